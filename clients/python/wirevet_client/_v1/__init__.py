@@ -1,0 +1,1 @@
+"""Stubs generated from proto/wirevet/v1 by `make stubs`."""
