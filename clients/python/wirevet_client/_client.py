@@ -1,0 +1,104 @@
+"""The blocking client."""
+
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, Self
+
+from . import _errors, _wire
+from ._background import CLOSE_SECONDS
+from ._base_client import BaseClient
+from ._results import ContractInfo, Result
+from ._stream import Stream
+from ._v1 import validation_pb2 as pb
+from ._verdicts import Verdict
+
+
+class Client(BaseClient):
+    """A connection to a wirevet service. Threads may share it. A failed call raises ClientError."""
+
+    def validate(
+        self, message: object, contract: str | None = None, *, dry_run: bool = False
+    ) -> Verdict:
+        """Checks one message: JSON text as bytes or str, or a value to serialise."""
+        result = self.validate_batch([message], contract, dry_run=dry_run, all_verdicts=True)
+        return _wire.only_verdict(result, self.address)
+
+    def validate_batch(
+        self,
+        messages: Iterable[object],
+        contract: str | None = None,
+        *,
+        whole_stream: bool = False,
+        dry_run: bool = False,
+        all_verdicts: bool = False,
+        batch_id: str | None = None,
+    ) -> Result:
+        """Checks up to 10,000 messages in one call. With a `batch_id`, a retry counts once."""
+        request = _wire.batch_request(
+            messages,
+            contract=self._contract_name(contract),
+            source=self.source,
+            whole_stream=whole_stream,
+            dry_run=dry_run,
+            all_verdicts=all_verdicts,
+            batch_id=batch_id,
+        )
+        with self._connection.calling() as stub:
+            return _wire.read_batch(stub.Validate(request, timeout=self._timeout))
+
+    def stream(
+        self,
+        contract: str | None = None,
+        *,
+        dry_run: bool = False,
+        all_verdicts: bool = False,
+        replay: bool = False,
+        on_verdict: Callable[[Verdict], object] | None = None,
+    ) -> Stream:
+        """Opens one run. `on_verdict` gets the verdicts, in a thread, in place of the result."""
+        state = self._stream_state(
+            contract, on_verdict, dry_run=dry_run, all_verdicts=all_verdicts, replay=replay
+        )
+        return Stream(self._connection, state)
+
+    def health(self) -> dict[str, Any]:
+        """The health of all sources."""
+        with self._connection.calling() as stub:
+            reply = stub.GetHealth(pb.GetHealthRequest(), timeout=self._timeout)
+        return _wire.read_health(reply.health)
+
+    def watch_health(self) -> Generator[dict[str, Any], None, None]:
+        """Yields the health now and after each change. Raises when the service goes away."""
+        with self._connection.calling() as stub:
+            call = stub.WatchHealth(pb.WatchHealthRequest())
+            try:
+                for reply in call:
+                    yield _wire.read_health(reply.health)
+            finally:
+                call.cancel()
+        raise _errors.hung_up(self.address)
+
+    def contracts(self) -> list[ContractInfo]:
+        """The contracts in force."""
+        with self._connection.calling() as stub:
+            reply = stub.ListContracts(pb.ListContractsRequest(), timeout=self._timeout)
+        return [_wire.read_contract(contract) for contract in reply.contracts]
+
+    def contract(self, name: str) -> ContractInfo:
+        """One contract, with its files."""
+        with self._connection.calling() as stub:
+            reply = stub.GetContract(pb.GetContractRequest(name=name), timeout=self._timeout)
+        return _wire.read_contract(reply.contract, reply.files)
+
+    def flush(self, timeout: float = CLOSE_SECONDS) -> bool:
+        """Waits until all that was posted has left the queue. False if time ran out first."""
+        return self._sender.flush(timeout)
+
+    def close(self, timeout: float = CLOSE_SECONDS) -> None:
+        """Flushes for at most `timeout` seconds, drops what is left, and disconnects."""
+        self._close_blocking(timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,44 @@
+"""The one exception for a failed call, and its wording."""
+
+_RETRYABLE = frozenset({"UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"})
+
+
+class ClientError(Exception):
+    """A call failed. A bad message is never this: it is a verdict."""
+
+    def __init__(self, message: str, code: str = "UNKNOWN") -> None:
+        super().__init__(message)
+        self.code = code
+        """The name of the gRPC status, such as "UNAVAILABLE"."""
+
+    @property
+    def retryable(self) -> bool:
+        """Whether the same call may succeed later."""
+        return self.code in _RETRYABLE
+
+
+def from_status(address: str, code: str, details: str) -> ClientError:
+    details = " ".join(details.split()).rstrip(".") or code
+    if code == "DEADLINE_EXCEEDED":
+        return timed_out(address)
+    if code == "UNAVAILABLE":
+        # gRPC nests its causes, and only the innermost tells a person anything.
+        cause = details.rpartition(": ")[2]
+        return ClientError(f"The wirevet service at {address} is unavailable: {cause}.", code)
+    return ClientError(f"The call to the wirevet service at {address} failed: {details}.", code)
+
+
+def timed_out(address: str) -> ClientError:
+    return ClientError(
+        f"The wirevet service at {address} did not answer in time.", "DEADLINE_EXCEEDED"
+    )
+
+
+def hung_up(address: str) -> ClientError:
+    return ClientError(f"The wirevet service at {address} ended the call early.", "UNAVAILABLE")
+
+
+def closed(address: str, what: str = "client") -> ClientError:
+    return ClientError(
+        f"This {what} for the wirevet service at {address} is closed.", "FAILED_PRECONDITION"
+    )

@@ -1,0 +1,46 @@
+"""What the client's calls return, besides verdicts."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._verdicts import Counts, StreamVerdict, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The outcome of a batch or a stream."""
+
+    counts: Counts
+    verdicts: list[Verdict]
+    """Those with findings, unless all were asked for."""
+    stream: StreamVerdict | None = None
+    health: dict[str, Any] | None = None
+    """The health that this stream alone amounts to."""
+    duplicate: bool = False
+    """The batch id was recorded before, so this batch was not."""
+
+
+@dataclass(frozen=True, slots=True)
+class ContractInfo:
+    """A contract that the service has in force."""
+
+    name: str
+    description: str
+    versions: list[int]
+    indicators: list[str]
+    files: dict[str, str] = field(default_factory=dict)
+    """Text by file name. Empty in a listing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """What became of the posted messages: posted is the sum of the other five counts."""
+
+    posted: int
+    accepted: int
+    rejected: int
+    ignored: int
+    dropped: int
+    queued: int
+    """Waiting, or sent and not yet answered."""
+    drop_reasons: dict[str, int]

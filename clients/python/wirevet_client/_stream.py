@@ -1,0 +1,119 @@
+"""One run of a producer, for blocking code."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+from ._connection import Connection, client_errors
+from ._encoding import encode
+from ._results import Result
+from ._stream_state import ABANDON_SECONDS, StreamState
+from ._v1 import validation_pb2 as pb
+
+
+class Stream:
+    """Made by `Client.stream`. Use it in a `with` block."""
+
+    def __init__(self, connection: Connection, state: StreamState) -> None:
+        self._address = connection.address
+        self._state = state
+        self._changed = threading.Condition()
+        with connection.calling() as stub:
+            self._call = stub.ValidateStream(self._requests())
+        # Replies are read while we write, or each side could end up waiting for the other.
+        threading.Thread(target=self._read_replies, name="wirevet-stream", daemon=True).start()
+
+    @property
+    def result(self) -> Result:
+        """What `end` returned."""
+        return self._state.outcome()
+
+    def write(self, data: bytes) -> None:
+        """Sends the producer's raw output, cut anywhere. Waits while the service is behind."""
+        rest = memoryview(data)
+        with self._changed:
+            while True:
+                rest = self._state.write_some(rest)
+                self._changed.notify_all()
+                if not rest:
+                    return
+                self._wait_until(self._state.has_room)
+
+    def send(self, message: object) -> None:
+        """Sends one message as a line."""
+        self.write(encode(message) + b"\n")
+
+    def end(
+        self,
+        *,
+        exit_code: int | None = None,
+        signal: int | None = None,
+        stderr_tail: bytes = b"",
+        first_chunk_seconds: float | None = None,
+        duration_seconds: float | None = None,
+        **other_fields: Any,
+    ) -> Result:
+        """Says how the run ended, and waits for the verdict on it."""
+        with self._changed:
+            self._state.end(
+                exit_code=exit_code,
+                signal=signal,
+                stderr_tail=stderr_tail,
+                first_chunk_seconds=first_chunk_seconds,
+                duration_seconds=duration_seconds,
+                **other_fields,
+            )
+            self._changed.notify_all()
+            self._wait_until(lambda: self._state.finished)
+        return self._state.outcome()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None and not self._state.input_closed:
+                self.end()
+        finally:
+            self._abandon()
+
+    def _abandon(self) -> None:
+        try:
+            with self._changed:
+                self._state.abandon()
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._state.finished, ABANDON_SECONDS)
+        finally:
+            self._call.cancel()
+
+    def _wait_until(self, ready: Callable[[], bool]) -> None:
+        since = time.monotonic()
+        while not (ready() or self._state.finished):
+            if (patience := self._state.patience(since)) > 0:
+                self._changed.wait(patience)
+            else:
+                self._call.cancel()
+
+    def _requests(self) -> Iterator[pb.ValidateStreamRequest]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(self._state.request_is_due)
+                request = self._state.next_request()
+                self._changed.notify_all()
+            if request is None:
+                return
+            yield request
+
+    def _read_replies(self) -> None:
+        failure = None
+        try:
+            with client_errors(self._address):
+                for reply in self._call:
+                    self._state.receive(reply)
+        except BaseException as error:  # raised again in the producer's thread
+            failure = error
+            self._call.cancel()
+        with self._changed:
+            self._state.finish(failure)
+            self._changed.notify_all()

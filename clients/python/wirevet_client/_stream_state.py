@@ -1,0 +1,128 @@
+"""The client's side of ValidateStream, with no I/O. A thread or a task drives it."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from . import _errors, _wire
+from ._results import Result
+from ._v1 import validation_pb2 as pb
+from ._verdicts import Verdict
+
+MAX_DATA_BYTES = 256 * 1024
+MAX_BUFFERED_BYTES = 4 * MAX_DATA_BYTES
+# How long an abandoned run may take to deliver what was written, before its call is cancelled.
+ABANDON_SECONDS = 1.0
+
+
+class StreamState:
+    def __init__(
+        self,
+        start: pb.StreamStart,
+        on_verdict: Callable[[Verdict], object] | None,
+        address: str,
+        timeout: float,
+    ) -> None:
+        self.input_closed = False
+        self.finished = False
+        self._address = address
+        self._timeout = timeout
+        self._start: pb.StreamStart | None = start
+        self._buffer = bytearray()
+        self._total_bytes = 0
+        self._end: pb.ValidateStreamRequest | None = None
+        self._verdicts: list[Verdict] = []
+        self._on_verdict = on_verdict or self._verdicts.append
+        self._result: Result | None = None
+        self._failure: BaseException | None = None
+        self._abandoned = False
+        self._in_callback = False
+        self._last_progress = time.monotonic()
+
+    # The producer's side.
+
+    def has_room(self) -> bool:
+        return len(self._buffer) < MAX_BUFFERED_BYTES
+
+    def write_some(self, data: memoryview) -> memoryview:
+        """Buffers as much as fits, and returns the rest."""
+        self._require_open()
+        taken = data[: MAX_BUFFERED_BYTES - len(self._buffer)]
+        self._buffer += taken
+        self._total_bytes += len(taken)
+        return data[len(taken) :]
+
+    def end(self, **fields: Any) -> None:
+        self._require_open()
+        self._end = _wire.end_request(total_bytes=self._total_bytes, **fields)
+        self.input_closed = True
+
+    def abandon(self) -> None:
+        """Closes the input with no end step, which the service records as a cut-off run."""
+        self.input_closed = self._abandoned = True
+
+    def patience(self, waiting_since: float) -> float:
+        """Seconds left to wait for the service. Fails the stream when there are none."""
+        if self._in_callback:  # the delay is ours
+            return self._timeout
+        left = max(waiting_since, self._last_progress) + self._timeout - time.monotonic()
+        if left <= 0:
+            self.finish(_errors.timed_out(self._address))
+        return left
+
+    def outcome(self) -> Result:
+        self._raise_failure()
+        if self._result is None:
+            raise RuntimeError("a stream has no result before end(), or after it was cut off")
+        return self._result
+
+    def _require_open(self) -> None:
+        self._raise_failure()
+        if self.input_closed:
+            raise _errors.closed(self._address, "stream")
+
+    def _raise_failure(self) -> None:
+        if self._failure is not None:
+            raise self._failure
+
+    # The call's side.
+
+    def request_is_due(self) -> bool:
+        return self._start is not None or bool(self._buffer) or self.input_closed or self.finished
+
+    def next_request(self) -> pb.ValidateStreamRequest | None:
+        """Call it when a request is due. None: there will be no more."""
+        self._last_progress = time.monotonic()
+        if self.finished:
+            return None
+        if self._start is not None:
+            start, self._start = self._start, None
+            return pb.ValidateStreamRequest(start=start)
+        if self._buffer:
+            data = bytes(self._buffer[:MAX_DATA_BYTES])
+            del self._buffer[:MAX_DATA_BYTES]
+            return pb.ValidateStreamRequest(data=data)
+        end, self._end = self._end, None
+        return end
+
+    def receive(self, reply: pb.ValidateStreamResponse) -> None:
+        self._in_callback = True
+        try:
+            for verdict in reply.verdicts:
+                if self._abandoned:
+                    return
+                self._on_verdict(_wire.read_verdict(verdict))
+        finally:
+            self._last_progress = time.monotonic()
+            self._in_callback = False
+        if reply.HasField("stream") and not self._abandoned:
+            self._result = _wire.read_result(reply, self._verdicts)
+
+    def finish(self, failure: BaseException | None = None) -> None:
+        """The call is over. Of several reasons, the first is the true one."""
+        if self.finished:
+            return
+        if failure is None and (self._result is None or not self.input_closed):
+            failure = _errors.hung_up(self._address)
+        self._failure = None if self._abandoned else failure
+        self.finished = True

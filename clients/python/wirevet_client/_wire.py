@@ -1,0 +1,164 @@
+"""Python values to requests, and replies to Python values. No I/O."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._encoding import encode
+from ._errors import ClientError
+from ._results import ContractInfo, Result
+from ._v1 import validation_pb2 as pb
+from ._verdicts import Counts, Finding, Severity, Status, StreamVerdict, Verdict
+
+# A newer service may send enum values that are missing here: none of them may read as good news.
+_STATUSES: dict[int, Status] = {pb.STATUS_ACCEPTED: "accepted", pb.STATUS_IGNORED: "ignored"}
+_SEVERITIES: dict[int, Severity] = {pb.SEVERITY_INFO: "info", pb.SEVERITY_WARNING: "warning"}
+_LEVELS: dict[int, str] = {pb.LEVEL_GREEN: "green", pb.LEVEL_AMBER: "amber", pb.LEVEL_RED: "red"}
+
+_STDERR_TAIL_BYTES = 16 * 1024
+
+
+def batch_request(
+    messages: Iterable[object],
+    *,
+    contract: str,
+    source: str,
+    whole_stream: bool = False,
+    dry_run: bool = False,
+    all_verdicts: bool = False,
+    batch_id: str | None = None,
+) -> pb.ValidateRequest:
+    if isinstance(messages, str | bytes | bytearray | Mapping):
+        raise TypeError(
+            f"a batch is a list of messages, not one {type(messages).__name__}; use validate()"
+        )
+    return pb.ValidateRequest(
+        contract=contract,
+        source=source,
+        raw_messages=map(encode, messages),
+        batch_id=batch_id or "",
+        dry_run=dry_run,
+        whole_stream=whole_stream,
+        all_verdicts=all_verdicts,
+    )
+
+
+def end_request(*, stderr_tail: bytes = b"", **fields: Any) -> pb.ValidateStreamRequest:
+    """`fields` are those of StreamEnd, by name. None leaves one unset."""
+    end = pb.StreamEnd(stderr_tail=stderr_tail[-_STDERR_TAIL_BYTES:], **fields)
+    return pb.ValidateStreamRequest(end=end)
+
+
+def read_batch(reply: pb.ValidateResponse) -> Result:
+    verdicts = [read_verdict(verdict) for verdict in reply.verdicts]
+    return read_result(reply, verdicts, duplicate=reply.duplicate)
+
+
+def read_result(
+    reply: pb.ValidateResponse | pb.ValidateStreamResponse,
+    verdicts: list[Verdict],
+    *,
+    duplicate: bool = False,
+) -> Result:
+    counts = Counts(reply.counts.accepted, reply.counts.rejected, reply.counts.ignored)
+    if not reply.HasField("stream"):
+        return Result(counts, verdicts, duplicate=duplicate)
+    stream = StreamVerdict(
+        counts=counts,
+        findings=[_read_finding(finding) for finding in reply.stream.findings],
+        values=_read_values(reply.stream.values_json),
+        contract=reply.stream.contract or None,
+    )
+    health = read_health(reply.stream.health) if reply.stream.HasField("health") else None
+    return Result(counts, verdicts, stream, health, duplicate)
+
+
+def only_verdict(result: Result, address: str) -> Verdict:
+    if not result.verdicts:
+        raise ClientError(
+            f"The wirevet service at {address} found no message to check.", "INVALID_ARGUMENT"
+        )
+    return result.verdicts[0]
+
+
+def read_verdict(verdict: pb.Verdict) -> Verdict:
+    return Verdict(
+        status=_STATUSES.get(verdict.status, "rejected"),
+        findings=[_read_finding(finding) for finding in verdict.findings],
+        values=_read_values(verdict.values_json),
+        contract=verdict.contract or None,
+        version=verdict.version if verdict.HasField("version") else None,
+        line=verdict.line,
+    )
+
+
+def _read_finding(finding: pb.Finding) -> Finding:
+    return Finding(
+        code=finding.code,
+        severity=_SEVERITIES.get(finding.severity, "error"),
+        path=finding.path,
+        message=finding.message,
+        line=finding.line if finding.HasField("line") else None,
+    )
+
+
+def _read_values(text: str) -> dict[str, Any]:
+    # Not orjson, which rounds integers beyond 64 bits.
+    return json.loads(text) if text else {}
+
+
+def read_health(health: pb.Health) -> dict[str, Any]:
+    return {
+        "level": _read_level(health),
+        "updated_at": _read_updated_at(health),
+        "indicators": {
+            name: _read_indicator(health.indicators[name]) for name in sorted(health.indicators)
+        },
+    }
+
+
+def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
+    representation = indicator.representation
+    record = {
+        "representation": representation,
+        "value": _read_value(indicator, representation),
+        "level": _read_level(indicator),
+        "updated_at": _read_updated_at(indicator),
+        "source": indicator.source,
+        "samples": indicator.samples,
+        "reason": indicator.reason,
+        "sources": {
+            name: {"value": _read_value(source, representation), "level": _read_level(source)}
+            for name, source in sorted(indicator.sources.items())
+        },
+        "display": indicator.display,
+    }
+    if indicator.color:
+        record["color"] = indicator.color
+    return record
+
+
+def _read_value(holder: pb.Indicator | pb.SourceHealth, representation: str) -> float | str | None:
+    if holder.HasField("number"):
+        return int(holder.number) if representation == "binary" else holder.number
+    return holder.text if holder.HasField("text") else None
+
+
+def _read_level(holder: pb.Health | pb.Indicator | pb.SourceHealth) -> str:
+    return _LEVELS.get(holder.level, "unknown")
+
+
+def _read_updated_at(holder: pb.Health | pb.Indicator) -> str | None:
+    if not holder.HasField("updated_at"):
+        return None
+    return holder.updated_at.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def read_contract(contract: pb.Contract, files: Mapping[str, str] | None = None) -> ContractInfo:
+    return ContractInfo(
+        name=contract.name,
+        description=contract.description,
+        versions=list(contract.versions),
+        indicators=list(contract.indicators),
+        files=dict(sorted((files or {}).items())),
+    )
