@@ -56,7 +56,9 @@ class BackgroundSender:
 
     def post(self, message: object, contract: str) -> None:
         try:
-            data = encode(message)  # now, as the producer may go on to change the message
+            # Encoded now, as the producer may go on to change the message. Copied, as orjson's
+            # bytes hold on to 4 KiB however short they are, which would defeat the queue's bound.
+            data = memoryview(encode(message)).tobytes()
         except Exception as error:
             self._turn_away("unserialisable", error)
             return
