@@ -1,0 +1,1 @@
+"""Reading contracts and compiling them. Nothing here knows about any particular one."""

@@ -1,0 +1,1 @@
+"""Verdicts and health, written for people or for programs."""

@@ -1,0 +1,3 @@
+from wirevet.cli.main import main
+
+main()

@@ -1,0 +1,186 @@
+"""The Python interface. It reads the same wirevet.toml as the commands, so the two agree."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+from wirevet._settings import Settings
+from wirevet.contracts.catalog import Catalog, Choice
+from wirevet.contracts.compiler import contract_for_schema
+from wirevet.contracts.errors import ContractError, WirevetError
+from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.schema import Schema, from_mapping
+from wirevet.engine.batch import BatchCheck, frames_of
+from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
+from wirevet.engine.run import Ending
+from wirevet.engine.stream import Options, StreamCheck
+from wirevet.health.ledger import health_of
+from wirevet_client._encoding import encode
+from wirevet_client._verdicts import Counts, Finding, Verdict
+
+__all__ = [
+    "Contract",
+    "ContractError",
+    "Finding",
+    "StreamReport",
+    "Verdict",
+    "WirevetError",
+    "check",
+    "check_stream",
+]
+
+Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+
+
+@dataclass(frozen=True)
+class StreamReport:
+    """The outcome of checking a whole stream. It is true when `wirevet check` would exit 0."""
+
+    contract: str | None
+    counts: Counts
+    verdicts: list[Verdict]
+    findings: list[Finding]
+    """Those about the stream as a whole."""
+    values: dict[str, Any]
+    health: dict[str, Any]
+
+    @property
+    def all_findings(self) -> list[Finding]:
+        """Those of the messages, each with its line, then those of the stream."""
+        located = [each._replace(line=v.line) for v in self.verdicts for each in v.findings]
+        return located + self.findings
+
+    def __bool__(self) -> bool:
+        return not self.counts.rejected and all(f.severity != "error" for f in self.all_findings)
+
+
+class Contract:
+    """A compiled contract. Get one from `load` or `from_schema`."""
+
+    def __init__(self, compiled: CompiledContract, options: Options) -> None:
+        self._compiled = compiled
+        self._options = options
+
+    @classmethod
+    def load(cls, name: str, *, contracts: Folders = None) -> Self:
+        """A built-in contract, or one from the `contracts` folders, read afresh."""
+        catalog, options = _read_project(_folders(contracts))
+        return cls(catalog[name], options)
+
+    @classmethod
+    def from_schema(
+        cls,
+        schema: Mapping[str, Any] | bool,
+        *,
+        references: Mapping[str, Any] | None = None,
+        formats: bool = False,
+    ) -> Self:
+        """A contract that is one JSON Schema, of the draft that its `$schema` names (else 2020-12).
+
+        `references` holds other schemas by URI, for nothing is ever fetched. With `formats`, the
+        `format` keyword is asserted.
+        """
+        document = dict(schema) if isinstance(schema, Mapping) else schema
+        compiled = Schema(document, retriever=from_mapping(references or {}), formats=formats)
+        return cls(contract_for_schema(compiled), Options(all_verdicts=True))
+
+    @property
+    def name(self) -> str:
+        return self._compiled.name
+
+    def check(self, message: object) -> Verdict:
+        """Bytes and str are read as JSON text. Any other value is taken as the message itself."""
+        return _check(message, Choice(self._compiled), self._options)
+
+    def check_stream(self, stream: bytes | str | Iterable[object]) -> StreamReport:
+        return _check_stream(stream, Choice(self._compiled), self._options)
+
+    def __repr__(self) -> str:
+        return f"<wirevet.Contract {self.name}>"
+
+
+def check(
+    message: object, contract: str | Contract | None = None, *, contracts: Folders = None
+) -> Verdict:
+    """Check one message against a contract, a family, or whichever contract recognises it."""
+    return _check(message, *_choose(contract, contracts))
+
+
+def check_stream(
+    stream: bytes | str | Iterable[object],
+    contract: str | Contract | None = None,
+    *,
+    contracts: Folders = None,
+) -> StreamReport:
+    """Check a whole run, stream rules included: JSON Lines text, or its messages one by one."""
+    return _check_stream(stream, *_choose(contract, contracts))
+
+
+def _check(message: object, choice: Choice, options: Options) -> Verdict:
+    return BatchCheck(choice, options).feed_frames([_frame(1, message, options)], 0.0)[0]
+
+
+def _check_stream(
+    stream: bytes | str | Iterable[object], choice: Choice, options: Options
+) -> StreamReport:
+    if isinstance(stream, Mapping):
+        raise TypeError("a stream is JSON Lines text or a list of messages; use check() for one")
+    now, checker = time.time(), StreamCheck(choice, options)
+    if isinstance(stream, bytes | str):
+        verdicts = checker.feed(encode(stream), now)
+    else:
+        frames = [
+            _frame(line, each, options)
+            for line, each in enumerate(stream, 1)
+            if not isinstance(each, bytes | str) or each.strip()
+        ]
+        verdicts = checker.feed_frames(frames, now)
+    rest, whole = checker.finish(Ending(), now)
+    health = health_of(checker.evidence(), now)
+    return StreamReport(
+        whole.contract, whole.counts, verdicts + rest, whole.findings, whole.values, health
+    )
+
+
+def _frame(line: int, message: object, options: Options) -> Frame:
+    try:
+        return line, frames_of([encode(message)], options.max_bytes)[0][1]
+    except RecursionError:
+        return line, Finding("too_deep", "error", "", "the message is nested too deeply")
+    except (TypeError, ValueError) as error:
+        return line, Finding("invalid_json", "error", "", f"not JSON: {error}")
+
+
+def _choose(contract: str | Contract | None, contracts: Folders) -> tuple[Choice, Options]:
+    if isinstance(contract, Contract):
+        return Choice(contract._compiled), contract._options
+    where = (os.getcwd(), os.environ.get("WIREVET_CONFIG"), os.environ.get("WIREVET_CONTRACTS"))  # noqa: PTH109
+    catalog, options = _cached_project(_folders(contracts), where)
+    return catalog.choose(contract), options
+
+
+def _folders(contracts: Folders) -> tuple[Path, ...]:
+    if contracts is None:
+        return ()
+    paths = [contracts] if isinstance(contracts, str | os.PathLike) else contracts
+    return tuple(Path(each) for each in paths)
+
+
+def _read_project(folders: tuple[Path, ...]) -> tuple[Catalog, Options]:
+    settings = Settings.load()
+    options = settings.options()
+    from_environment = _folders(
+        filter(None, os.environ.get("WIREVET_CONTRACTS", "").split(os.pathsep))
+    )
+    catalog = settings.catalog(folders or from_environment or options.get("contracts", ()))
+    limit = options.get("max_message_bytes", DEFAULT_MAX_BYTES)
+    return catalog.compile_own(), Options(limit, all_verdicts=True)
+
+
+@lru_cache(maxsize=32)
+def _cached_project(folders: tuple[Path, ...], where: object) -> tuple[Catalog, Options]:
+    return _read_project(folders)

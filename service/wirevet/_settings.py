@@ -1,0 +1,63 @@
+"""wirevet.toml: defaults for options, overrides for contracts, and what to expect of sources."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.toml_files import read_toml, require_layout
+from wirevet.health.policy import Policy, SourcePolicy
+
+FILE_NAME = "wirevet.toml"
+
+_LAYOUT = Path(__file__).with_name("settings.schema.json")
+_PATH_OPTIONS = ("sink", "schema", "contracts")
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: dict[str, Any] = field(default_factory=dict)
+    path: Path = Path(FILE_NAME)
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> "Settings":
+        """The given file, else that of WIREVET_CONFIG, else the nearest one in the project."""
+        path = path or (Path(named) if (named := os.environ.get("WIREVET_CONFIG")) else _nearest())
+        if path is None:
+            return cls()
+        data = read_toml(path)
+        require_layout(data, _LAYOUT, str(path))
+        return cls(data, path)
+
+    def options(self, command: str = "") -> dict[str, Any]:
+        """The top-level options, then the command's own. Paths are relative to the file."""
+        options = {key: value for key, value in self.data.items() if not isinstance(value, dict)}
+        options |= self.data.get(command, {})
+        if isinstance(options.get("contracts"), str):
+            options["contracts"] = [options["contracts"]]
+        for key in options.keys() & _PATH_OPTIONS:
+            value, folder = options[key], self.path.parent
+            options[key] = (
+                [folder / each for each in value] if key == "contracts" else folder / value
+            )
+        return options
+
+    def catalog(self, folders: Iterable[Path]) -> Catalog:
+        return Catalog(folders, self.data.get("override"), str(self.path))
+
+    @property
+    def policy(self) -> Policy:
+        tables = self.data.get("sources", {})
+        return Policy({name: SourcePolicy(**table) for name, table in tables.items()})
+
+
+def _nearest() -> Path | None:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (folder / FILE_NAME).is_file():
+            return Path(os.path.relpath(folder / FILE_NAME))
+        if (folder / ".git").exists():
+            break
+    return None

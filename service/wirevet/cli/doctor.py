@@ -1,0 +1,102 @@
+"""`wirevet doctor`"""
+
+import sys
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.cli import options
+from wirevet.contracts.errors import WirevetError
+from wirevet.health.overview import Health, overview, unknown
+from wirevet.health.sink import DEFAULT_PATH, Sink
+from wirevet.reports.banner import banner
+from wirevet.reports.json_formats import to_json
+from wirevet.reports.styling import Painter
+
+EXIT_CODES = {"green": 0, "amber": 1, "red": 2, "unknown": 3}
+
+_POLL_SECONDS = 0.5
+
+
+@click.command("doctor")
+@options.setting("--server", metavar="HOST:PORT", help="Ask this service.")
+@options.setting("--sink", type=options.PATH, metavar="PATH", help="Read this sink.")
+@click.option("--watch", is_flag=True, help="Keep running, and show every change.")
+@options.output_format(["text", "json"])
+@options.config
+def command(
+    server: str | None, sink: Path | None, watch: bool, format: str, settings: Settings
+) -> int:
+    """Show the health banner, from a service or from a sink.
+
+    With neither, it reads SYNC_Project_Health.md if wirevet has written one here, and otherwise
+    asks 127.0.0.1:50051.
+
+    Exits 0 for green, 1 for amber, 2 for red, and 3 for unknown, unreachable or misused.
+    """
+    chosen = options.prefer("server", "sink")
+    file = Sink(sink or Path(DEFAULT_PATH))
+
+    def updates() -> Generator[Health, None, None]:
+        if chosen == "sink" or (chosen is None and file.read()):
+            while True:
+                yield file.health(settings.policy, time.time())
+                time.sleep(_POLL_SECONDS)
+        from wirevet.cli.remote import connected
+
+        with connected(server or options.DEFAULT_ADDRESS) as client:
+            yield from client.watch_health() if watch else [client.health()]
+
+    if watch:
+        return _watch(updates, format)
+    try:
+        with closing(updates()) as source:
+            health = next(source)
+    except WirevetError as error:
+        if format == "json":  # a program reading stdout still gets its object
+            _show(unknown(overview({}), str(error)), format)
+        raise
+    _show(health, format)
+    return EXIT_CODES[health["level"]]
+
+
+def _watch(updates: Callable[[], Iterator[Health]], format: str) -> int:
+    """Until interrupted. Losing the service shows as unknown, and it is tried again."""
+    shown = None
+    redraws = format == "text" and sys.stdout.isatty()
+    try:
+        for health in _persistently(updates):
+            if health != shown or redraws:
+                if redraws:
+                    click.clear()
+                _show(health, format, watching=True)
+            shown = health
+    except KeyboardInterrupt:
+        pass
+    return EXIT_CODES[shown["level"] if shown else "unknown"]
+
+
+def _persistently(updates: Callable[[], Iterator[Health]]) -> Iterator[Health]:
+    health = overview({})
+    while True:
+        try:
+            for health in updates():
+                yield health
+        except WirevetError as error:
+            yield unknown(health, str(error))
+        time.sleep(_POLL_SECONDS)
+
+
+def _show(health: Health, format: str, *, watching: bool = False) -> None:
+    if format == "json":
+        print(to_json(health, indent=not watching), flush=True)
+    else:
+        print(
+            banner(health, Painter(sys.stdout), time.time()),
+            end="\n" if watching else "",
+            flush=True,
+        )

@@ -1,0 +1,70 @@
+"""The entry point: finding the command, and turning errors into one sentence and an exit code."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from wirevet.contracts.errors import WirevetError
+
+# In the order that --help lists them. Each is `command` in the module of its name.
+_COMMANDS = ("demo", "check", "serve", "send", "doctor", "contract")
+# A doctor's 2 means red, so its own failures cannot use it.
+_FAILURE_CODES = {"doctor": 3}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"wirevet.cli.{cmd_name}").command
+        return command
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="wirevet")
+def wirevet() -> None:
+    """Check messages against versioned contracts, and report the health of their producers."""
+
+
+def main() -> None:
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log lines are not ours to show
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(_run(sys.argv[1:]))
+
+
+def _run(arguments: list[str]) -> int:
+    failure = _FAILURE_CODES.get(arguments[0] if arguments else "", 2)
+    try:
+        try:
+            with wirevet.make_context("wirevet", arguments) as context:
+                code = wirevet.invoke(context)
+        except click.exceptions.Exit as exit_:
+            code = exit_.exit_code
+        sys.stdout.flush()
+        return int(code or 0)
+    except click.ClickException as error:
+        error.show()
+    except WirevetError as error:
+        print(f"wirevet: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    except OSError as error:
+        # Python would try to flush stdout again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            where = f"{error.filename}: " if error.filename else ""
+            print(f"wirevet: {where}{error.strerror or error}", file=sys.stderr)
+    except Exception:  # our own bug must not look like a verdict, which exit code 1 is
+        sys.excepthook(*sys.exc_info())
+    return failure

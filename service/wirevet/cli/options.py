@@ -1,0 +1,97 @@
+"""Options that several commands share. Each can also come from WIREVET_* or wirevet.toml."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.engine.frames import DEFAULT_MAX_BYTES
+from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+PATH = click.Path(path_type=Path, readable=False)
+SECONDS = click.FloatRange(min=0, min_open=True)
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def setting(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
+    variable = "WIREVET_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, show_default=True, **attributes)
+
+
+def _load_settings(context: click.Context, _: click.Parameter, path: Path | None) -> Settings:
+    settings = Settings.load(path)
+    context.default_map = settings.options(context.info_name or "")
+    return settings
+
+
+def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:
+    if len(name) > MAX_SOURCE_NAME:
+        raise click.BadParameter(f"it has at most {MAX_SOURCE_NAME} characters")
+    return name.encode(errors="replace").decode() or DEFAULT_SOURCE
+
+
+config = click.option(
+    "--config",
+    "settings",
+    type=PATH,
+    metavar="FILE",
+    is_eager=True,
+    callback=_load_settings,
+    help="The settings file.  [default: the nearest wirevet.toml]",
+)
+contract = setting(
+    "--contract", metavar="NAME", help="A contract, or a family such as llm.  [default: detect it]"
+)
+contracts = setting(
+    "--contracts",
+    type=PATH,
+    metavar="DIR",
+    multiple=True,
+    help="A folder of your own contracts. Repeatable.",
+)
+source = setting(
+    "--source",
+    metavar="NAME",
+    default=DEFAULT_SOURCE,
+    callback=_source_name,
+    help="The producer's stable name.",
+)
+fail_on = setting(
+    "--fail-on",
+    type=click.Choice(["error", "warning"]),
+    default="error",
+    help="The least severity that makes the exit code 1.",
+)
+max_message_bytes = setting(
+    "--max-message-bytes",
+    type=click.IntRange(min=1),
+    metavar="N",
+    default=DEFAULT_MAX_BYTES,
+    help="Reject a message larger than this.",
+)
+
+
+def output_format(names: Iterable[str]) -> Callable[[_Command], _Command]:
+    return setting(
+        "--format", type=click.Choice(list(names)), default="text", help="The output format."
+    )
+
+
+def prefer(first: str, second: str) -> str | None:
+    """Of two options that exclude each other, the one given more directly; `first` on a tie."""
+    context = click.get_current_context()
+    ranks = ["COMMANDLINE", "ENVIRONMENT", "DEFAULT_MAP"]
+    given = {
+        name: ranks.index(origin.name)
+        for name in (first, second)
+        if context.params[name]
+        and (origin := context.get_parameter_source(name))
+        and origin.name in ranks
+    }
+    if list(given.values()) == [0, 0]:
+        raise click.UsageError(f"give --{first} or --{second}, not both")
+    return min(given, key=given.__getitem__, default=None)

@@ -1,0 +1,90 @@
+"""Turning translated expressions into functions, with every mistake tied to its key."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from textwrap import indent
+from typing import Any, cast
+
+from wirevet.contracts.definition import Definition
+from wirevet.contracts.expressions import PARAMETERS, ExpressionError, Translator
+from wirevet.contracts.functions import Kind
+from wirevet.contracts.model import Expression, Routine, rule_error
+from wirevet.contracts.templates import Alternatives, Evaluator, Template, Text
+from wirevet.contracts.vocabulary import Vocabulary
+
+
+class Builder:
+    def __init__(self, definition: Definition, vocabulary: Vocabulary) -> None:
+        self.definition = definition
+        self.vocabulary = vocabulary
+        values = definition.data.get("values", {})
+        self._formats = {
+            name: value["format"] for name, value in values.items() if "format" in value
+        }
+        vocabulary.namespace["rule_error"] = rule_error
+
+    @contextmanager
+    def at(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except ExpressionError as error:
+            raise self.definition.mistake(key, error) from None
+        except (RecursionError, SyntaxError, MemoryError):  # Python's own limits on nesting
+            raise self.definition.mistake(key, "the expression is nested too deeply") from None
+
+    def evaluator(self, source: str) -> Evaluator:
+        return cast(Evaluator, eval(f"lambda {PARAMETERS}: {source}", self.vocabulary.namespace))
+
+    def expression(self, key: str, text: str, scope: Translator, kind: Kind = "any") -> Expression:
+        with self.at(key):
+            return Expression(key, self.evaluator(scope.source(text, kind)))
+
+    def optional(
+        self, key: str, table: dict[str, Any], name: str, scope: Translator, kind: Kind = "any"
+    ) -> Expression | None:
+        if name not in table:
+            return None
+        return self.expression(f"{key}.{name}".lstrip("."), table[name], scope, kind)
+
+    def template(
+        self, key: str, written: str | list[dict[str, str]], scope: Translator
+    ) -> Template:
+        """One text, or several of which the first whose `when` holds is used."""
+
+        def compile_one(text: str, kind: Kind = "any") -> Evaluator:
+            return self.evaluator(scope.source(text, kind))
+
+        with self.at(key):
+            if isinstance(written, str):
+                return Text(written, compile_one, self._formats)
+            return Alternatives(
+                [
+                    (
+                        compile_one(each.get("when", "true"), "bool"),
+                        Text(each["text"], compile_one, self._formats),
+                    )
+                    for each in written
+                ]
+            )
+
+    def routine(self, key: str, statements: list[str]) -> Routine:
+        """One function for many statements, since a call costs more than most rules do."""
+        body = "\n".join(["item = None", "rejected = False", *statements, "return rejected"])
+        local: dict[str, Routine] = {}
+        with self.at(key):
+            source = f"def routine(root, part, run, out):\n{indent(body, ' ')}"
+            exec(source, self.vocabulary.namespace, local)
+        return local["routine"]
+
+
+def guarded(key: str, statement: str) -> str:
+    """Null skips the statement, and any other failure becomes a finding."""
+    return (
+        f"try:\n{indent(statement, ' ')}\n"
+        "except Skip: pass\n"
+        f"except FAILURES as error: out.append(rule_error({key!r}, error))"
+    )
+
+
+def nested(header: str, statement: str) -> str:
+    return f"{header}:\n{indent(statement, ' ')}"

@@ -1,0 +1,133 @@
+"""The contracts in force: the built-in ones and the user's own, found by name or by content."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wirevet.contracts.bundled import bundled
+from wirevet.contracts.compiler import compile_contract, compile_detection
+from wirevet.contracts.definition import FILE_NAME, Definition
+from wirevet.contracts.errors import ContractError, UnknownContractError
+from wirevet.contracts.model import CompiledContract, Expression
+from wirevet.contracts.overrides import apply_overrides, in_family
+from wirevet.contracts.text import did_you_mean, either, quote
+
+
+class Entry:
+    """A contract that is compiled when it is first needed."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+
+    @cached_property
+    def contract(self) -> CompiledContract:
+        return compile_contract(self.definition)
+
+    @cached_property
+    def detect(self) -> Expression | None:
+        return compile_detection(self.definition, "detect")
+
+    @cached_property
+    def guess(self) -> Expression | None:
+        return compile_detection(self.definition, "guess")
+
+
+class Choice(NamedTuple):
+    """What a stream is checked against: one contract, or whichever of several it proves to be."""
+
+    contract: CompiledContract | None
+    candidates: tuple[Entry, ...] = ()
+
+
+class Catalog:
+    def __init__(
+        self,
+        folders: Iterable[Path] = (),
+        overrides: dict[str, Any] | None = None,
+        origin: str = "wirevet.toml",
+    ) -> None:
+        """A user's contract replaces a built-in one of the same name, and is detected first."""
+        built_in = _by_name(read_folder(bundled("schemas")))
+        own = _by_name(each for folder in folders for each in read_folder(folder))
+        self.own_names = list(own)
+        resolved = {name: resolve(each, own, built_in) for name, each in own.items()}
+        resolved |= {
+            name: resolve(each, {}, built_in) for name, each in built_in.items() if name not in own
+        }
+        self.bases = {name: each for name, each in resolved.items() if each.abstract}
+        usable = {name: each for name, each in resolved.items() if not each.abstract}
+        usable = apply_overrides(usable, overrides or {}, origin)
+        self._entries = {name: Entry(each) for name, each in usable.items()}
+
+    def compile_own(self) -> "Catalog":
+        """Report now any mistake in what the user wrote. Built-in contracts can wait."""
+        for name, entry in self._entries.items():
+            if name in self.own_names or entry.definition.overridden_in:
+                _ = entry.contract
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._entries)
+
+    def entry(self, name: str) -> Entry:
+        if name not in self._entries:
+            hint = did_you_mean(name, self._entries)
+            hint = hint or f"; choose from {either(self.names, 20)}"
+            raise UnknownContractError(f"there is no contract {quote(name)}{hint}")
+        return self._entries[name]
+
+    def __getitem__(self, name: str) -> CompiledContract:
+        return self.entry(name).contract
+
+    def choose(self, name: str | None) -> Choice:
+        """A contract by its name, a family by its prefix, or all of them by no name."""
+        members = [each for key, each in self._entries.items() if not name or in_family(key, name)]
+        if name and (name in self._entries or not members):
+            return Choice(self[name])
+        return Choice(None, tuple(members))
+
+
+def read_folder(folder: Path) -> list[Definition]:
+    """`folder` is one contract's folder, or a folder of such folders."""
+    if folder.name == FILE_NAME and folder.is_file():
+        folder = folder.parent
+    if not folder.is_dir():
+        raise ContractError(f"there is no contracts folder {folder}")
+    single = folder / FILE_NAME
+    paths = [single] if single.is_file() else sorted(folder.glob(f"*/{FILE_NAME}"))
+    if not paths:
+        raise ContractError(
+            f"there is no {FILE_NAME} in {folder} or in a folder directly inside it"
+        )
+    return [Definition.read(path, folder) for path in paths]
+
+
+def _by_name(definitions: Iterable[Definition]) -> dict[str, Definition]:
+    found: dict[str, Definition] = {}
+    for definition in definitions:
+        other = found.setdefault(definition.name, definition)
+        if other.path.resolve() != definition.path.resolve():
+            raise definition.mistake("name", f"{other.path} has the same name")
+    return found
+
+
+def resolve(
+    definition: Definition,
+    own: dict[str, Definition],
+    built_in: dict[str, Definition],
+    descendants: tuple[Definition, ...] = (),
+) -> Definition:
+    """Merge in what a contract extends."""
+    name = definition.data.get("extends")
+    if name is None:
+        return definition
+    # A user's contract may extend the built-in one that it replaces.
+    parent = own[name] if name in own and name != definition.name else built_in.get(name)
+    if parent is None:
+        hint = did_you_mean(name, [*own, *built_in])
+        raise definition.mistake("extends", f"there is no contract {quote(name)}{hint}")
+    if parent in descendants:
+        raise definition.mistake("extends", "the contracts extend each other in a circle")
+    return definition.extending(resolve(parent, own, built_in, (*descendants, definition)))

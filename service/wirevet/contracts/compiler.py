@@ -1,0 +1,188 @@
+"""From a contract as written to one that the engine can run. Every mistake shows here, at load."""
+
+from functools import reduce
+from operator import or_
+from pathlib import Path
+from typing import Any, get_args
+
+from wirevet.contracts.builder import Builder
+from wirevet.contracts.codes import GENERAL_CODES
+from wirevet.contracts.definition import FORMAT_VERSION, Definition
+from wirevet.contracts.expressions import Translator
+from wirevet.contracts.indicators import compile_indicator, indicator_tables
+from wirevet.contracts.model import CompiledContract, Expression, Segments, State, Versioning
+from wirevet.contracts.rules import compile_gathering, compile_pair, compile_remark, compile_rules
+from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema_set import guaranteed_fields, load_schemas, single_version
+from wirevet.contracts.shape import Node, Shape
+from wirevet.contracts.templates import formatter
+from wirevet.contracts.text import did_you_mean, quote
+from wirevet.contracts.vocabulary import Population, Stage, Vocabulary
+
+_RESERVED = ("root", "prev", "first", "stream", "true", "false", "null", "accepted", "rejected")
+
+
+def compile_contract(definition: Definition) -> CompiledContract:
+    return _compile(definition, *load_schemas(definition))
+
+
+def contract_for_schema(schema: Schema, name: str = "schema") -> CompiledContract:
+    data = {"format_version": FORMAT_VERSION, "name": name}
+    return _compile(Definition(data, Path(name), Path()), None, single_version(schema))
+
+
+def compile_detection(definition: Definition, key: str) -> Expression | None:
+    """`detect` or `guess` alone: telling contracts apart must not cost compiling them all."""
+    data = definition.data
+    words = Vocabulary(data.get("thresholds", {}), data.get("define", {}))
+    return Builder(definition, words).optional("", data, key, Translator(words, "raw"), "bool")
+
+
+def finding_codes(data: dict[str, Any]) -> set[str]:
+    """The codes that a contract words itself."""
+    rejection = data.get("rejection", {})
+    tables = [
+        *data.get("rule", ()),
+        rejection.get("also", {}),
+        *rejection.get("instead", {}).values(),
+    ]
+    tables += [table.get("unknown", {}) for table in data.get("discriminator", ())]
+    tables += [table for pair in data.get("pair", {}).values() for table in pair.values()]
+    return {table["code"] for table in tables if "code" in table}
+
+
+def _compile(
+    definition: Definition, envelope: Schema | None, versioning: Versioning
+) -> CompiledContract:
+    data = definition.data
+    words = _vocabulary(definition, envelope, versioning)
+    builder = Builder(definition, words)
+    _check_names(builder)
+
+    def scope(stage: Stage) -> Translator:
+        return Translator(words, stage)
+
+    for key in ("detect", "guess"):
+        builder.optional("", data, key, scope("raw"), "bool")
+    rules = {
+        at: compile_rules(builder, at, versioning.path) for at in ("message", "segment_end", "end")
+    }
+    states = [
+        State(
+            name,
+            table.get("initial"),
+            table.get("per", "segment") == "segment",
+            builder.expression(f"state.{name}.update", table["update"], scope("message")),
+        )
+        for name, table in data.get("state", {}).items()
+    ]
+    pairs = [compile_pair(builder, name, table) for name, table in data.get("pair", {}).items()]
+    segments = None
+    if table := data.get("segments"):
+        segments = Segments(
+            builder.optional("segments", table, "key", scope("message")),
+            builder.optional("segments", table, "starts", scope("message"), "bool"),
+        )
+    rejection = data.get("rejection", {})
+    select = builder.optional("", data, "select", scope("raw"), "bool")
+    values = {name: _value(builder, name, table) for name, table in data.get("values", {}).items()}
+    stream_values = {
+        name: builder.expression(f"stream_values.{name}", name, scope("end"))
+        for name in data.get("stream_values", {})
+    }
+    indicators = [compile_indicator(builder, table) for table in indicator_tables(data)]
+    also = rejection.get("also")
+    on_rejection = also and compile_remark(builder, "rejection.also", also, "cause")
+    return CompiledContract(
+        name=definition.name,
+        definition=definition,
+        select=select,
+        envelope=envelope,
+        versioning=versioning,
+        shape=words.message_shape,
+        nan_anywhere_rejects=data.get("non_finite", "anywhere") == "anywhere",
+        rules=rules["message"],
+        segment_rules=rules["segment_end"],
+        end_rules=rules["end"],
+        gather={each: compile_gathering(builder, each) for each in get_args(Population)},
+        aggregates=list(words.aggregates.values()),
+        values=values,
+        stream_values=stream_values,
+        remembers=bool(states or pairs or segments or words.used & {"prev", "first"}),
+        states=states,
+        pairs=pairs,
+        segments=segments,
+        on_rejection=on_rejection,
+        instead={
+            code: (table["code"], table["severity"])
+            for code, table in rejection.get("instead", {}).items()
+        },
+        severities=data.get("severity", {}),
+        indicators=indicators,
+        unused_names=sorted({*words.thresholds, *words.definitions, *words.states} - words.used),
+    )
+
+
+def _vocabulary(
+    definition: Definition, envelope: Schema | None, versioning: Versioning
+) -> Vocabulary:
+    data = definition.data
+    schemas = list(versioning.schemas.values())
+    part = reduce(or_, (schema.shape for schema in schemas))
+    if versioning.field and part.names:
+        part |= Shape([Node({"properties": {versioning.field: {"type": "number"}}}, None)])
+    message = part.under(versioning.path)
+    values = {
+        name: _value_text(name, table)
+        for name, table in data.get("values", {}).items()
+        if "from" in table or "default" in table
+    }
+    return Vocabulary(
+        thresholds=data.get("thresholds", {}),
+        definitions=data.get("define", {}),
+        values=values | data.get("stream_values", {}),
+        states=tuple(data.get("state", ())),
+        pairs=tuple(data.get("pair", ())),
+        codes=finding_codes(data) | GENERAL_CODES,
+        message_shape=message | envelope.shape if envelope else message,
+        part_shape=part,
+        guaranteed=guaranteed_fields(schemas),
+        part_is_optional=versioning.optional,
+    )
+
+
+def _value_text(name: str, table: dict[str, Any]) -> str:
+    text = table.get("from", f"field({name!r})")
+    return f"coalesce(({text}\n), {table['default']!r})" if "default" in table else text
+
+
+def _value(builder: Builder, name: str, table: dict[str, Any]) -> Expression:
+    key, words = f"values.{name}", builder.vocabulary
+    with builder.at(f"{key}.format"):
+        formatter(table.get("format", ""))
+    scope = Translator(words, "message")
+    text = name if name in words.values and name.isidentifier() else _value_text(name, table)
+    expression = builder.expression(key, text, scope)
+    if scope.needs_stream:
+        raise builder.definition.mistake(key, "a value comes from its own message alone")
+    return expression
+
+
+def _check_names(builder: Builder) -> None:
+    definition, words = builder.definition, builder.vocabulary
+    owners = dict.fromkeys(words.part_shape.names, "a field") | dict.fromkeys(_RESERVED, "reserved")
+    for table in ("thresholds", "define", "state", "stream_values", "values"):
+        for name in definition.data.get(table, ()):
+            is_field = table.endswith("values") and name in words.part_shape.names
+            if name in owners and not (is_field and owners[name] in ("a field", "reserved")):
+                raise definition.mistake(f"{table}.{name}", f"that name is {owners[name]} already")
+            owners[name] = f"in [{table}]"
+    instead = definition.data.get("rejection", {}).get("instead", ())
+    for table, codes in (
+        ("severity", definition.data.get("severity", ())),
+        ("rejection.instead", instead),
+    ):
+        for code in codes:
+            if code not in words.codes:
+                problem = f"{quote(code)} is not a finding code{did_you_mean(code, words.codes)}"
+                raise definition.mistake(table, problem)

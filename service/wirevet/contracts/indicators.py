@@ -1,0 +1,79 @@
+"""Compiling a contract's indicators, with the defaults that they start from."""
+
+import re
+from typing import Any
+
+from wirevet.contracts.builder import Builder
+from wirevet.contracts.definition import merge
+from wirevet.contracts.expressions import Translator
+from wirevet.contracts.model import Indicator, Level, NoValue
+
+_DISPLAYS = {"float_0_1": "{value:.3f}", "float": "{value:.3f}"}
+
+
+def indicator_tables(data: dict[str, Any]) -> list[dict[str, Any]]:
+    """The contract's indicators, led by the conformance indicator that every contract has."""
+    name = data.get("conformance", re.sub(r"\W", "_", data["name"]) + "_conformance")
+    conformance = {
+        "name": name,
+        "description": "Accepted messages, of those accepted or rejected.",
+        "representation": "float_0_1",
+        "value": "accepted / (accepted + rejected)",
+        "reason": "{accepted} of {accepted + rejected} messages accepted",
+    }
+    return list(
+        merge({"indicator": [conformance]}, {"indicator": data.get("indicator", [])})["indicator"]
+    )
+
+
+def compile_indicator(builder: Builder, table: dict[str, Any]) -> Indicator:
+    key = f"indicator {table['name']}"
+    table = _default_levels(table) | table
+    for required in ("representation", "value", "green"):
+        if required not in table:
+            raise builder.definition.mistake(key, f"{required} is missing")
+    measure = Translator(builder.vocabulary, "health")
+    value = builder.expression(f"{key}: value", table["value"], measure)
+    if not measure.aggregates and not measure.counts_messages:
+        raise builder.definition.mistake(f"{key}: value", "it does not depend on any message")
+    scope = Translator(builder.vocabulary, "health", item="value")
+    no_value = None
+    if case := table.get("no_value"):
+        no_value = NoValue(
+            builder.expression(f"{key}: no_value.when", case["when"], scope, "bool"),
+            case["level"],
+            builder.template(f"{key}: no_value.reason", case["reason"], scope),
+        )
+    order: tuple[Level, ...] = ("red", "green", "amber")
+    display = table.get("display", _DISPLAYS.get(table["representation"], "{value}"))
+    return Indicator(
+        name=table["name"],
+        description=table.get("description", ""),
+        representation=table["representation"],
+        per_stream=table.get("per") == "stream",
+        streams=table.get("streams", "worst"),
+        open_after=table.get("open_after", 1),
+        worst=table.get("worst", "newest" if table["representation"] == "enum" else "lowest"),
+        value=value,
+        levels=[
+            (level, builder.expression(f"{key}: {level}", table[level], scope, "bool"))
+            for level in order
+            if level in table
+        ],
+        otherwise=table.get("otherwise", "red"),
+        no_value=no_value,
+        samples=builder.optional(key, table, "samples", scope, "number"),
+        reason=builder.template(f"{key}: reason", table.get("reason", ""), scope),
+        display=builder.template(f"{key}: display", display, scope),
+        color=table.get("color", ""),
+        aggregates=measure.aggregates,
+        counts_messages=measure.counts_messages,
+    )
+
+
+def _default_levels(table: dict[str, Any]) -> dict[str, str]:
+    if table.get("representation") == "binary":
+        return {"green": "value == 1"}
+    if table.get("representation") == "float_0_1" and table.get("worst", "lowest") == "lowest":
+        return {"green": "value > 0.95", "amber": "value > 0.8"}
+    return {}

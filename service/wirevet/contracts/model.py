@@ -1,0 +1,144 @@
+"""A contract once compiled: what the engine and the health code run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from wirevet.contracts.definition import Definition
+from wirevet.contracts.functions import FAILURES, Skip
+from wirevet.contracts.schema import Schema
+from wirevet.contracts.shape import Shape
+from wirevet.contracts.templates import Evaluator, Template
+from wirevet.contracts.vocabulary import Aggregate, Population
+from wirevet_client._verdicts import Finding, Severity
+
+Level = Literal["green", "amber", "red", "unknown"]
+
+Routine = Callable[[Any, Any, Any, list[Finding]], Any]
+"""Generated code for a list of rules or aggregates; it takes root, part, run and out."""
+
+
+def rule_error(key: str, error: Exception) -> Finding:
+    return Finding("rule_error", "error", "", f"{key} could not be evaluated: {error}")
+
+
+class Expression(NamedTuple):
+    key: str
+    evaluate: Evaluator
+
+    def __call__(self, root: Any, part: Any, run: Any, out: list[Finding], item: Any = None) -> Any:
+        """The value, or null when there is none. A failure is added to `out`."""
+        try:
+            return self.evaluate(root, part, run, out, item)
+        except Skip:
+            return None
+        except FAILURES as error:
+            out.append(rule_error(self.key, error))
+            return None
+
+
+class Remark(NamedTuple):
+    """A finding that a contract words itself."""
+
+    code: str
+    severity: Severity
+    path: str
+    message: Template
+    when: Expression | None = None
+
+    def finding(self, *scope: Any) -> Finding:
+        return Finding(self.code, self.severity, self.path, self.message(*scope))
+
+
+class Versioning(NamedTuple):
+    path: tuple[str, ...]
+    field: str | None
+    default: int | None
+    optional: bool
+    all_or_nothing: bool
+    schemas: dict[int, Schema]
+
+
+class State(NamedTuple):
+    name: str
+    initial: Any
+    per_segment: bool
+    update: Expression
+    """Null leaves the state as it is."""
+
+
+class PairSide(NamedTuple):
+    each: Expression | None
+    when: Expression
+    key: Expression | None
+    label: Template
+
+
+class Pair(NamedTuple):
+    name: str
+    opens: PairSide
+    closes: PairSide
+    orphan: Remark | None
+    unanswered: Remark | None
+
+
+class Segments(NamedTuple):
+    key: Expression | None
+    starts: Expression | None
+
+
+class NoValue(NamedTuple):
+    when: Expression
+    level: Level
+    reason: Template
+
+
+@dataclass(frozen=True)
+class Indicator:
+    name: str
+    description: str
+    representation: str
+    per_stream: bool
+    streams: Literal["worst", "newest"]
+    open_after: int
+    worst: Literal["lowest", "highest", "newest"]
+    value: Expression
+    levels: list[tuple[Level, Expression]]
+    otherwise: Level
+    no_value: NoValue | None
+    samples: Expression | None
+    reason: Template
+    display: Template
+    color: str
+    aggregates: list[str]
+    counts_messages: bool
+
+
+@dataclass(frozen=True)
+class CompiledContract:
+    name: str
+    definition: Definition
+    select: Expression | None
+    envelope: Schema | None
+    versioning: Versioning
+    shape: Shape
+    """Of the whole message, in any version."""
+    nan_anywhere_rejects: bool
+    rules: Routine
+    """Returns true when a rule rejects the message."""
+    segment_rules: Routine
+    end_rules: Routine
+    gather: dict[Population, Routine]
+    aggregates: list[Aggregate]
+    values: dict[str, Expression]
+    stream_values: dict[str, Expression]
+    remembers: bool
+    """Whether a stream has anything to keep from one message to the next."""
+    states: list[State]
+    pairs: list[Pair]
+    segments: Segments | None
+    on_rejection: Remark | None
+    instead: dict[str, tuple[str, Severity]]
+    severities: dict[str, Severity]
+    indicators: list[Indicator]
+    unused_names: list[str]

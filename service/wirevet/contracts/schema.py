@@ -1,0 +1,149 @@
+"""Compiling a JSON Schema so that it never touches the network and matches in linear time."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import jsonschema_rs
+
+from wirevet.contracts.errors import ContractError
+from wirevet.contracts.faults import explain
+from wirevet.contracts.shape import Node, Shape
+from wirevet.contracts.text import pointer, quote
+from wirevet_client._verdicts import Finding
+
+Retriever = Callable[[str], Any]
+
+_ANONYMOUS = "urn:wirevet:schema"
+
+
+class Schema:
+    def __init__(
+        self,
+        document: Any,
+        *,
+        label: str = "the schema",
+        uri: str = _ANONYMOUS,
+        retriever: Retriever | None = None,
+        formats: bool = False,
+    ) -> None:
+        if not isinstance(document, dict | bool):
+            raise ContractError(
+                f"{label}: a schema is an object or a boolean, not {quote(document)}"
+            )
+        self.document = document
+        self.formats = formats
+        self._uri = uri
+        self._retriever = retriever or from_mapping({})
+        try:
+            self._validator = jsonschema_rs.validator_for(
+                document,
+                base_uri=None if uri == _ANONYMOUS else uri,
+                retriever=self._retriever,
+                validate_formats=formats,
+                pattern_options=jsonschema_rs.RegexOptions(),
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise ContractError(f"{label}: {_mistake(error)}") from None
+        self.is_valid: Callable[[Any], bool] = self._validator.is_valid
+
+    @classmethod
+    def from_file(cls, path: Path, root: Path | None = None, *, formats: bool = False) -> "Schema":
+        """`$ref` may reach any file under `root`, which defaults to the file's own folder."""
+        return cls(
+            read_json(path),
+            label=str(path),
+            uri=path.resolve().as_uri(),
+            retriever=from_folder(root or path.parent),
+            formats=formats,
+        )
+
+    @cached_property
+    def shape(self) -> Shape:
+        try:
+            resources = [(self._uri, self.document)]
+            registry = jsonschema_rs.Registry(resources, retriever=self._retriever)
+            resolver = registry.resolver(self._uri)
+        except (ValueError, jsonschema_rs.ReferencingError):
+            resolver = None
+        return Shape([Node(self.document, resolver)])
+
+    @cached_property
+    def bundled(self) -> Any:
+        """The schema with every file that it refers to embedded, for other tools to read."""
+        if isinstance(self.document, bool) or self._uri == _ANONYMOUS:
+            return self.document
+        return jsonschema_rs.bundle(self.document, retriever=self._retriever, base_uri=self._uri)
+
+    def faults(self, value: Any, at: tuple[str, ...] = (), *, first: bool = False) -> list[Finding]:
+        """What is wrong with `value`, which stands at `at` in its message."""
+        if not first:
+            return explain(self._validator.iter_errors(value), value, self.shape, at)
+        try:
+            self._validator.validate(value)
+        except jsonschema_rs.ValidationError as error:
+            return explain([error], value, self.shape, at)
+        return []
+
+
+def read_json(path: Path) -> Any:
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not JSON")
+
+    try:
+        return json.loads(path.read_bytes(), parse_constant=refuse)
+    except OSError as error:
+        raise ContractError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise ContractError(f"{path}: not valid JSON: {error}") from None
+
+
+def from_mapping(documents: Mapping[str, Any]) -> Retriever:
+    def retrieve(uri: str) -> Any:
+        if uri not in documents:
+            raise ContractError("wirevet never fetches a schema")
+        return documents[uri]
+
+    return retrieve
+
+
+def from_folder(root: Path) -> Retriever:
+    folder = root.resolve()
+
+    def retrieve(uri: str) -> Any:
+        parts = urlsplit(uri)
+        name = unquote(parts.path)
+        if parts.scheme == "file":
+            path = Path(name).resolve()
+            if not path.is_relative_to(folder):
+                raise ContractError(f"it lies outside {root}")
+            return read_json(path)
+        # Schemas often name each other by an https $id although they lie side by side.
+        for path in sorted(folder.glob("*.json")) + sorted(folder.glob("*/*.json")):
+            if path.resolve().is_relative_to(folder) and uri.encode() in path.read_bytes():
+                document = read_json(path)
+                if isinstance(document, dict) and document.get("$id") == uri:
+                    return document
+        raise ContractError(f"wirevet never fetches a schema, and no file in {root} has that $id")
+
+    return retrieve
+
+
+def _mistake(error: Exception) -> str:
+    if not isinstance(error, jsonschema_rs.ValidationError):
+        return str(error).splitlines()[0]
+    kind = error.kind.as_dict()
+    if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Referencing):
+        reason = error.message.replace(" is not present in a registry and retrieving it failed", "")
+        return f"a $ref or $schema cannot be followed: {reason.replace('ContractError: ', '')}"
+    where = pointer(error.instance_path) or "/"
+    if kind.get("format") == "regex":
+        return (
+            f"{where}: {quote(error.instance)} is not a pattern that matches in linear time "
+            "(lookaround and backreferences are not supported)"
+        )
+    found = explain([error], None, Shape(), ())
+    return f"{where}: {found[0].message}"

@@ -1,0 +1,116 @@
+"""The schemas of one contract: its envelope, and one for each version."""
+
+from typing import Any
+
+from wirevet.contracts.definition import Definition
+from wirevet.contracts.functions import Kind
+from wirevet.contracts.model import Versioning
+from wirevet.contracts.schema import Schema, from_folder, read_json
+
+_KINDS: dict[str, Kind] = {
+    "number": "number",
+    "integer": "number",
+    "string": "text",
+    "boolean": "bool",
+}
+
+
+def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
+    """Without `[versioned]`, the whole message is the one version's section."""
+    data = definition.data
+    if "versioned" not in data:
+        schema = _load(definition, data.get("schema"), "schema", with_cases=True)
+        return None, single_version(schema, data.get("version", 1))
+    table = data["versioned"]
+    for key in ("field", "schemas"):
+        if key not in table:
+            raise definition.mistake(f"versioned.{key}", "is missing")
+    schemas = {
+        int(version): _load(definition, file, f"versioned.schemas.{version}", with_cases=True)
+        for version, file in sorted(table["schemas"].items(), key=lambda each: int(each[0]))
+    }
+    if "default" in table and table["default"] not in schemas:
+        raise definition.mistake("versioned.default", f"version {table['default']} has no schema")
+    envelope = _load(definition, data["schema"], "schema") if "schema" in data else None
+    return envelope, Versioning(
+        path=tuple(table["path"].split(".")) if table.get("path") else (),
+        field=table["field"],
+        default=table.get("default"),
+        optional=table.get("optional", False),
+        all_or_nothing=table.get("all_or_nothing", False),
+        schemas=schemas,
+    )
+
+
+def single_version(schema: Schema, version: int = 1) -> Versioning:
+    return Versioning((), None, version, False, False, {version: schema})
+
+
+def _load(
+    definition: Definition, file: str | None, key: str, *, with_cases: bool = False
+) -> Schema:
+    discriminators = definition.data.get("discriminator", []) if with_cases else []
+    formats = definition.data.get("formats", False)
+    if file is None:
+        if discriminators:
+            raise definition.mistake(key, "a discriminator needs a schema to start from")
+        return Schema(True)
+    path, root = definition.locate(file, key)
+    if not discriminators:
+        return Schema.from_file(path, root, formats=formats)
+    document = read_json(path)
+    if not isinstance(document, dict):
+        raise definition.mistake(key, "a discriminator needs a schema that is an object")
+    cases = [case for table in discriminators for case in _cases(table)]
+    return Schema(
+        document | ({"allOf": [*document.get("allOf", ()), *cases]} if cases else {}),
+        label=f"{path} (with the discriminators of {definition.path.name})",
+        uri=path.resolve().as_uri(),
+        retriever=from_folder(root),
+        formats=formats,
+    )
+
+
+def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:
+    """A discriminator is shorthand for `if`/`then`, so one validator serves every case."""
+    scope = [_having(field, {"const": value}) for field, value in table.get("within", {}).items()]
+    targets: list[tuple[dict[str, Any], str | bool]] = [
+        ({"const": tag}, target) for tag, target in table["schemas"].items()
+    ]
+    if "fallback" in table:
+        targets.append(({"not": {"enum": list(table["schemas"])}}, table["fallback"]))
+    return [
+        {
+            "if": {"allOf": [*scope, _having(table["field"], test)]},
+            "then": target and {"$ref": target},
+        }
+        for test, target in targets
+        if target is not True
+    ]
+
+
+def _having(field: str, test: dict[str, Any]) -> dict[str, Any]:
+    for step in reversed(field.split(".")):
+        test = {"type": "object", "required": [step], "properties": {step: test}}
+    return test
+
+
+def guaranteed_fields(schemas: list[Schema]) -> dict[str, Kind]:
+    """The fields that every schema requires outright, with one and the same type."""
+    claims = [set(_guarantees(schema)) for schema in schemas]
+    return dict(set.intersection(*claims))
+
+
+def _guarantees(schema: Schema) -> list[tuple[str, Kind]]:
+    document = schema.document
+    # Before 2019-09 a $ref switches off the keywords beside it.
+    if not isinstance(document, dict) or document.get("type") != "object" or "$ref" in document:
+        return []
+    fields = [
+        (name, document.get("properties", {}).get(name)) for name in schema.shape.always_required
+    ]
+    return [
+        (name, _KINDS[field["type"]])
+        for name, field in fields
+        if isinstance(field, dict) and "$ref" not in field and str(field.get("type")) in _KINDS
+    ]

@@ -1,0 +1,121 @@
+"""What a schema declares at each place in a message, whichever branch applies."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jsonschema_rs
+
+_ALTERNATIVES = ("allOf", "anyOf", "oneOf")
+_CONDITIONALS = ("if", "then", "else")
+
+
+class Node(NamedTuple):
+    schema: Any
+    resolver: jsonschema_rs.Resolver | None
+
+
+class Shape:
+    """All the subschemas that may apply at one place. It gives hints and never decides validity."""
+
+    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+        self._roots = list(nodes)
+        self._children: dict[str | int, Shape] = {}
+
+    def __or__(self, other: "Shape") -> "Shape":
+        return Shape([*self._roots, *other._roots])
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        followed: set[tuple[str, str]] = set()
+        return [node for root in self._roots for node in _expand(root, followed)]
+
+    def keyword(self, name: str) -> list[Any]:
+        """Every value that the subschemas give to one keyword."""
+        return [node.schema[name] for node in self._nodes if name in node.schema]
+
+    @property
+    def covered(self) -> bool:
+        return any(node.schema for node in self._nodes)
+
+    @cached_property
+    def names(self) -> list[str]:
+        lists = self.keyword("properties") + self.keyword("required")
+        return list(
+            dict.fromkeys(n for each in lists if isinstance(each, dict | list) for n in each)
+        )
+
+    @cached_property
+    def always_required(self) -> list[str]:
+        """The names required outright by a shape that has no alternatives."""
+        only = self._roots[0].schema if len(self._roots) == 1 else None
+        required = only.get("required") if isinstance(only, dict) else None
+        return required if isinstance(required, list) else []
+
+    @cached_property
+    def types(self) -> set[str]:
+        declared = self.keyword("type")
+        return {name for each in declared for name in ([each] if isinstance(each, str) else each)}
+
+    @cached_property
+    def choices(self) -> list[list[Any]]:
+        """Each distinct list of values that an `enum` or a `const` allows here."""
+        lists = self.keyword("enum") + [[value] for value in self.keyword("const")]
+        return [each for index, each in enumerate(lists) if each not in lists[:index]]
+
+    def child(self, step: str | int) -> "Shape":
+        if step in self._children:
+            return self._children[step]
+        shape = Shape(
+            Node(schema, node.resolver)
+            for node in self._nodes
+            for schema in _applicable(node.schema, step)
+        )
+        if step == 0 or step in self.names:  # a producer's own keys must not grow the cache
+            self._children[step] = shape
+        return shape
+
+    def at(self, path: Iterable[str | int]) -> "Shape":
+        shape = self
+        for step in path:
+            shape = shape.child(step)
+        return shape
+
+    def under(self, path: Iterable[str]) -> "Shape":
+        """The shape of a message that holds this one at `path`."""
+        nodes = self._roots
+        for step in reversed(list(path)):
+            nodes = [Node({"properties": {step: node.schema}}, node.resolver) for node in nodes]
+        return Shape(nodes)
+
+
+def _expand(node: Node, followed: set[tuple[str, str]]) -> Iterator[Node]:
+    schema, resolver = node
+    if not isinstance(schema, dict):
+        return
+    yield node
+    branches = [branch for key in _ALTERNATIVES for branch in schema.get(key, ())]
+    branches += [schema[key] for key in _CONDITIONALS if key in schema]
+    branches += schema.get("dependentSchemas", {}).values()
+    for branch in branches:
+        yield from _expand(Node(branch, resolver), followed)
+    reference = schema.get("$ref")
+    if resolver and isinstance(reference, str) and (resolver.base_uri, reference) not in followed:
+        followed.add((resolver.base_uri, reference))
+        try:
+            target = resolver.lookup(reference)
+        except (jsonschema_rs.ReferencingError, ValueError):
+            return  # relative to a nested $id: the validator follows it, and only hints are lost
+        yield from _expand(Node(target.contents, target.resolver), followed)
+
+
+def _applicable(schema: dict[str, Any], step: str | int) -> list[Any]:
+    if isinstance(step, str):
+        if step in schema.get("properties", ()):
+            return [schema["properties"][step]]
+        return [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
+    items = schema.get("items")
+    leading = items if isinstance(items, list) else schema.get("prefixItems", [])
+    if step < len(leading):
+        return [leading[step]]
+    return [schema.get("additionalItems") if isinstance(items, list) else items]

@@ -1,0 +1,174 @@
+"""Statistics that merge, so that batches, minutes and replicas combine by addition."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
+
+from wirevet.contracts.text import excerpt, quote
+from wirevet.contracts.vocabulary import Family
+
+
+class Accumulator(Protocol):
+    """Immutable. `n` is its number of samples, and `at` the time of the newest."""
+
+    @property
+    def n(self) -> int: ...
+
+    @property
+    def at(self) -> float: ...
+
+    def merged(self, other: Self) -> Self: ...
+
+    def result(self, function: str) -> Any: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    n: int
+    at: float
+    hits: int
+
+    @classmethod
+    def of(cls, samples: list[bool], at: float) -> "Tally":
+        return cls(len(samples), at, samples.count(True))
+
+    def merged(self, other: "Tally") -> "Tally":
+        return Tally(self.n + other.n, max(self.at, other.at), self.hits + other.hits)
+
+    def result(self, function: str) -> float:
+        return self.hits if function == "count" else self.hits / self.n
+
+
+@dataclass(frozen=True, slots=True)
+class Moments:
+    n: int
+    at: float
+    total: float
+    squares: float
+    """The sum of squared distances from the mean, which merges without cancellation."""
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, samples: list[float], at: float) -> "Moments":
+        total = sum(samples)
+        return cls(len(samples), at, total, _cross(samples, samples), min(samples), max(samples))
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.n
+
+    def merged(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.n + other.n,
+            max(self.at, other.at),
+            self.total + other.total,
+            self.squares + other.squares + _between(self, other, self, other),
+            min(self.low, other.low),
+            max(self.high, other.high),
+        )
+
+    def result(self, function: str) -> float | None:
+        if function != "sd":
+            return {"sum": self.total, "mean": self.mean, "min": self.low, "max": self.high}[
+                function
+            ]
+        if self.n < 2:
+            return None
+        return 0.0 if self.low == self.high else math.sqrt(self.squares / (self.n - 1))
+
+
+@dataclass(frozen=True, slots=True)
+class Comoments:
+    n: int
+    at: float
+    x: Moments
+    y: Moments
+    products: float
+
+    @classmethod
+    def of(cls, samples: list[tuple[float, float]], at: float) -> "Comoments":
+        xs, ys = map(list, zip(*samples, strict=True))
+        return cls(len(samples), at, Moments.of(xs, at), Moments.of(ys, at), _cross(xs, ys))
+
+    def merged(self, other: "Comoments") -> "Comoments":
+        products = self.products + other.products + _between(self.x, other.x, self.y, other.y)
+        x, y = self.x.merged(other.x), self.y.merged(other.y)
+        return Comoments(x.n, x.at, x, y, products)
+
+    def result(self, function: str) -> float | None:
+        if self.x.low == self.x.high or self.y.low == self.y.high:
+            return None
+        return self.products / math.sqrt(self.x.squares) / math.sqrt(self.y.squares)
+
+
+@dataclass(frozen=True, slots=True)
+class Last:
+    n: int
+    at: float
+    value: Any
+
+    @classmethod
+    def of(cls, samples: list[Any], at: float) -> "Last | None":
+        known = [sample for sample in samples if sample is not None]
+        return cls(len(known), at, _small(known[-1])) if known else None
+
+    def merged(self, other: "Last") -> "Last":
+        newest = other if other.at >= self.at else self
+        return Last(self.n + other.n, newest.at, newest.value)
+
+    def result(self, function: str) -> Any:
+        return self.value
+
+
+@dataclass(frozen=True, slots=True)
+class Quantiles:
+    """Counts by value, rounded to three significant digits: small, and within 0.5%."""
+
+    n: int
+    at: float
+    counts: Counter[float] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, samples: list[float], at: float) -> "Quantiles":
+        return cls(len(samples), at, Counter(float(f"{sample:.3g}") for sample in samples))
+
+    def merged(self, other: "Quantiles") -> "Quantiles":
+        return Quantiles(self.n + other.n, max(self.at, other.at), self.counts + other.counts)
+
+    def result(self, function: str) -> float:
+        rank = math.ceil(self.n * int(function.removeprefix("p")) / 100)
+        for value in sorted(self.counts):
+            rank -= self.counts[value]
+            if rank <= 0:
+                break
+        return value
+
+
+ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
+    "tally": Tally.of,
+    "moments": Moments.of,
+    "comoments": Comoments.of,
+    "last": Last.of,
+    "quantiles": Quantiles.of,
+}
+
+
+def _cross(xs: list[float], ys: list[float]) -> float:
+    mean_x, mean_y = sum(xs) / len(xs), sum(ys) / len(ys)
+    return sum([(x - mean_x) * (y - mean_y) for x, y in zip(xs, ys, strict=True)])
+
+
+def _between(x1: Moments, x2: Moments, y1: Moments, y2: Moments) -> float:
+    return (x2.mean - x1.mean) * (y2.mean - y1.mean) * x1.n * x2.n / (x1.n + x2.n)
+
+
+def _small(value: Any, *, outer: bool = True) -> Any:
+    """A summary outlives its messages, so it may not keep a large part of one."""
+    if type(value) is list and outer:
+        return [_small(item, outer=False) for item in value[:16]]
+    if type(value) in (list, dict):
+        return quote(value)
+    return excerpt(value) if type(value) is str else value

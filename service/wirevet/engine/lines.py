@@ -1,0 +1,43 @@
+"""Cutting JSON Lines into messages."""
+
+from wirevet.engine.frames import Frame, too_large
+
+
+class LineSplitter:
+    def __init__(self, line: int, max_bytes: int) -> None:
+        self._line = line
+        self._max_bytes = max_bytes
+        self._pending: list[bytes] = []
+        self._size = 0
+
+    def feed(self, data: bytes) -> list[Frame]:
+        *lines, rest = data.split(b"\n")
+        frames: list[Frame] = []
+        if lines:
+            self._hold(lines[0])
+            frames = self.finish()
+            limit = self._max_bytes
+            frames += [
+                (number, line if len(line) <= limit else too_large(len(line), limit))
+                for number, line in enumerate(lines[1:], self._line)
+                if (line and not line.isspace()) or len(line) > limit
+            ]
+            self._line += len(lines) - 1
+        self._hold(rest)
+        return frames
+
+    def finish(self) -> list[Frame]:
+        """End the line in progress."""
+        line, size, number = b"".join(self._pending), self._size, self._line
+        self._pending, self._size = [], 0
+        self._line += 1
+        if size > self._max_bytes:
+            return [(number, too_large(size, self._max_bytes))]
+        return [(number, line)] if line and not line.isspace() else []
+
+    def _hold(self, piece: bytes) -> None:
+        self._size += len(piece)
+        if self._size > self._max_bytes:
+            self._pending.clear()
+        elif piece:
+            self._pending.append(piece)

@@ -1,0 +1,106 @@
+"""The findings of the version gate and the schemas. Only faulty messages come here."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wirevet.contracts.faults import MAX_FAULTS
+from wirevet.contracts.functions import get
+from wirevet.contracts.model import CompiledContract, Versioning
+from wirevet.contracts.schema import Schema
+from wirevet.contracts.text import describe, either, nearest, pointer, quote
+from wirevet.engine.parsing import NonFinite
+from wirevet_client._verdicts import Finding
+
+_BARE_CONSTANTS = ("NaN", "Infinity", "-Infinity")
+# The validator collects all errors before it yields one, which takes seconds on a huge message.
+_MAX_VALUES_TO_EXPLAIN = 20_000
+
+
+def not_an_object(message: Any) -> Finding:
+    return Finding(
+        "wrong_type", "error", "", f"the message must be an object; found {describe(message)}"
+    )
+
+
+def unknown_version(versioning: Versioning, part: Any) -> Finding:
+    field, known = versioning.field or "", either([str(each) for each in versioning.schemas])
+    path = pointer((*versioning.path, field))
+    if type(part) is not dict:
+        return not_an_object(part)._replace(path=pointer(versioning.path))
+    if field not in part:
+        return Finding("missing_field", "error", path, f"{field} is missing; it must be {known}")
+    message = f"Unknown {field}: {quote(part[field])}; this contract knows {known}"
+    return Finding("unknown_version", "warning", path, message)
+
+
+def section_absent(versioning: Versioning, message: Any) -> Finding:
+    *parents, name = versioning.path
+    holder = message
+    for step in parents:
+        holder = get(holder, step)
+    problem = f"there is no {'.'.join(versioning.path)}"
+    if parents and get(message, name) is not None:
+        problem += f"; {name} is at the top level, where it is not read"
+    elif type(holder) is dict and (slip := nearest(name, holder)):
+        problem += f"; found {quote(slip)}: did you mean {quote(name)}?"
+    if versioning.optional:
+        return Finding("section_absent", "info", pointer(versioning.path), problem)
+    return Finding("missing_field", "error", pointer(versioning.path), problem)
+
+
+def non_finite_faults(
+    contract: CompiledContract, message: Any, numbers: Sequence[NonFinite]
+) -> list[Finding]:
+    """Those that the contract tolerates become null in `message`: a value that is not known."""
+    findings = []
+    for path, spelling in numbers:
+        bare = spelling in _BARE_CONSTANTS
+        if (bare and contract.nan_anywhere_rejects) or contract.shape.at(path).covered:
+            problem = "is not JSON" if bare else "is too large for a 64-bit float"
+            advice = "write a finite number" + (", or null if it is allowed" if bare else "")
+            text = f"{spelling[:40]} {problem}; {advice}"
+            findings.append(Finding("non_finite", "error", pointer(path), text))
+            if len(findings) == MAX_FAULTS:
+                break
+        elif path:
+            holder = message
+            for step in path[:-1]:
+                holder = holder[step]
+            holder[path[-1]] = None
+    return findings
+
+
+def schema_faults(schema: Schema, value: Any, at: tuple[str, ...], size: int) -> list[Finding]:
+    if schema.is_valid(value):
+        return []
+    if size < 2 * _MAX_VALUES_TO_EXPLAIN or _count_values(value) <= _MAX_VALUES_TO_EXPLAIN:
+        return schema.faults(value, at)
+    note = "; the message is too large to look for further faults"
+    return [
+        each._replace(message=each.message + note) for each in schema.faults(value, at, first=True)
+    ]
+
+
+def _count_values(value: Any) -> int:
+    count, pending = 0, [value]
+    while pending and count <= _MAX_VALUES_TO_EXPLAIN:
+        value = pending.pop()
+        if type(value) in (dict, list):
+            count += len(value)
+            pending += value.values() if type(value) is dict else value
+    return count
+
+
+def partial_fields(
+    versioning: Versioning, schema: Schema, part: Any, faults: list[Finding]
+) -> list[Finding]:
+    required = schema.shape.always_required
+    paths = [fault.path + "/" for fault in faults]
+    valid = sum(
+        type(part) is dict and not any(path.startswith(prefix) for path in paths)
+        for prefix in (pointer((*versioning.path, name)) + "/" for name in required)
+    )
+    if valid == len(required):
+        return []
+    message = f"Partial fields present ({valid}/{len(required)})"
+    return [Finding("partial_fields", "warning", pointer(versioning.path), message)]

@@ -1,0 +1,109 @@
+"""Checking one run of a producer, from its first byte to its end."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wirevet.contracts.catalog import Choice
+from wirevet.contracts.model import CompiledContract
+from wirevet.engine import detection
+from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
+from wirevet.engine.framing import Framer
+from wirevet.engine.judge import Judge
+from wirevet.engine.parsing import Parsed, parse_each
+from wirevet.engine.run import Ending
+from wirevet.engine.summary import Evidence, Summary
+from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
+
+
+@dataclass(frozen=True)
+class Options:
+    max_bytes: int = DEFAULT_MAX_BYTES
+    all_verdicts: bool = False
+    split_arrays: bool = True
+
+
+def no_contract(problem: str) -> Finding:
+    return Finding("no_contract", "error", "", problem)
+
+
+def recognition(recognised: int, unrecognised: int, now: float) -> Evidence:
+    return Evidence(detection.unbound(), Summary(recognised, unrecognised, now))
+
+
+class StreamCheck:
+    def __init__(self, choice: Choice, options: Options) -> None:
+        self._candidates = choice.candidates
+        self._options = options
+        self.framer = Framer(options.max_bytes, split_arrays=options.split_arrays)
+        self._judge: Judge | None = None
+        self._waiting: list[Parsed] = []
+        self._reported = 0
+        if choice.contract:
+            self._bind(choice.contract)
+
+    @property
+    def counts(self) -> Counts:
+        return self._judge.run.counts if self._judge else Counts()
+
+    def feed(self, data: bytes, now: float) -> list[Verdict]:
+        return self.feed_frames(self.framer.feed(data), now)
+
+    def feed_frames(self, frames: Sequence[Frame], now: float) -> list[Verdict]:
+        messages = parse_each(frames)
+        judge = self._judge or self._look_ahead(messages)
+        if judge is None:
+            return []
+        verdicts = self._catch_up(judge, now) + judge.verdicts(messages, now)
+        judge.run.fold()
+        return verdicts
+
+    def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
+        verdicts = self.feed_frames(self.framer.finish(), now)
+        judge = self._judge or self._bind_by_guess()
+        verdicts += self._catch_up(judge, now)
+        findings, values = judge.run.end(ending)
+        name, counts = judge.contract.name, judge.run.counts
+        if not counts.messages:
+            findings.insert(0, no_contract("the input holds no message"))
+        elif not name:
+            problem = (
+                f"no contract recognises the input (the first {detection.LOOKAHEAD} lines count)"
+            )
+            findings.append(no_contract(f"{problem}; name one with --contract"))
+        elif counts.ignored == counts.messages:
+            findings.append(
+                no_contract(f"{name} ignored all {counts.ignored:,} messages as other traffic")
+            )
+        return verdicts, StreamVerdict(counts, judge.settle(findings), values, name or None)
+
+    def evidence(self) -> list[Evidence]:
+        """What has been learned since the last call."""
+        if self._judge is None:
+            return []
+        run = self._judge.run
+        fresh, self._reported = run.counts.messages - self._reported, run.counts.messages
+        if not self._judge.contract.name:
+            return [recognition(0, fresh, run.now)]
+        return [run.evidence(), recognition(fresh, 0, run.now)]
+
+    def _look_ahead(self, messages: Iterator[Parsed]) -> Judge | None:
+        for parsed in messages:
+            self._waiting.append(parsed)
+            if contract := detection.detect(self._candidates, parsed[2]):
+                return self._bind(contract)
+            held = sum(size for _, size, _, _ in self._waiting)
+            if len(self._waiting) == detection.LOOKAHEAD or held > 2 * DEFAULT_MAX_BYTES:
+                return self._bind_by_guess()
+        return None
+
+    def _bind_by_guess(self) -> Judge:
+        guesses = (detection.guess(self._candidates, message) for _, _, message, _ in self._waiting)
+        return self._bind(next(filter(None, guesses), None) or detection.unbound())
+
+    def _bind(self, contract: CompiledContract) -> Judge:
+        self._judge = Judge(contract, in_stream=True, all_verdicts=self._options.all_verdicts)
+        return self._judge
+
+    def _catch_up(self, judge: Judge, now: float) -> list[Verdict]:
+        waiting, self._waiting = self._waiting, []
+        return judge.verdicts(waiting, now)

@@ -1,0 +1,47 @@
+"""What many messages amount to, in bounded memory."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from wirevet.contracts.model import CompiledContract
+from wirevet.engine.accumulators import Accumulator
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    accepted: int = 0
+    rejected: int = 0
+    at: float = 0.0
+    """When the newest of those messages arrived."""
+    aggregates: dict[str, Accumulator] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.accepted or self.rejected or self.aggregates)
+
+    def __add__(self, later: "Summary") -> "Summary":
+        aggregates = dict(self.aggregates)
+        for key, accumulator in later.aggregates.items():
+            earlier = aggregates.get(key)
+            aggregates[key] = earlier.merged(accumulator) if earlier else accumulator
+        return Summary(
+            self.accepted + later.accepted,
+            self.rejected + later.rejected,
+            max(self.at, later.at),
+            aggregates,
+        )
+
+    def result(self, key: str, function: str) -> Any:
+        if key not in self.aggregates:
+            return 0 if function == "count" else None
+        return self.aggregates[key].result(function)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What the engine has learned under one contract since it was last asked."""
+
+    contract: CompiledContract
+    news: Summary
+    stream: Summary | None = None
+    """The whole stream so far. None for messages that came outside a stream."""
+    ended: bool = False

@@ -1,0 +1,100 @@
+"""One source's figure for one indicator."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from wirevet.contracts.model import Indicator, Level
+from wirevet.contracts.text import excerpt
+from wirevet.engine.summary import Summary
+from wirevet_client._verdicts import Finding
+
+RANK: dict[Level, int] = {"unknown": 0, "green": 1, "amber": 2, "red": 3}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Complete in itself, so that a sink's readings combine without the contracts behind them."""
+
+    indicator: str
+    representation: str
+    worst: str
+    value: float | str | None
+    level: Level
+    at: float | None
+    samples: int
+    reason: str
+    display: str
+    color: str = ""
+
+    @property
+    def badness(self) -> tuple[int, bool, float, float]:
+        """Of several readings of one indicator, the greatest by this key decides."""
+        by_value = 0.0
+        if isinstance(self.value, int | float) and self.worst != "newest":
+            by_value = self.value if self.worst == "highest" else -self.value
+        return RANK[self.level], self.value is not None, by_value, self.at or 0
+
+
+def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading:
+    failures: list[Finding] = []
+    scope = (None, summary, None, failures)
+    try:
+        value = _usable(indicator, indicator.value(*scope))
+    except TypeError as error:
+        value = None
+        failures.append(Finding("rule_error", "error", "", str(error)))
+    if value is not None and weight != 1 and _is_share_of_good(indicator):
+        value = 1 - weight * (1 - value)
+
+    level: Level = "unknown"
+    reason = "no data"
+    if value is not None:
+        level = next(
+            (each for each, test in indicator.levels if test(*scope, value)), indicator.otherwise
+        )
+        reason = indicator.reason(*scope, value)
+    elif indicator.no_value and indicator.no_value.when(*scope):
+        level, reason = indicator.no_value.level, indicator.no_value.reason(*scope, None)
+    if failures:
+        level, reason = "red", failures[0].message
+
+    used = [summary.aggregates[key] for key in indicator.aggregates if key in summary.aggregates]
+    times = [each.at for each in used] + (
+        [summary.at] if indicator.counts_messages or not used else []
+    )
+    if indicator.samples:
+        samples = int(indicator.samples(*scope, value) or 0)
+    elif indicator.counts_messages:
+        samples = summary.accepted + summary.rejected
+    else:
+        samples = max((each.n for each in used), default=0)
+    return Reading(
+        indicator.name,
+        indicator.representation,
+        indicator.worst,
+        value,
+        level,
+        None if level == "unknown" else max(times) or None,
+        samples,
+        reason,
+        "" if value is None else indicator.display(*scope, value),
+        indicator.color,
+    )
+
+
+def _is_share_of_good(indicator: Indicator) -> bool:
+    return indicator.representation == "float_0_1" and indicator.worst == "lowest"
+
+
+def _usable(indicator: Indicator, value: Any) -> Any:
+    representation = indicator.representation
+    if value is None:
+        return None
+    if representation == "enum" and type(value) is str:
+        return excerpt(value, 60)
+    if representation == "binary" and value in (0, 1):
+        return int(value)
+    if representation.startswith("float") and type(value) in (int, float):
+        return float(value) if abs(value) < 1e308 and not math.isnan(value) else None
+    raise TypeError(f"{indicator.value.key} gives a value that is not {representation}")

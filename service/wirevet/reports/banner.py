@@ -1,0 +1,75 @@
+"""The health banner."""
+
+import textwrap
+from typing import Any
+
+from wirevet.contracts.text import printable
+from wirevet.health.overview import Health, seconds_of
+from wirevet.health.readings import RANK
+from wirevet.reports.styling import Painter
+
+_CONTRACT_COLORS = ("blue", "cyan", "magenta", "white")
+_OTHER_SOURCES_SHOWN = 5
+
+
+def banner(health: Health, paint: Painter, now: float | None = None) -> str:
+    """With `now`, each indicator also shows its source and its age."""
+    level, indicators = health["level"], health["indicators"]
+    reason = health.get("reason") or ("no data" if level == "unknown" else "")
+    lines = [
+        f"Health: {paint(level.upper(), level, bold=True)}" + (f" ({reason})" if reason else "")
+    ]
+    known = {name: each for name, each in indicators.items() if each["level"] != "unknown"}
+    name_width = max(map(len, known), default=0)
+    value_width = max(
+        (len(_shown(each)) for each in known.values() if not each.get("color")), default=0
+    )
+    for name, each in sorted(known.items(), key=lambda item: -RANK[item[1]["level"]]):
+        color = each.get("color") if each.get("color") in _CONTRACT_COLORS else each["level"]
+        cells = [
+            paint(f"{each['level']:5}", each["level"]),
+            printable(name).ljust(name_width),
+            paint(_shown(each), color) + " " * (value_width - len(_shown(each))),
+            printable(each["reason"]),
+            paint.dim(_origin(each, now)) if now else "",
+        ]
+        lines.append(("  " + "  ".join(filter(None, cells))).rstrip())
+        if others := _other_sources(each):
+            lines.append(" " * 9 + paint.dim(others))
+    if missing := [printable(name) for name in indicators if name not in known]:
+        listing = textwrap.fill(
+            ", ".join(missing), 100, initial_indent="  no data: ", subsequent_indent=" " * 11
+        )
+        lines.append(paint.dim(listing))
+    return "\n".join(lines) + "\n"
+
+
+def _shown(indicator: dict[str, Any]) -> str:
+    value = indicator["value"]
+    return printable(indicator.get("display") or ("-" if value is None else str(value)))
+
+
+def _origin(indicator: dict[str, Any], now: float) -> str:
+    updated = indicator["updated_at"]
+    age = f", {_duration(now - seconds_of(updated))} ago" if updated else ""
+    return f"[{printable(indicator['source'])}{age}]"
+
+
+def _other_sources(indicator: dict[str, Any]) -> str:
+    others = [
+        (name, each["level"])
+        for name, each in indicator["sources"].items()
+        if name != indicator["source"]
+    ]
+    others.sort(key=lambda each: -RANK[each[1]])
+    shown = [f"{printable(name)} {level}" for name, level in others[:_OTHER_SOURCES_SHOWN]]
+    if len(others) > len(shown):
+        shown.append(f"{len(others) - len(shown)} more")
+    return f"also: {', '.join(shown)}" if shown else ""
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"

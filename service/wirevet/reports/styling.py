@@ -1,0 +1,37 @@
+"""Colour, when a person is looking and has not said no."""
+
+import os
+from typing import TextIO
+
+import click
+
+_COLORS = {
+    "green": "green",
+    "amber": "yellow",
+    "red": "red",
+    "unknown": "bright_black",
+    "error": "red",
+    "warning": "yellow",
+    "info": "cyan",
+}
+
+
+class Painter:
+    def __init__(self, out: TextIO) -> None:
+        terminal = out.isatty() and os.environ.get("TERM") != "dumb"
+        self._on = not os.environ.get("NO_COLOR") and (
+            terminal or bool(os.environ.get("FORCE_COLOR"))
+        )
+
+    def __call__(self, text: str, color: str | None = None, *, bold: bool = False) -> str:
+        """`color` is a level, a severity or a colour's name."""
+        if not self._on:
+            return text
+        return click.style(text, fg=color and _COLORS.get(color, color), bold=bold or None)
+
+    def dim(self, text: str) -> str:
+        return click.style(text, dim=True) if self._on else text
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,130 @@
+"""The `text` format: findings grouped by what went wrong, then the counts and the banner."""
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TextIO
+
+from wirevet.contracts.text import excerpt, printable, quote
+from wirevet.health.overview import Health
+from wirevet.reports.banner import banner
+from wirevet.reports.report import Report
+from wirevet.reports.styling import Painter, plural
+from wirevet_client._verdicts import Counts, Finding, StreamVerdict
+
+_MAX_GROUPS = 60
+_WORDINGS_SHOWN = 4
+_LINES_SHOWN = 5
+
+
+@dataclass
+class _Repeats:
+    count: int = 0
+    lines: list[int] = field(default_factory=list)
+
+    def add(self, line: int | None) -> None:
+        self.count += 1
+        if line and len(self.lines) < _LINES_SHOWN and line not in self.lines:
+            self.lines.append(line)
+
+    def where(self) -> str:
+        if not self.lines:
+            return ""
+        more = ", …" if len(self.lines) == _LINES_SHOWN < self.count else ""
+        return f"line{'s' if self.lines[1:] else ''} {', '.join(map(str, self.lines))}{more}"
+
+
+@dataclass
+class _Group:
+    """The findings of one code at one place in the messages."""
+
+    first: Finding
+    line: int | None
+    wordings: dict[str, _Repeats] = field(default_factory=dict)
+    others: _Repeats = field(default_factory=_Repeats)
+
+    def add(self, message: str, line: int | None) -> None:
+        if message not in self.wordings and len(self.wordings) < _WORDINGS_SHOWN:
+            self.wordings[message] = _Repeats()
+        self.wordings.get(message, self.others).add(line)
+
+    @property
+    def count(self) -> int:
+        return self.others.count + sum(each.count for each in self.wordings.values())
+
+
+@lru_cache(maxsize=1024)
+def _any_index(path: str) -> str:
+    return re.sub(r"/\d+(?=/|$)", "/*", path)
+
+
+class TextReport(Report):
+    def __init__(self, out: TextIO) -> None:
+        super().__init__(out)
+        self._paint = Painter(out)
+        self._groups: dict[tuple[str, str, str], _Group] = {}
+        self._files = 0
+
+    def finding(self, file: str, line: int | None, contract: str | None, finding: Finding) -> None:
+        key = (finding.code, finding.severity, _any_index(finding.path))
+        if key not in self._groups and len(self._groups) >= _MAX_GROUPS:
+            key = (finding.code, finding.severity, "(other places)")
+        if key not in self._groups:
+            self._groups[key] = _Group(finding, line)
+        self._groups[key].add(finding.message, line)
+
+    def stream(self, file: str, verdict: StreamVerdict) -> None:
+        super().stream(file, verdict)
+        lines = [
+            line for key, group in self._groups.items() for line in self._lines(file, key[2], group)
+        ]
+        self._groups, self._files = {}, self._files + 1
+        lines += [""] if lines else []
+        contract = verdict.contract or "no contract"
+        lines.append(
+            f"{self._paint(printable(file), bold=True)} ({contract}): {self._tally(verdict.counts)}"
+        )
+        if verdict.values:
+            figures = (f"{name} {quote(value)}" for name, value in verdict.values.items())
+            lines.append(self._paint.dim("  " + ", ".join(figures)))
+        self.out.write("\n".join(lines) + "\n\n")
+
+    def finish(self, health: Health) -> None:
+        if self._files > 1:
+            self.out.write(f"{plural(self._files, 'file')}: {self._tally(self.counts)}\n\n")
+        self.out.write(banner(health, self._paint))
+
+    def _lines(self, file: str, place: str, group: _Group) -> list[str]:
+        first, paint = group.first, self._paint
+        location = printable(file) + (f":{group.line}" if group.line else "")
+        path = first.path if group.count == 1 else place
+        severity = paint(first.severity, first.severity, bold=True)
+        heading = f"{location}: {severity} {paint(first.code, bold=True)}"
+        heading += f" at {excerpt(path)}" if path else ""
+        if group.count == 1:
+            return [heading, f"    {printable(first.message)}"]
+        lines = [f"{heading} ({group.count:,} times)"]
+        for message, repeats in group.wordings.items():
+            times = (
+                f"{repeats.count:,} times"
+                if repeats.count > 1 and group.count > repeats.count
+                else ""
+            )
+            note = ", ".join(filter(None, (times, repeats.where())))
+            lines.append(f"    {printable(message)}" + (paint.dim(f"  [{note}]") if note else ""))
+        if group.others.count:
+            where = group.others.where()
+            lines.append(
+                paint.dim(
+                    f"    and {group.others.count:,} more" + (f"  [{where}]" if where else "")
+                )
+            )
+        return lines
+
+    def _tally(self, counts: Counts) -> str:
+        rejected = f"{counts.rejected:,} rejected"
+        rejected = self._paint(rejected, "red") if counts.rejected else rejected
+        return (
+            f"{plural(counts.messages, 'message')}, {counts.accepted:,} accepted, {rejected}, "
+            f"{counts.ignored:,} ignored"
+        )

@@ -1,0 +1,106 @@
+"""Between the engine's types and those of the gRPC API."""
+
+import math
+from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from wirevet.contracts.model import CompiledContract
+from wirevet.engine.run import Ending
+from wirevet.health.overview import Health, seconds_of
+from wirevet.reports.json_formats import to_json
+from wirevet_client._v1 import validation_pb2 as pb
+from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
+
+STDERR_TAIL_BYTES = 16 * 1024
+
+
+def ending(
+    end: pb.StreamEnd, first_chunk: float | None = None, duration: float | None = None
+) -> Ending:
+    """The times are the service's own, for a client that gives none."""
+
+    def seconds(name: Any, default: float | None) -> float | None:
+        value: float = getattr(end, name)
+        return value if end.HasField(name) and math.isfinite(value) and value >= 0 else default
+
+    return Ending(
+        exit_code=end.exit_code if end.HasField("exit_code") else None,
+        signal=end.signal if end.HasField("signal") and end.signal else None,
+        stderr=end.stderr_tail[-STDERR_TAIL_BYTES:].decode(errors="replace") or None,
+        first_chunk_seconds=seconds("first_chunk_seconds", first_chunk),
+        duration_seconds=seconds("duration_seconds", duration),
+    )
+
+
+def counts(value: Counts) -> pb.Counts:
+    return pb.Counts(**value.to_dict())
+
+
+def verdict(value: Verdict) -> pb.Verdict:
+    return pb.Verdict(
+        line=value.line,
+        contract=value.contract or "",
+        version=value.version,
+        status=pb.Status.Value(f"STATUS_{value.status.upper()}"),
+        values_json=to_json(value.values),
+        findings=[_finding(each) for each in value.findings],
+    )
+
+
+def stream_verdict(value: StreamVerdict, own_health: Health) -> pb.StreamVerdict:
+    return pb.StreamVerdict(
+        contract=value.contract or "",
+        values_json=to_json(value.values),
+        findings=[_finding(each) for each in value.findings],
+        health=health(own_health),
+    )
+
+
+def _finding(value: Finding) -> pb.Finding:
+    severity = pb.Severity.Value(f"SEVERITY_{value.severity.upper()}")
+    return pb.Finding(
+        code=value.code, severity=severity, path=value.path, message=value.message, line=value.line
+    )
+
+
+def health(value: Health) -> pb.Health:
+    return pb.Health(
+        level=_level(value),
+        updated_at=_timestamp(value),
+        indicators={name: _indicator(each) for name, each in value["indicators"].items()},
+    )
+
+
+def _indicator(value: dict[str, Any]) -> pb.Indicator:
+    texts = ("representation", "source", "samples", "reason", "display", "color")
+    return pb.Indicator(
+        **{key: value[key] for key in texts if key in value},
+        **_figure(value),
+        updated_at=_timestamp(value),
+        sources={name: pb.SourceHealth(**_figure(each)) for name, each in value["sources"].items()},
+    )
+
+
+def _figure(value: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "level": _level(value),
+        "text" if isinstance(value["value"], str) else "number": value["value"],
+    }
+
+
+def _level(value: dict[str, Any]) -> pb.Level.ValueType:
+    return pb.Level.Value(f"LEVEL_{value['level'].upper()}")
+
+
+def _timestamp(value: dict[str, Any]) -> Timestamp | None:
+    return Timestamp(seconds=int(seconds_of(value["updated_at"]))) if value["updated_at"] else None
+
+
+def contract(value: CompiledContract) -> pb.Contract:
+    return pb.Contract(
+        name=value.name,
+        description=value.definition.description,
+        versions=list(value.versioning.schemas),
+        indicators=[each.name for each in value.indicators],
+    )
