@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import grpc
 
 from . import _errors, _wire
-from ._async_stream import AsyncStream
+from ._async_stream import AsyncStream, in_running_loop
 from ._background import CLOSE_SECONDS
 from ._base_client import BaseClient
 from ._connection import channel_options, client_errors
@@ -66,12 +66,13 @@ class AsyncClient(BaseClient):
         replay: bool = False,
         on_verdict: Callable[[Verdict], object] | None = None,
     ) -> AsyncStream:
-        """Opens one run. `on_verdict`, a plain function, gets verdicts in place of the result."""
-        state = self._stream_state(
+        """Opens one run. `on_verdict` gets the verdicts, in the loop, in place of the result."""
+        if on_verdict is not None:
+            on_verdict = in_running_loop(on_verdict)
+        stream = self._open_stream(
             contract, on_verdict, dry_run=dry_run, all_verdicts=all_verdicts, replay=replay
         )
-        with self._calling() as stub:
-            return AsyncStream(stub, self.address, state)
+        return AsyncStream(stream)
 
     async def health(self) -> dict[str, Any]:
         """The health of all sources."""

@@ -1,117 +1,62 @@
-"""One run of a producer, for asyncio."""
+"""One run of a producer, for asyncio.
+
+It drives the blocking stream from a thread. In grpc.aio, a write that races with the end of the
+call replaces the service's status with INTERNAL, which would hide why a run was refused.
+"""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
 
-from . import _errors
-from ._connection import client_errors
 from ._encoding import encode
 from ._results import Result
-from ._stream_state import ABANDON_SECONDS, StreamState
-from ._v1 import validation_pb2 as pb
-
-if TYPE_CHECKING:
-    from ._v1.validation_pb2_grpc import ValidationServiceAsyncStub
+from ._stream import Stream
+from ._verdicts import Verdict
 
 
 class AsyncStream:
     """Made by `AsyncClient.stream`. Use it in an `async with` block."""
 
-    def __init__(
-        self, stub: "ValidationServiceAsyncStub", address: str, state: StreamState
-    ) -> None:
-        self._address = address
-        self._state = state
-        self._changed = asyncio.Event()
-        # A write that waits for room must not have another task's bytes land in its middle.
-        self._turn = asyncio.Lock()
-        self._call = stub.ValidateStream(self._requests())
-        self._reader = asyncio.create_task(self._read_replies())
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        # One thread of its own: writes keep their order, and a slow run holds up no other.
+        self._writer = ThreadPoolExecutor(1, "wirevet-write")
 
     @property
     def result(self) -> Result:
         """What `end` returned."""
-        return self._state.outcome()
+        return self._stream.result
 
     async def write(self, data: bytes) -> None:
         """Sends the producer's raw output, cut anywhere. Waits while the service is behind."""
-        rest = memoryview(data)
-        async with self._turn:
-            while True:
-                rest = self._state.write_some(rest)
-                self._notify()
-                if not rest:
-                    return
-                await self._wait_until(self._state.has_room)
+        await asyncio.wrap_future(self._writer.submit(self._stream.write, data))
 
     async def send(self, message: object) -> None:
         """Sends one message as a line."""
-        await self.write(encode(message) + b"\n")
+        await asyncio.wrap_future(self._writer.submit(self._stream.send, encode(message)))
 
     async def end(self, **fields: Any) -> Result:
         """Says how the run ended, and waits for the verdict on it. Keywords as `Stream.end`."""
-        async with self._turn:
-            self._state.end(**fields)
-        self._notify()
-        await self._wait_until(lambda: self._state.finished)
-        return self._state.outcome()
+        return await asyncio.wrap_future(self._writer.submit(self._stream.end, **fields))
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
-            if error_type is None and not self._state.input_closed:
+            if error_type is None and self._stream.is_open:
                 await self.end()
         finally:
-            await self._abandon()
+            # Not in the writer's thread, where a cancelled write may still be waiting.
+            await asyncio.to_thread(self._stream.close)
 
-    async def _abandon(self) -> None:
-        self._state.abandon()
-        self._notify()
-        try:
-            await asyncio.wait([self._reader], timeout=ABANDON_SECONDS)
-        finally:
-            self._call.cancel()
 
-    def _notify(self) -> None:
-        self._changed.set()  # wakes those who wait now, though it is cleared at once
-        self._changed.clear()
+def in_running_loop(on_verdict: Callable[[Verdict], object]) -> Callable[[Verdict], object]:
+    """Wraps a callback so that another thread can have this event loop run it."""
+    loop = asyncio.get_running_loop()
 
-    async def _wait_until(self, ready: Callable[[], bool]) -> None:
-        since = time.monotonic()
-        while not (ready() or self._state.finished):
-            if (patience := self._state.patience(since)) > 0:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(patience):
-                        await self._changed.wait()
-            else:
-                self._call.cancel()
+    async def call(verdict: Verdict) -> None:
+        on_verdict(verdict)
 
-    async def _requests(self) -> AsyncIterator[pb.ValidateStreamRequest]:
-        while True:
-            while not self._state.request_is_due():
-                await self._changed.wait()
-            request = self._state.next_request()
-            self._notify()
-            if request is None:
-                return
-            yield request
-
-    async def _read_replies(self) -> None:
-        try:
-            with client_errors(self._address):
-                async for reply in self._call:
-                    self._state.receive(reply)
-            self._state.finish()
-        except asyncio.CancelledError:  # also how grpc.aio reports a closed channel
-            self._state.finish(_errors.closed(self._address, "stream"))
-            raise
-        except Exception as error:  # raised again in the producer's task
-            self._state.finish(error)
-        finally:
-            self._call.cancel()
-            self._notify()
+    return lambda verdict: asyncio.run_coroutine_threadsafe(call(verdict), loop).result()

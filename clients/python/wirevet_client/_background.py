@@ -185,8 +185,8 @@ class BackgroundSender:
         for verdict in result.verdicts:
             # The position in a batch means nothing to a producer, which never sees the batches.
             verdict.line = post_numbers.get(verdict.line, 0)
-            if verdict.status == "rejected":
-                self._warnings.rejected(verdict)
+            if verdict.status != "accepted":  # an ignored one comes back only with a finding
+                self._warnings.not_accepted(verdict)
             if self._on_verdict is not None:
                 try:
                     self._on_verdict(verdict)

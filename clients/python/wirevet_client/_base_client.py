@@ -1,4 +1,4 @@
-"""What the blocking client and the asyncio client share: settings and background mode."""
+"""What the blocking client and the asyncio client share: settings, streams and background mode."""
 
 import math
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ._background import BackgroundSender
 from ._connection import Connection
 from ._results import Stats
+from ._stream import Stream
 from ._stream_state import StreamState
 from ._v1 import validation_pb2 as pb
 from ._verdicts import Verdict
@@ -53,11 +54,11 @@ class BaseClient:
     def _contract_name(self, contract: str | None) -> str:
         return self._default_contract if contract is None else contract
 
-    def _stream_state(
+    def _open_stream(
         self, contract: str | None, on_verdict: Callable[[Verdict], object] | None, **flags: bool
-    ) -> StreamState:
+    ) -> Stream:
         start = pb.StreamStart(contract=self._contract_name(contract), source=self.source, **flags)
-        return StreamState(start, on_verdict, self.address, self._timeout)
+        return Stream(self._connection, StreamState(start, on_verdict, self.address, self._timeout))
 
     def _close_blocking(self, timeout: float) -> None:
         try:

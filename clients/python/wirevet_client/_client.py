@@ -55,10 +55,9 @@ class Client(BaseClient):
         on_verdict: Callable[[Verdict], object] | None = None,
     ) -> Stream:
         """Opens one run. `on_verdict` gets the verdicts, in a thread, in place of the result."""
-        state = self._stream_state(
+        return self._open_stream(
             contract, on_verdict, dry_run=dry_run, all_verdicts=all_verdicts, replay=replay
         )
-        return Stream(self._connection, state)
 
     def health(self) -> dict[str, Any]:
         """The health of all sources."""

@@ -29,6 +29,11 @@ class Stream:
         """What `end` returned."""
         return self._state.outcome()
 
+    @property
+    def is_open(self) -> bool:
+        """Neither ended nor closed."""
+        return not self._state.input_closed
+
     def write(self, data: bytes) -> None:
         """Sends the producer's raw output, cut anywhere. Waits while the service is behind."""
         rest = memoryview(data)
@@ -73,12 +78,13 @@ class Stream:
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
-            if error_type is None and not self._state.input_closed:
+            if error_type is None and self.is_open:
                 self.end()
         finally:
-            self._abandon()
+            self.close()
 
-    def _abandon(self) -> None:
+    def close(self) -> None:
+        """Releases the call. A run that has not ended counts as cut off."""
         try:
             with self._changed:
                 self._state.abandon()

@@ -1,4 +1,4 @@
-"""The client's side of ValidateStream, with no I/O. A thread or a task drives it."""
+"""The client's side of ValidateStream, with no I/O and no locks."""
 
 import time
 from collections.abc import Callable

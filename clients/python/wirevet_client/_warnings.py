@@ -28,11 +28,11 @@ class Warnings:
         template = "dropped %d message(s) for %s (%s): %s"
         self.warn(reason, template, count, self._address, reason, detail)
 
-    def rejected(self, verdict: Verdict) -> None:
+    def not_accepted(self, verdict: Verdict) -> None:
         faults = [(fault.code, fault.path, fault.message) for fault in verdict.findings[:3]]
         # As a repr, since findings quote the producer's text.
-        template = "%s rejected posted message %d: %r"
-        self.warn("rejected", template, self._address, verdict.line, faults)
+        template = "%s %s posted message %d: %r"
+        self.warn(verdict.status, template, self._address, verdict.status, verdict.line, faults)
 
     def sum_up(self, stats: Stats) -> None:
         """Gives the totals that the rate limit may have hidden, if anything went wrong."""
