@@ -8,7 +8,7 @@ from wirevet.contracts.compiler import finding_codes
 from wirevet.contracts.definition import Definition, merge
 from wirevet.contracts.errors import ContractError
 from wirevet.contracts.indicators import indicator_tables
-from wirevet.contracts.text import did_you_mean, either, quote
+from wirevet.contracts.text import describe, did_you_mean, either, quote
 
 
 def in_family(name: str, family: str) -> bool:
@@ -38,9 +38,19 @@ def apply_overrides(
                 change: Any = [{"name": entry, **value}] if table == "indicator" else {entry: value}
                 for name in members:
                     if entry in known[name]:
+                        if table == "thresholds":
+                            _require_same_kind(
+                                f"{key}.{table}.{entry}", result[name].data[table][entry], value
+                            )
                         data = merge(result[name].data, {table: change})
                         result[name] = replace(result[name], data=data, overridden_in=origin)
     return result
+
+
+def _require_same_kind(key: str, old: object, new: object) -> None:
+    kinds = {float if type(each) is int else type(each) for each in (old, new)}
+    if len(kinds) > 1:
+        raise ContractError(f"{key}: {describe(new)} cannot replace {describe(old)}")
 
 
 def _changeable(data: dict[str, Any], table: str) -> set[str]:

@@ -1,0 +1,39 @@
+from support import run, run_json, write_contract
+
+SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
+
+
+def test_list_has_the_built_in_contracts_and_the_users():
+    write_contract("mine/count", "description = 'Counts.'\nschema = 'v1.schema.json'", v1=SCHEMA)
+    names = [each["name"] for each in run_json("contract", "list", "--contracts", "mine")]
+    assert {"count", "solver.complete", "llm.mind-gemini", "telemetry.reward"} <= set(names)
+    assert "llm.common" not in names
+    assert "Counts." in run("contract", "list", "--contracts", "mine").out
+
+
+def test_show_gives_fields_rules_and_indicators():
+    out = run("contract", "show", "solver.complete").out
+    for shown in (
+        "nodesExpanded*",
+        '"goal_found"',
+        "max_same_h",
+        "constant_heuristic",
+        "search_success",
+    ):
+        assert shown in out
+    assert run("contract", "show", "nothing").returncode == 2
+
+
+def test_the_built_in_contracts_lint_clean():
+    assert run("contract", "lint", "--fail-on", "warning").returncode == 0
+
+
+def test_lint_reports_every_broken_contract_and_fails_on_warnings_if_asked():
+    rule = "[[rule]]\ncode = 'big'\nseverity = 'info'\nmessage = ''\nwhen = "
+    write_contract("mine/vague", "schema = 'v1.schema.json'", v1=SCHEMA)
+    assert run("contract", "lint", "mine").returncode == 0
+    assert run("contract", "lint", "mine", "--fail-on", "warning").returncode == 1
+    for name in ("one", "two"):
+        write_contract(f"mine/{name}", f"schema = 'v1.schema.json'\n{rule}'m > 1'", v1=SCHEMA)
+    done = run("contract", "lint", "mine")
+    assert (done.returncode, done.err.count("contract.toml: rule big")) == (2, 2)
