@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs the last commit from git, and a wheel of the work tree, and uses each outside the checkout.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+"$root/.venv/bin/python" -m venv venv
+venv/bin/pip install --quiet --constraint "$root/constraints.txt" "wirevet @ git+file://$root"
+venv/bin/wirevet contract lint --fail-on warning
+
+# Built by way of the source distribution, so that one is proved complete too.
+"$root/.venv/bin/python" -m build --no-isolation --outdir dist "$root" >build.log
+venv/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl
+venv/bin/wirevet demo | tee demo.txt
+grep -q '^Health: AMBER' demo.txt
