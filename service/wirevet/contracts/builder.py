@@ -6,11 +6,13 @@ from textwrap import indent
 from typing import Any, cast
 
 from wirevet.contracts.definition import Definition
-from wirevet.contracts.expressions import PARAMETERS, ExpressionError, Translator
+from wirevet.contracts.expressions import PARAMETERS, Translator
 from wirevet.contracts.functions import Kind
 from wirevet.contracts.model import Expression, Routine, rule_error
+from wirevet.contracts.syntax import ExpressionError
 from wirevet.contracts.templates import Alternatives, Evaluator, Template, Text
 from wirevet.contracts.vocabulary import Vocabulary
+from wirevet_client._verdicts import Finding
 
 
 class Builder:
@@ -21,7 +23,7 @@ class Builder:
         self._formats = {
             name: value["format"] for name, value in values.items() if "format" in value
         }
-        vocabulary.namespace["rule_error"] = rule_error
+        vocabulary.namespace["report_failure"] = _report_failure
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
@@ -82,8 +84,14 @@ def guarded(key: str, statement: str) -> str:
     return (
         f"try:\n{indent(statement, ' ')}\n"
         "except Skip: pass\n"
-        f"except FAILURES as error: out.append(rule_error({key!r}, error))"
+        f"except FAILURES as error: report_failure(out, {key!r}, error)"
     )
+
+
+def _report_failure(out: list[Finding], key: str, error: Exception) -> None:
+    """Once, although every item of an `each` may fail in the same way."""
+    if (finding := rule_error(key, error)) not in out:
+        out.append(finding)
 
 
 def nested(header: str, statement: str) -> str:

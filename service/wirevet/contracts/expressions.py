@@ -7,21 +7,16 @@ a summary), `run` (the stream's memory), `out` (the findings so far) and `item` 
 """
 
 import ast
-import math
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from wirevet.contracts.functions import FUNCTIONS, Kind
+from wirevet.contracts.calls import translate_call
+from wirevet.contracts.functions import Kind
 from wirevet.contracts.shape import Shape
-from wirevet.contracts.text import did_you_mean, either, quote
-from wirevet.contracts.vocabulary import (
-    AGGREGATES,
-    STAGE_OF,
-    STREAM_FACTS,
-    Aggregate,
-    Population,
-    Stage,
-    Vocabulary,
-)
+from wirevet.contracts.syntax import Code, ExpressionError, literal, parse, require
+from wirevet.contracts.text import did_you_mean, quote
+from wirevet.contracts.vocabulary import STREAM_FACTS, Stage, Vocabulary
 
 PARAMETERS = "root, part, run, out, item"
 
@@ -36,33 +31,13 @@ _ARITHMETIC = {
     ast.Mod: "%",
 }
 _ORDERING = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
-_PAIR_COUNTS = ("opened", "closed", "unmatched")
-_SPECIAL = ("any", "all", "field", "found", "repeated", *_PAIR_COUNTS)
 _WORDS = {"number": "a number", "bool": "true or false", "text": "a string", "null": "null"}
 
 
-class ExpressionError(Exception):
-    """A mistake in an expression. The loader adds the file and the key."""
-
-
-class Code(NamedTuple):
-    source: str
-    kind: Kind = "any"
-    shape: Shape | None = None
-
-
-def parse(text: str) -> ast.expr:
-    try:
-        return ast.parse(f"({text}\n)", mode="eval").body
-    except SyntaxError as error:
-        hint = ""
-        if "&&" in text or "||" in text:
-            hint = "; write and, or, not"
-        elif "'=='" in error.msg:
-            error.msg = "compare with =="
-        raise ExpressionError(f"cannot read {quote(text, 120)}: {error.msg}{hint}") from None
-    except (ValueError, RecursionError, MemoryError):
-        raise ExpressionError(f"cannot read {quote(text, 120)}") from None
+class _Loop(NamedTuple):
+    name: str
+    variable: str
+    elements: str
 
 
 class Translator:
@@ -72,11 +47,11 @@ class Translator:
         self, vocabulary: Vocabulary, stage: Stage, *, has_part: bool = True, item: str = ""
     ) -> None:
         """`item` is the name under which expressions see the variable `item`."""
-        self._words = vocabulary
-        self._stage = stage
+        self.words = vocabulary
+        self.stage = stage
         self._guaranteed = vocabulary.guaranteed if has_part and stage == "message" else {}
         self._variables: dict[str, Code] = {item: Code("item")} if item else {}
-        self._loops: list[str] = []
+        self._loops: list[_Loop] = []
         self._expanding: list[str] = []
         self._nodes = 0
         self.needs_stream = False
@@ -84,7 +59,7 @@ class Translator:
         self.aggregates: list[str] = []
 
     def source(self, text: str, kind: Kind = "any") -> str:
-        return self._as(kind, parse(text))
+        return self.typed(kind, parse(text))
 
     def each(self, text: str) -> str:
         """Translate `NAME in ARRAY`, and let later expressions use NAME."""
@@ -93,19 +68,38 @@ class Translator:
                 return self._bind(name, array, "item")
         raise ExpressionError(f"write it as NAME in ARRAY, not {quote(text)}")
 
+    @contextmanager
+    def loop(self, name: str, array: ast.expr) -> Iterator[str]:
+        """Yields a `for` clause. Until the block ends, expressions can use `name`."""
+        outer, variable = dict(self._variables), f"element{len(self._loops)}"
+        yield f"for {variable} in {self._bind(name, array, variable)}"
+        self._variables = outer
+        self._loops.pop()
+
+    def scanned(self, source: str) -> str:
+        """For a value that is read to its end: doing so on every turn of a loop is quadratic."""
+        if not self._loops:
+            return source
+        names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+        for loop in reversed(self._loops) if names else ():
+            if loop.variable in names:
+                break
+            source = f"affordable({source}, {loop.elements})"
+        return source
+
     def _bind(self, name: str, array: ast.expr, variable: str) -> str:
         base = array
         while isinstance(base, ast.Attribute | ast.Subscript):
             base = base.value
-        if self._loops and getattr(base, "id", None) != self._loops[-1]:
-            raise ExpressionError(f"a loop inside a loop must run over a part of {self._loops[-1]}")
-        code = self._code(array)
-        self._loops.append(name)
+        if self._loops and getattr(base, "id", None) != (outer := self._loops[-1].name):
+            raise ExpressionError(f"a loop inside a loop must run over a part of {outer}")
+        code = self.code(array)
+        self._loops.append(_Loop(name, variable, f"items({code.source})"))
         self._variables[name] = Code(variable, "any", code.shape and code.shape.child(0))
-        return f"items({code.source})"
+        return self._loops[-1].elements
 
-    def _as(self, kind: Kind, node: ast.expr) -> str:
-        return self._coerce(kind, self._code(node), node)
+    def typed(self, kind: Kind, node: ast.expr) -> str:
+        return self._coerce(kind, self.code(node), node)
 
     def _coerce(self, kind: Kind, code: Code, node: ast.expr) -> str:
         if kind in ("any", code.kind):
@@ -115,61 +109,61 @@ class Translator:
             raise ExpressionError(f"{shown} is {_WORDS[code.kind]}, where {_WORDS[kind]} is needed")
         return f"as_{kind}({code.source})"
 
-    def _code(self, node: ast.expr) -> Code:
+    def code(self, node: ast.expr) -> Code:
         self._nodes += 1
         if self._nodes > _MAX_NODES:
             raise ExpressionError("the expression is too long")
         match node:
             case ast.Constant(value):
-                return _literal(value)
+                return literal(value)
             case ast.Name(name):
                 return self._name(name)
-            case ast.Attribute(ast.Name("stream"), fact) if self._stage == "end":
-                _require(fact, STREAM_FACTS, "fact about a stream")
+            case ast.Attribute(ast.Name("stream"), fact) if self.stage == "end":
+                require(fact, STREAM_FACTS, "fact about a stream")
                 return Code(f"root[{fact!r}]")
             case ast.Attribute(base, key) | ast.Subscript(base, ast.Constant(str(key))):
-                return self._member(self._code(base), key)
+                return self._member(self.code(base), key)
             case ast.Subscript(base, index):
-                array = self._code(base)
-                source = f"at({array.source}, {self._code(index).source})"
+                array = self.code(base)
+                source = f"at({array.source}, {self.code(index).source})"
                 return Code(source, "any", array.shape and array.shape.child(0))
             case ast.List(elements) | ast.Tuple(elements):
-                return Code(f"[{', '.join(self._code(each).source for each in elements)}]")
+                return Code(f"[{', '.join(self.code(each).source for each in elements)}]")
             case ast.UnaryOp(ast.Not(), operand):
-                return Code(f"(not {self._as('bool', operand)})", "bool")
+                return Code(f"(not {self.typed('bool', operand)})", "bool")
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
                 symbol = "-" if isinstance(sign, ast.USub) else "+"
-                return Code(f"({symbol}{self._as('number', operand)})", "number")
+                return Code(f"({symbol}{self.typed('number', operand)})", "number")
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
-                operands = (self._as("number", left), self._as("number", right))
-                if isinstance(operator, ast.Div) and self._stage in ("end", "health"):
+                operands = (self.typed("number", left), self.typed("number", right))
+                if isinstance(operator, ast.Div) and self.stage in ("end", "health"):
                     return Code(f"ratio({', '.join(operands)})", "number")
                 return Code(f"({f' {_ARITHMETIC[type(operator)]} '.join(operands)})", "number")
             case ast.BoolOp(operator, values):
                 word = " and " if isinstance(operator, ast.And) else " or "
-                return Code(f"({word.join(self._as('bool', each) for each in values)})", "bool")
+                return Code(f"({word.join(self.typed('bool', each) for each in values)})", "bool")
             case ast.Compare(left, operators, rest):
                 pairs = zip([left, *rest], operators, rest, strict=False)
                 return Code(f"({' and '.join(self._compare(*each) for each in pairs)})", "bool")
             case ast.IfExp(test, body, orelse):
-                yes, no = self._code(body), self._code(orelse)
-                source = f"({yes.source} if {self._as('bool', test)} else {no.source})"
+                yes, no = self.code(body), self.code(orelse)
+                source = f"({yes.source} if {self.typed('bool', test)} else {no.source})"
                 return Code(source, yes.kind if yes.kind == no.kind else "any")
             case ast.Call(ast.Name(name), arguments, keywords):
-                return self._call(
-                    name, arguments, {each.arg or "**": each.value for each in keywords}
-                )
-        raise ExpressionError(f"{quote(ast.unparse(node))} is not allowed in an expression")
+                options = {each.arg or "**": each.value for each in keywords}
+                return translate_call(self, name, arguments, options)
+        hint = "; call functions by name, as in lower(NAME)" if isinstance(node, ast.Call) else ""
+        raise ExpressionError(f"{quote(ast.unparse(node))} is not allowed in an expression{hint}")
 
     def _name(self, name: str) -> Code:
-        words, stage = self._words, self._stage
+        words, stage = self.words, self.stage
         if name in self._variables:
             return self._variables[name]
         if name in _LITERALS:
-            return _literal(_LITERALS[name])
+            return literal(_LITERALS[name])
         if name in words.thresholds:
             words.used.add(name)
-            return _literal(words.thresholds[name])
+            return literal(words.thresholds[name])
         macros = words.definitions if stage == "raw" else words.definitions | words.values
         if name in macros and name not in self._expanding:  # inside its own, a name is the field
             return self._expand(name, macros[name])
@@ -189,22 +183,22 @@ class Translator:
             return Code(f"part.{name}", "number")
         if name == "root":
             return Code("root", "any", words.message_shape if stage == "message" else None)
-        return self._field(name, known)
+        return self.field(name, known)
 
     def _expand(self, name: str, text: str) -> Code:
-        self._words.used.add(name)
+        self.words.used.add(name)
         self._expanding.append(name)
         try:
-            return self._code(parse(text))
+            return self.code(parse(text))
         except ExpressionError as error:
             raise ExpressionError(f"in {name}: {error}") from None
         finally:
             self._expanding.pop()
 
-    def _field(self, name: str, other_names: list[str]) -> Code:
-        if self._stage == "raw":
+    def field(self, name: str, other_names: list[str]) -> Code:
+        if self.stage == "raw":
             return Code(f"part.get({name!r})")
-        shape = self._words.part_shape
+        shape = self.words.part_shape
         _require_declared(name, shape, other_names)
         if name in self._guaranteed:
             return Code(f"part[{name!r}]", self._guaranteed[name])
@@ -216,7 +210,7 @@ class Translator:
         return Code(f"get({base.source}, {key!r})", "any", base.shape and base.shape.child(key))
 
     def _compare(self, left_node: ast.expr, operator: ast.cmpop, right_node: ast.expr) -> str:
-        left, right = self._code(left_node), self._code(right_node)
+        left, right = self.code(left_node), self.code(right_node)
         kinds = {left.kind, right.kind}
         if type(operator) in _ORDERING:
             symbol = _ORDERING[type(operator)]
@@ -231,148 +225,12 @@ class Translator:
             ):
                 test = f"{left.source} in {right.source}"
             else:
-                test = f"contains({right.source}, {left.source})"
+                test = f"contains({self.scanned(right.source)}, {left.source})"
         elif kinds & {"text", "null"} or (len(kinds) == 1 and kinds != {"any"}):
             test = f"{left.source} == {right.source}"
         else:  # Python would take true for 1
             test = f"equal({left.source}, {right.source})"
         return f"not ({test})" if isinstance(operator, ast.NotEq | ast.IsNot | ast.NotIn) else test
-
-    def _call(self, name: str, arguments: list[ast.expr], options: dict[str, ast.expr]) -> Code:
-        _require(name, [*FUNCTIONS, *AGGREGATES, *_SPECIAL], "function")
-        if name in AGGREGATES and not (name in FUNCTIONS and len(arguments) > 1):
-            return self._aggregate(name, arguments, options)
-        if name == "repeated" and len(arguments) == 1 and self._stage == "message":
-            return self._repeated(arguments[0], options)
-        if options:
-            raise ExpressionError(f"{name}() takes no named arguments")
-        if name in FUNCTIONS:
-            return self._function(name, arguments)
-        return self._special(name, arguments)
-
-    def _function(self, name: str, arguments: list[ast.expr]) -> Code:
-        function = FUNCTIONS[name]
-        extra = len(arguments) - len(function.takes)
-        if extra < 0 or (extra and not function.repeats_last):
-            least = "at least " if function.repeats_last else ""
-            raise ExpressionError(f"{name}() takes {least}{len(function.takes)} argument(s)")
-        sources = [
-            self._pattern(argument) if kind == "pattern" else self._as(kind, argument)
-            for kind, argument in zip(
-                function.takes + function.takes[-1:] * extra, arguments, strict=True
-            )
-        ]
-        return Code(f"call_{name}({', '.join(sources)})", function.gives)
-
-    def _special(self, name: str, arguments: list[ast.expr]) -> Code:
-        stage = self._stage
-        match name, arguments:
-            case "any" | "all", [
-                ast.GeneratorExp(test, [ast.comprehension(ast.Name(variable), array, [], 0)])
-            ]:
-                outer, element = dict(self._variables), f"element{len(self._loops)}"
-                elements = self._bind(variable, array, element)
-                source = f"{name}({self._as('bool', test)} for {element} in {elements})"
-                self._variables = outer
-                self._loops.pop()
-                return Code(source, "bool")
-            case "field", [key] if stage in ("raw", "message"):
-                return self._field(self._text(key), [])
-            case "found", [_, *_] if stage in ("message", "end"):
-                codes = tuple(self._text(each) for each in arguments)
-                for code in codes:
-                    _require(code, self._words.codes, "finding code")
-                if stage == "end":
-                    return Code(f"(not run.codes.isdisjoint({codes!r}))", "bool")
-                return Code(f"(found(out, {codes!r}) if out else False)", "bool")
-            case "opened" | "closed" | "unmatched", [pair] if stage == "end":
-                _require(self._text(pair), self._words.pairs, "pair")
-                return Code(f"run.pairs[{self._text(pair)!r}].{name}", "number")
-        usage = "any(TEST for NAME in ARRAY)" if name in ("any", "all") else "docs/expressions.md"
-        raise ExpressionError(f"{name}() cannot be used like this, or not here; see {usage}")
-
-    def _repeated(self, key: ast.expr, options: dict[str, ast.expr]) -> Code:
-        for option in options:
-            _require(option, ["per"], "option of repeated()")
-        per = self._text(options["per"]) if options else "segment"
-        _require(per, ["segment", "stream"], "scope")
-        self.needs_stream = True
-        site = self._words.constant(per)
-        return Code(f"run.repeated({site!r}, {per!r}, {self._code(key).source})", "bool")
-
-    def _aggregate(
-        self, name: str, arguments: list[ast.expr], options: dict[str, ast.expr]
-    ) -> Code:
-        if self._stage not in ("end", "health"):
-            raise ExpressionError(
-                f"{name}() sums up many messages, so it belongs in an indicator or an end rule"
-            )
-        for option in options:
-            _require(option, ["where", "of"], f"option of {name}()")
-        population = self._text(options["of"]) if "of" in options else "messages"
-        allowed = [each for each in STAGE_OF if each != "streams" or self._stage == "health"]
-        _require(population, allowed, "choice for of=")
-        family, kinds = AGGREGATES[name]
-        if name == "count" and not arguments:
-            arguments = [ast.Constant(True)]
-        if len(arguments) != len(kinds):
-            raise ExpressionError(f"{name}() takes {len(kinds)} argument(s); filter with where=")
-        where = options.get("where", ast.Constant(True))
-        shown = ", ".join(ast.unparse(each) for each in arguments)
-        key = f"{family}({shown}) of {population} where {ast.unparse(where)}"
-        if key not in self._words.aggregates:
-            inner = Translator(
-                self._words, STAGE_OF[population], has_part=not self._words.part_is_optional
-            )
-            sample = ", ".join(map(inner._as, kinds, arguments))
-            self._words.aggregates[key] = Aggregate(
-                key,
-                family,
-                cast(Population, population),
-                f"({sample})",
-                inner._as("bool", where),
-                inner.needs_stream,
-            )
-        self.aggregates.append(key)
-        return Code(f"part.result({key!r}, {name!r})", "number" if name == "count" else "any")
-
-    def _text(self, node: ast.expr) -> str:
-        """A string known at load: a literal, or a threshold or definition that is one."""
-        try:
-            value = ast.literal_eval(self._code(node).source)
-        except ValueError:
-            value = None
-        if not isinstance(value, str):
-            raise ExpressionError(f"{quote(ast.unparse(node))} must be a fixed string")
-        return value
-
-    def _pattern(self, node: ast.expr) -> str:
-        import re2
-
-        options = re2.Options()
-        options.log_errors = False
-        try:
-            return self._words.constant(re2.compile(self._text(node), options))
-        except (re2.error, UnicodeError) as error:
-            reason = error.args[0].decode(errors="replace") if type(error) is re2.error else error
-            raise ExpressionError(f"not a pattern that matches in linear time: {reason}") from None
-
-
-def _literal(value: Any) -> Code:
-    if value is None or isinstance(value, bool | str):
-        kind: Kind = "null" if value is None else "bool" if isinstance(value, bool) else "text"
-        return Code(repr(value), kind)
-    if isinstance(value, int | float) and abs(value) < 1e308 and not math.isnan(value):
-        return Code(f"({value!r})", "number")
-    if isinstance(value, list):
-        return Code(f"[{', '.join(_literal(each).source for each in value)}]")
-    raise ExpressionError("only finite numbers, strings, true, false and null can be written")
-
-
-def _require(name: str, known: Any, what: str) -> None:
-    if name not in known:
-        hint = did_you_mean(name, known) or (f"; use {either(sorted(set(known)))}" if known else "")
-        raise ExpressionError(f"{quote(name)} is not a known {what}{hint}")
 
 
 def _require_declared(name: str, shape: Shape, other_names: list[str]) -> None:

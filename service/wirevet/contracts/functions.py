@@ -1,6 +1,7 @@
 """What compiled expressions call at run time. They can reach nothing else."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -17,14 +18,17 @@ class Skip(Exception):
 # What evaluating an expression can raise, Skip aside. Each becomes a `rule_error`.
 FAILURES = (ArithmeticError, TypeError, ValueError)
 
+_MAX_LOOP_STEPS = 5_000_000
+_CHARACTERS_A_STEP = 64
+
 
 def get(value: Any, key: str) -> Any:
     return value.get(key) if type(value) is dict else None
 
 
 def at(value: Any, key: Any) -> Any:
-    if type(value) is list and type(key) is int:
-        return value[key] if -len(value) <= key < len(value) else None
+    if type(value) is list and type(key) in (int, float) and key % 1 == 0:
+        return value[int(key)] if -len(value) <= key < len(value) else None
     return get(value, key) if type(key) is str else None
 
 
@@ -32,6 +36,12 @@ def as_number(value: Any) -> Any:
     if type(value) is float or type(value) is int:
         return value
     raise Skip if value is None else TypeError(f"{describe(value)} is not a number")
+
+
+def as_sample(number: float) -> float:
+    if abs(number) <= sys.float_info.max:
+        return number
+    raise OverflowError("the result is too large for a 64-bit float")
 
 
 def as_text(value: Any) -> str:
@@ -62,7 +72,14 @@ def order(left: Any, right: Any) -> int:
 
 
 def equal(left: Any, right: Any) -> bool:
-    return bool(left == right) and (type(left) is bool) == (type(right) is bool)
+    """Python takes true for 1, inside arrays and objects too."""
+    if left != right:
+        return False
+    if type(left) is list:
+        return all(map(equal, left, right))
+    if type(left) is dict:
+        return all(equal(value, right[key]) for key, value in left.items())
+    return (type(left) is bool) == (type(right) is bool)
 
 
 def contains(container: Any, wanted: Any) -> bool:
@@ -77,6 +94,14 @@ def contains(container: Any, wanted: Any) -> bool:
 
 def items(value: Any) -> list[Any]:
     return value if type(value) is list else []
+
+
+def affordable(value: Any, elements: list[Any]) -> Any:
+    """`value`, unless reading all of it once for each of `elements` would take too long."""
+    steps = len(value) // _CHARACTERS_A_STEP if type(value) is str else len(items(value))
+    if steps * len(elements) > _MAX_LOOP_STEPS:
+        raise ValueError("the message is too large to read one of its values again for every item")
+    return value
 
 
 def found(findings: Iterable[Finding], codes: tuple[str, ...]) -> bool:
@@ -118,6 +143,8 @@ class Function(NamedTuple):
     takes: tuple[Kind | Literal["pattern"], ...]
     gives: Kind
     repeats_last: bool = False
+    scans: bool = False
+    """Whether its time grows with the size of its first argument."""
 
 
 FUNCTIONS = {
@@ -128,11 +155,11 @@ FUNCTIONS = {
     "max": Function(max, ("number", "number"), "number", repeats_last=True),
     "len": Function(_length, ("any",), "number"),
     "coalesce": Function(_coalesce, ("any", "any"), "any", repeats_last=True),
-    "lower": Function(str.lower, ("text",), "text"),
+    "lower": Function(str.lower, ("text",), "text", scans=True),
     "starts_with": Function(_starts_with, ("any", "text"), "bool", repeats_last=True),
-    "matches": Function(_matches, ("any", "pattern"), "bool"),
-    "extract": Function(_extract, ("any", "pattern"), "any"),
-    "join": Function(_join, ("any", "text"), "any"),
+    "matches": Function(_matches, ("any", "pattern"), "bool", scans=True),
+    "extract": Function(_extract, ("any", "pattern"), "any", scans=True),
+    "join": Function(_join, ("any", "text"), "any", scans=True),
     "is_number": Function(lambda value: type(value) in (int, float), ("any",), "bool"),
     "is_text": Function(lambda value: type(value) is str, ("any",), "bool"),
     "is_list": Function(lambda value: type(value) is list, ("any",), "bool"),
@@ -142,7 +169,8 @@ FUNCTIONS = {
 
 def runtime() -> dict[str, Any]:
     """The globals of generated code."""
-    helpers = (get, at, as_number, as_text, as_bool, ratio, order, equal, contains, items, found)
+    checks = (as_number, as_sample, as_text, as_bool, affordable)
+    helpers = (*checks, get, at, ratio, order, equal, contains, items, found)
     return {
         "__builtins__": {"any": any, "all": all, "bool": bool},
         "Skip": Skip,

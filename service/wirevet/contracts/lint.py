@@ -18,7 +18,7 @@ _ONE_SCHEMA = (
     "additionalProperties additionalItems unevaluatedProperties unevaluatedItems propertyNames "
     "items prefixItems contains not if then else allOf anyOf oneOf"
 )
-_NAMED_SCHEMAS = "properties patternProperties dependentSchemas $defs definitions"
+_NAMED_SCHEMAS = "properties patternProperties dependentSchemas dependencies $defs definitions"
 
 
 def lint(contract: CompiledContract) -> list[str]:
@@ -63,7 +63,10 @@ def lint_schema(schema: Schema) -> Iterator[str]:
 
 
 def _retired(node: dict[str, Any]) -> Iterator[str]:
-    retired, allowed = node.get("x-retired", {}), node.get("enum", [])
+    retired, allowed = (
+        node.get("x-retired", {}),
+        node.get("enum", [node["const"]] if "const" in node else []),
+    )
     if not isinstance(retired, dict):
         yield "x-retired must map each retired value to its successor"
         return
@@ -86,5 +89,6 @@ def _subschemas(
         for keyword in _ONE_SCHEMA.split():
             yield from _subschemas(node.get(keyword), (*path, keyword))
         for keyword in _NAMED_SCHEMAS.split():
-            for name, each in node.get(keyword, {}).items():
+            named = node.get(keyword)
+            for name, each in named.items() if isinstance(named, dict) else ():
                 yield from _subschemas(each, (*path, keyword, name))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -123,13 +124,18 @@ def from_folder(root: Path) -> Retriever:
             return read_json(path)
         # Schemas often name each other by an https $id although they lie side by side.
         for path in sorted(folder.glob("*.json")) + sorted(folder.glob("*/*.json")):
-            if path.resolve().is_relative_to(folder) and uri.encode() in path.read_bytes():
-                document = read_json(path)
-                if isinstance(document, dict) and document.get("$id") == uri:
-                    return document
+            if path.is_file() and path.resolve().is_relative_to(folder):
+                with suppress(ContractError):  # an example of a bad message, perhaps
+                    document = read_json(path) if uri.encode() in path.read_bytes() else None
+                    if isinstance(document, dict) and _id_of(document) == uri:
+                        return document
         raise ContractError(f"wirevet never fetches a schema, and no file in {root} has that $id")
 
     return retrieve
+
+
+def _id_of(document: dict[str, Any]) -> str:
+    return str(document.get("$id", document.get("id"))).removesuffix("#")
 
 
 def _mistake(error: Exception) -> str:
@@ -143,7 +149,7 @@ def _mistake(error: Exception) -> str:
     if kind.get("format") == "regex":
         return (
             f"{where}: {quote(error.instance)} is not a pattern that matches in linear time "
-            "(lookaround and backreferences are not supported)"
+            "(it is malformed, or uses lookaround or a backreference)"
         )
     found = explain([error], None, Shape(), ())
     return f"{where}: {found[0].message}"

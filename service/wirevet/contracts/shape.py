@@ -1,13 +1,14 @@
 """What a schema declares at each place in a message, whichever branch applies."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import jsonschema_rs
 
-_ALTERNATIVES = ("allOf", "anyOf", "oneOf")
+_ALTERNATIVES = ("anyOf", "oneOf")
 _CONDITIONALS = ("if", "then", "else")
+_DEEPEST_CACHED = 6  # under a recursive schema, producers choose among endless paths
 
 
 class Node(NamedTuple):
@@ -18,7 +19,8 @@ class Node(NamedTuple):
 class Shape:
     """All the subschemas that may apply at one place. It gives hints and never decides validity."""
 
-    def __init__(self, nodes: Iterable[Node] = ()) -> None:
+    def __init__(self, nodes: Iterable[Node] = (), depth: int = 0) -> None:
+        self._depth = depth
         self._roots = list(nodes)
         self._children: dict[str | int, Shape] = {}
 
@@ -48,9 +50,9 @@ class Shape:
     @cached_property
     def always_required(self) -> list[str]:
         """The names required outright by a shape that has no alternatives."""
-        only = self._roots[0].schema if len(self._roots) == 1 else None
-        required = only.get("required") if isinstance(only, dict) else None
-        return required if isinstance(required, list) else []
+        nodes = _expand(self._roots[0], set(), outright=True) if len(self._roots) == 1 else ()
+        lists = (_of(node.schema, "required", list) for node in nodes)
+        return list(dict.fromkeys(name for each in lists for name in each))
 
     @cached_property
     def types(self) -> set[str]:
@@ -66,18 +68,22 @@ class Shape:
     def child(self, step: str | int) -> "Shape":
         if step in self._children:
             return self._children[step]
-        shape = Shape(
+        nodes = [
             Node(schema, node.resolver)
             for node in self._nodes
             for schema in _applicable(node.schema, step)
-        )
-        if step == 0 or step in self.names:  # a producer's own keys must not grow the cache
+        ]
+        shape = Shape(nodes, self._depth + 1)
+        # A producer's own keys must not grow the cache.
+        if (step == 0 or step in self.names) and self._depth < _DEEPEST_CACHED:
             self._children[step] = shape
         return shape
 
     def at(self, path: Iterable[str | int]) -> "Shape":
         shape = self
         for step in path:
+            if not shape._nodes:
+                break
             shape = shape.child(step)
         return shape
 
@@ -89,16 +95,22 @@ class Shape:
         return Shape(nodes)
 
 
-def _expand(node: Node, followed: set[tuple[str, str]]) -> Iterator[Node]:
+def _expand(
+    node: Node, followed: set[tuple[str, str]], *, outright: bool = False
+) -> Iterator[Node]:
+    """The subschemas that may apply beside `node`; with `outright`, those that always do."""
     schema, resolver = node
     if not isinstance(schema, dict):
         return
     yield node
-    branches = [branch for key in _ALTERNATIVES for branch in schema.get(key, ())]
-    branches += [schema[key] for key in _CONDITIONALS if key in schema]
-    branches += schema.get("dependentSchemas", {}).values()
+    branches = list(_of(schema, "allOf", list))
+    if not outright:
+        branches += [branch for key in _ALTERNATIVES for branch in _of(schema, key, list)]
+        branches += [schema[key] for key in _CONDITIONALS if key in schema]
+        branches += _of(schema, "dependentSchemas", dict).values()
+        branches += _of(schema, "dependencies", dict).values()
     for branch in branches:
-        yield from _expand(Node(branch, resolver), followed)
+        yield from _expand(Node(branch, resolver), followed, outright=outright)
     reference = schema.get("$ref")
     if resolver and isinstance(reference, str) and (resolver.base_uri, reference) not in followed:
         followed.add((resolver.base_uri, reference))
@@ -106,16 +118,33 @@ def _expand(node: Node, followed: set[tuple[str, str]]) -> Iterator[Node]:
             target = resolver.lookup(reference)
         except (jsonschema_rs.ReferencingError, ValueError):
             return  # relative to a nested $id: the validator follows it, and only hints are lost
-        yield from _expand(Node(target.contents, target.resolver), followed)
+        yield from _expand(Node(target.contents, target.resolver), followed, outright=outright)
 
 
 def _applicable(schema: dict[str, Any], step: str | int) -> list[Any]:
     if isinstance(step, str):
-        if step in schema.get("properties", ()):
-            return [schema["properties"][step]]
-        return [schema.get("additionalProperties"), *schema.get("patternProperties", {}).values()]
+        patterns = _of(schema, "patternProperties", dict)
+        found = [each for pattern, each in patterns.items() if _matcher(pattern)(step)]
+        if step in _of(schema, "properties", dict):
+            found.append(schema["properties"][step])
+        return found or [schema.get("additionalProperties")]
     items = schema.get("items")
-    leading = items if isinstance(items, list) else schema.get("prefixItems", [])
+    leading = items if isinstance(items, list) else _of(schema, "prefixItems", list)
     if step < len(leading):
         return [leading[step]]
     return [schema.get("additionalItems") if isinstance(items, list) else items]
+
+
+def _of(schema: dict[str, Any], keyword: str, kind: type) -> Any:
+    """A keyword that the schema's draft does not know was never checked, and may hold anything."""
+    value = schema.get(keyword)
+    return value if isinstance(value, kind) else kind()
+
+
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    options = jsonschema_rs.RegexOptions()
+    try:
+        return jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=options).is_valid
+    except ValueError:
+        return lambda _: False

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from wirevet.contracts.expressions import ExpressionError
 from wirevet.contracts.functions import FAILURES, Skip
+from wirevet.contracts.syntax import ExpressionError
 from wirevet.contracts.text import excerpt, fixed, quote, shortest
 
 Evaluator = Callable[[Any, Any, Any, Any, Any], Any]
@@ -54,8 +54,8 @@ class Text:
                 continue
             expression, colon, spec = match["body"].rpartition(":")
             if not colon or re.search(r"[\"')]", spec):  # the colon is inside the expression
-                expression, spec = match["body"], formats.get(match["body"], "")
-            self._pieces.append(_Placeholder(compile_one(expression), formatter(spec)))
+                expression, spec = match["body"], formats.get(match["body"].strip(), "")
+            self._pieces.append(_Placeholder(compile_one(expression), formatter(spec.strip())))
 
     def __call__(self, *scope: Any) -> str:
         text = ""

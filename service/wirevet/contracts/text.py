@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
@@ -11,10 +12,17 @@ from typing import Any
 
 MASK = "[masked]"
 
-# Keys with a well-known prefix, and whatever follows the usual labels for one.
+# Keys with a well-known prefix, and whatever follows the usual labels for one. In JSON text, a
+# word also starts after an escaped line end.
 _SECRET = re.compile(
-    r"\b(?:sk-[\w*-]{16,}|AIza[\w-]{20,}|ya29\.[\w.-]{20,}|key_[0-9a-f]{32,})"
-    r"|(?P<label>(?i:\bbearer |api[_-]?key\\?[\"']?\s?[=:]\s?\\?[\"']?|[?&]key=))[\w.~+/-]{16,}"
+    r"(?:\b|(?<=\\[nrt]))(?:sk-[\w*-]{16,}|AIza[\w-]{20,}|ya29\.[\w.-]{20,}|key_[0-9a-f]{32,}"
+    r"|(?:gh[pousr]|github_pat)_\w{30,}|hf_[A-Za-z0-9]{30,}|AKIA[A-Z0-9]{16})"
+    r"|(?P<label>(?i:bearer |[?&]key="
+    r"|(?:api[_-]?key|secret|password|(?:access|auth|refresh)[_-]?token)"
+    r"\\?[\"']?\s?[=:]\s?\\?[\"']?))[\w.~+/-]{16,}"
+)
+_SECRET_FIELD = re.compile(
+    r"(?i)(?:api[_-]?key|secret|password|authorization|(?:access|auth|refresh)[_-]?token)\Z"
 )
 _ENOUGH_FOR_ANY_DOUBLE = Context(prec=400, rounding=ROUND_HALF_UP)
 
@@ -23,6 +31,10 @@ def mask_secrets(text: str) -> str:
     if len(text) < 19:
         return text
     return _SECRET.sub(lambda match: (match["label"] or "") + MASK, text)
+
+
+def names_a_secret(field: str | int) -> bool:
+    return isinstance(field, str) and _SECRET_FIELD.search(field[-20:]) is not None
 
 
 def printable(text: str) -> str:
@@ -35,7 +47,8 @@ def printable(text: str) -> str:
 def excerpt(text: str, limit: int = 240) -> str:
     # Masking reads past the limit, so that a key is not cut to a length that escapes it.
     masked = mask_secrets(text[: limit + 200])
-    return printable(masked if len(masked) <= limit else masked[: limit - 1] + "…")
+    is_whole = len(masked) <= limit and len(text) <= limit + 200
+    return printable(masked if is_whole else masked[: limit - 1] + "…")
 
 
 def quote(value: object, limit: int = 60) -> str:
@@ -49,8 +62,14 @@ def _head(value: object, depth: int) -> object:
     if isinstance(value, list):
         return [_head(item, depth - 1) for item in value[:20]] if depth else ["…"]
     if isinstance(value, dict):
-        items = islice(value.items(), 20)
-        return {key[:400]: _head(item, depth - 1) for key, item in items} if depth else {"…": "…"}
+        if not depth:
+            return {"…": "…"}
+        return {
+            key[:400]: MASK
+            if isinstance(item, str) and names_a_secret(key)
+            else _head(item, depth - 1)
+            for key, item in islice(value.items(), 20)
+        }
     return value
 
 
@@ -65,8 +84,8 @@ def describe(value: object) -> str:
 
 def shortest(number: float) -> str:
     """A number as JavaScript prints it: 11.0 is `11`, and exponents start at 1e21 and 1e-7."""
-    if abs(number) >= 1e309 or number != number:
-        return json.dumps(number)
+    if not abs(number) <= sys.float_info.max:
+        return "NaN" if number != number else "Infinity" if number > 0 else "-Infinity"
     if number == 0:
         return "0"
     digits = Decimal(repr(float(number)) if abs(number) >= 1e21 else repr(number))

@@ -7,6 +7,7 @@ from typing import Any
 
 from wirevet.contracts.errors import ContractError
 from wirevet.contracts.schema import Schema
+from wirevet.contracts.text import printable
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -38,9 +39,10 @@ def _layout(path: Path) -> Schema:
 
 def _key(data: Any, pointer: str) -> str:
     key = ""
-    for step in pointer.split("/")[1:]:
+    for escaped in pointer.split("/")[1:]:
+        step = escaped.replace("~1", "/").replace("~0", "~")
         if isinstance(data, list):
             key, data = f"{key}[{int(step) + 1}]", data[int(step)]
         else:
-            key, data = f"{key}.{step}", data.get(step)
-    return key.lstrip(".")
+            key, data = f"{key}.{step}", data.get(step) if isinstance(data, dict) else None
+    return printable(key).lstrip(".")

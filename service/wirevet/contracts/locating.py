@@ -1,0 +1,38 @@
+"""Finding in a message the place that a validator's error means."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+Path = tuple[str | int, ...]
+
+
+def locate(message: Any, reported: Sequence[str | int], instance: Any) -> tuple[Path, Any]:
+    """The validator leaves out the key "", and reports the keys "7" and "007" as the index 7."""
+    for path, value in _readings(message, reported, ()):
+        if value is instance or (type(value) is type(instance) and value == instance):
+            return path, value
+    return tuple(reported), instance
+
+
+def _readings(value: Any, steps: Sequence[str | int], path: Path) -> Iterator[tuple[Path, Any]]:
+    if not steps:
+        yield path, value
+    else:
+        for key in _keys(value, steps[0]):
+            yield from _readings(value[key], steps[1:], (*path, key))
+    if isinstance(value, dict) and "" in value:
+        yield from _readings(value[""], steps, (*path, ""))
+
+
+def _keys(holder: Any, step: str | int) -> Iterator[str | int]:
+    if isinstance(holder, list) and isinstance(step, int) and step < len(holder):
+        yield step
+    elif isinstance(holder, dict):
+        plain = str(step)
+        if plain in holder:
+            yield plain
+        if isinstance(step, int):
+            digits = plain.lstrip("0")
+            for key in holder:
+                if key not in ("", plain) and key.removeprefix("+").lstrip("0") == digits:
+                    yield key
