@@ -1,6 +1,7 @@
 """Statistics that merge, so that batches, minutes and replicas combine by addition."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -53,8 +54,10 @@ class Moments:
 
     @classmethod
     def of(cls, samples: list[float], at: float) -> "Moments":
-        total = sum(samples)
-        return cls(len(samples), at, total, _cross(samples, samples), min(samples), max(samples))
+        low, high = min(samples), max(samples)
+        if max(-low, high) > 2**64:  # integers would raise where floats overflow quietly
+            samples = [float(sample) for sample in samples]
+        return cls(len(samples), at, sum(samples), _cross(samples, samples), low, high)
 
     @property
     def mean(self) -> float:
@@ -71,13 +74,16 @@ class Moments:
         )
 
     def result(self, function: str) -> float | None:
-        if function != "sd":
-            return {"sum": self.total, "mean": self.mean, "min": self.low, "max": self.high}[
-                function
-            ]
+        if function in ("min", "max"):
+            return self.low if function == "min" else self.high
+        if function == "sum":
+            return _finite(self.total)
+        if function == "mean":
+            # Rounding can carry it past its extremes: three times 0.1, divided by 3.
+            return None if _finite(self.mean) is None else min(max(self.mean, self.low), self.high)
         if self.n < 2:
             return None
-        return 0.0 if self.low == self.high else math.sqrt(self.squares / (self.n - 1))
+        return 0.0 if self.low == self.high else _finite(math.sqrt(self.squares / (self.n - 1)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +96,7 @@ class Comoments:
 
     @classmethod
     def of(cls, samples: list[tuple[float, float]], at: float) -> "Comoments":
-        xs, ys = map(list, zip(*samples, strict=True))
+        xs, ys = [float(x) for x, _ in samples], [float(y) for _, y in samples]
         return cls(len(samples), at, Moments.of(xs, at), Moments.of(ys, at), _cross(xs, ys))
 
     def merged(self, other: "Comoments") -> "Comoments":
@@ -99,9 +105,10 @@ class Comoments:
         return Comoments(x.n, x.at, x, y, products)
 
     def result(self, function: str) -> float | None:
-        if self.x.low == self.x.high or self.y.low == self.y.high:
+        spread = math.sqrt(self.x.squares) * math.sqrt(self.y.squares)
+        if self.x.low == self.x.high or self.y.low == self.y.high or not 0 < spread < math.inf:
             return None
-        return self.products / math.sqrt(self.x.squares) / math.sqrt(self.y.squares)
+        return min(max(self.products / spread, -1.0), 1.0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,13 +145,13 @@ class Quantiles:
     def merged(self, other: "Quantiles") -> "Quantiles":
         return Quantiles(self.n + other.n, max(self.at, other.at), self.counts + other.counts)
 
-    def result(self, function: str) -> float:
+    def result(self, function: str) -> float | None:
         rank = math.ceil(self.n * int(function.removeprefix("p")) / 100)
         for value in sorted(self.counts):
             rank -= self.counts[value]
             if rank <= 0:
                 break
-        return value
+        return _finite(value)
 
 
 ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
@@ -165,10 +172,17 @@ def _between(x1: Moments, x2: Moments, y1: Moments, y2: Moments) -> float:
     return (x2.mean - x1.mean) * (y2.mean - y1.mean) * x1.n * x2.n / (x1.n + x2.n)
 
 
+def _finite(number: float) -> float | None:
+    """A statistic that overflowed is not known."""
+    return number if abs(number) <= sys.float_info.max else None
+
+
 def _small(value: Any, *, outer: bool = True) -> Any:
     """A summary outlives its messages, so it may not keep a large part of one."""
     if type(value) is list and outer:
         return [_small(item, outer=False) for item in value[:16]]
     if type(value) in (list, dict):
         return quote(value)
+    if type(value) in (int, float):
+        return _finite(value)
     return excerpt(value) if type(value) is str else value

@@ -10,8 +10,8 @@ _REST_OF_STRING = re.compile(_STRING_BODY)
 _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"%b")*+' % _STRING_BODY)
 _TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|"%b")*+' % _STRING_BODY)
 _SPACE = re.compile(rb"\s*+")
-# An object that starts a line where no value can start: the document before it was cut short.
-_FRESH_START = re.compile(rb"[^,\[:\s]\r?\n\Z")
+_LOOK_BEHIND = 64
+_DEEPEST_KNOWN = 128
 
 
 class DocumentScanner:
@@ -27,10 +27,12 @@ class DocumentScanner:
         self._buffer = bytearray()
         self._position = 0
         self._depth = 0
+        self._openers = bytearray(_DEEPEST_KNOWN)
         self._in_string = False
         self._message_line: int | None = None
         self._dropped = 0
         self._after_comma = False
+        self._lacks_commas = False
 
     def feed(self, data: bytes) -> list[Frame]:
         self._buffer += data
@@ -38,7 +40,7 @@ class DocumentScanner:
         while self.rest is None and (mark := self._next_mark()):
             frames += self._act_on(mark)
         if self.rest is None and self._dropped + self._position > self._max_bytes:
-            self._dropped += self._consume(max(self._position - 3, 0))  # 3 for _FRESH_START
+            self._dropped += self._consume(max(self._position - _LOOK_BEHIND, 0))
         return frames
 
     def finish(self) -> list[Frame]:
@@ -75,16 +77,39 @@ class DocumentScanner:
         self._position += 1
         if self._is_array and not self._depth and mark in b",]":
             return self._end_element(here, closes=mark == b"]")
+        if mark == b"{" and (here or self._dropped) and self._starts_afresh(here):
+            return self._break_off(here)
         if mark in b"[{":
-            behind = self._buffer[max(here - 3, 0) : here]
-            if mark == b"{" and not self._is_array and _FRESH_START.search(behind):
-                return self._end_document(here)
+            self._openers[self._depth % _DEEPEST_KNOWN] = mark[0]
             self._depth += 1
         elif self._depth:
             self._depth -= 1
             if not self._depth and not self._is_array:
                 return self._end_document(here + 1)
         return []
+
+    def _starts_afresh(self, here: int) -> bool:
+        """Whether the object at `here` is the next message, since no value can stand there."""
+        behind = self._buffer[max(here - _LOOK_BEHIND, 0) : here]
+        last = bytes(behind.rstrip()[-1:])
+        if not self._depth:
+            return last == b"}"
+        in_array = self._openers[(self._depth - 1) % _DEEPEST_KNOWN] == ord("[")
+        if last in (b"", b":", b"[") or (last == b"," and in_array):
+            return False
+        may_be_indented = self._is_array and self._depth == 1
+        return (behind.rstrip(b" \t") if may_be_indented else behind).endswith(b"\n")
+
+    def _break_off(self, end: int) -> list[Frame]:
+        if not self._is_array:
+            return self._end_document(end)
+        frames = self._take(end)
+        if not self._depth and not self._lacks_commas:
+            self._lacks_commas = True
+            problem = "a comma is missing between the messages of the array"
+            frames.append((self.line, Finding("invalid_json", "error", "", problem)))
+        self._depth, self._position, self._message_line = 0, 0, None
+        return frames
 
     def _end_element(self, end: int, *, closes: bool) -> list[Frame]:
         frames: list[Frame] = []
@@ -105,9 +130,10 @@ class DocumentScanner:
 
     def _take(self, end: int) -> list[Frame]:
         size, self._dropped = self._dropped + end, 0
-        content = bytes(self._buffer[:end]) if size <= self._max_bytes else None
+        content = bytes(self._buffer[:end]).rstrip() if size <= self._max_bytes else None
         self._consume(end)
-        return [(self._message_line or self.line, content or too_large(size, self._max_bytes))]
+        line = self._message_line or self.line
+        return [(line, too_large(size, self._max_bytes) if content is None else content)]
 
     def _skip(self, pattern: re.Pattern[bytes]) -> int:
         match = pattern.match(self._buffer, self._position)

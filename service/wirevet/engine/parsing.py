@@ -31,10 +31,12 @@ _BRACES_AS_BRACKETS = bytes.maketrans(b"{", b"[")
 _ALL_BUT_OPENERS = bytes(c for c in range(256) if c not in b"[{\0")
 _TOO_MANY_OPENERS = b"[" * (MAX_DEPTH + 1)
 
+_OPENS = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")  # the brackets of colour codes nest nothing
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _ALL_BUT_BRACKETS = re.compile(rf'(?:{_STRING}|[^"\[\]{{}}]++)++'.encode(), re.DOTALL)
 _STRING_OR_ODD_NUMBER = re.compile(
-    rf"{_STRING}|(?P<odd>NaN|-?Infinity|(?<![\d.])[1-9][\d.]*+[eE]\+?\d{{3,}}+|(?<![\d.])\d{{300,}}+)"
+    rf"{_STRING}|(?P<odd>(?<![-\w.])(?:NaN|-?Infinity)"
+    r"|(?<![\d.])(?:[1-9]|0\.)[\d.]*+[eE]\+?\d{3,}+|(?<![\d.])\d{300,}+)"
     r"|(?P<cut>(?:Na?|-?I(?:n(?:f(?:i(?:n(?:it?)?)?)?)?)?)\Z)",
     re.DOTALL,
 )
@@ -77,7 +79,7 @@ def _load_exactly(raw: bytes) -> Any:
 
 
 def _too_deep(raw: bytes) -> Finding | None:
-    if not _has_many_openers(raw.replace(b"\0", b"")):
+    if not _OPENS.match(raw) or not _has_many_openers(raw.replace(b"\0", b"")):
         return None
     depth = max(
         accumulate(1 if c in b"[{" else -1 for c in _ALL_BUT_BRACKETS.sub(b"", raw)), default=0
@@ -103,7 +105,7 @@ def _float(spelling: str) -> float:
 
 
 def _integer(spelling: str) -> float:
-    return int(spelling) if len(spelling) < 309 else _float(spelling)
+    return int(spelling) if math.isfinite(float(spelling)) else _non_finite(spelling)
 
 
 _TOLERANT = json.JSONDecoder(parse_constant=_non_finite, parse_float=_float, parse_int=_integer)
@@ -123,7 +125,8 @@ def _parse_tolerantly(raw: bytes) -> tuple[Any, Sequence[NonFinite]]:
         return _unreadable(text), ()
     if _SURROGATE_ESCAPE.search(text):
         message = _without_lone_surrogates(message)
-    return message, list(_find_non_finite(message, ()))
+    numbers = list(_find_non_finite(message, ()))
+    return float(message) if type(message) is _NonFiniteNumber else message, numbers
 
 
 def _find_non_finite(value: Any, path: tuple[str | int, ...]) -> Iterator[NonFinite]:
@@ -210,8 +213,12 @@ def _unreadable(text: str) -> Finding:
 
 
 def _cause(text: str, error: orjson.JSONDecodeError) -> str:
-    if text.startswith(("'", "True", "False", "None"), error.pos):
+    if text.startswith(("'", "True", "False", "None", "nan", "inf"), error.pos):
         return "Python's spelling (write it with json.dumps)"
+    if text.startswith("undefined", error.pos):
+        return "JavaScript's spelling (write it with JSON.stringify)"
+    if "after document" in error.msg and text[error.pos :].strip() == ",":
+        return "a comma follows the message (JSON Lines has none)"
     if "after document" in error.msg:
         return "more follows the message (end each one with a line feed)"
     return error.msg

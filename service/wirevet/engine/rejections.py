@@ -7,7 +7,7 @@ from wirevet.contracts.faults import MAX_FAULTS
 from wirevet.contracts.functions import get
 from wirevet.contracts.model import CompiledContract, Versioning
 from wirevet.contracts.schema import Schema
-from wirevet.contracts.text import describe, either, nearest, pointer, quote
+from wirevet.contracts.text import describe, either, excerpt, nearest, pointer, quote
 from wirevet.engine.parsing import NonFinite
 from wirevet_client._verdicts import Finding
 
@@ -16,19 +16,21 @@ _BARE_CONSTANTS = ("NaN", "Infinity", "-Infinity")
 _MAX_VALUES_TO_EXPLAIN = 20_000
 
 
-def not_an_object(message: Any) -> Finding:
-    return Finding(
-        "wrong_type", "error", "", f"the message must be an object; found {describe(message)}"
-    )
+def not_an_object(message: Any, at: tuple[str, ...] = ()) -> Finding:
+    problem = f"{at[-1] if at else 'the message'} must be an object; found {describe(message)}"
+    return Finding("wrong_type", "error", pointer(at), problem)
 
 
 def unknown_version(versioning: Versioning, part: Any) -> Finding:
     field, known = versioning.field or "", either([str(each) for each in versioning.schemas])
     path = pointer((*versioning.path, field))
     if type(part) is not dict:
-        return not_an_object(part)._replace(path=pointer(versioning.path))
+        return not_an_object(part, versioning.path)
     if field not in part:
-        return Finding("missing_field", "error", path, f"{field} is missing; it must be {known}")
+        problem = f"{field} is missing; it must be {known}"
+        if slip := nearest(field, part):
+            problem += f"; found {quote(slip)}: did you mean {quote(field)}?"
+        return Finding("missing_field", "error", path, problem)
     message = f"Unknown {field}: {quote(part[field])}; this contract knows {known}"
     return Finding("unknown_version", "warning", path, message)
 
@@ -55,14 +57,14 @@ def non_finite_faults(
     findings = []
     for path, spelling in numbers:
         bare = spelling in _BARE_CONSTANTS
-        if (bare and contract.nan_anywhere_rejects) or contract.shape.at(path).covered:
+        if not path or (bare and contract.nan_anywhere_rejects) or contract.shape.at(path).covered:
             problem = "is not JSON" if bare else "is too large for a 64-bit float"
             advice = "write a finite number" + (", or null if it is allowed" if bare else "")
-            text = f"{spelling[:40]} {problem}; {advice}"
+            text = f"{excerpt(spelling, 40)} {problem}; {advice}"
             findings.append(Finding("non_finite", "error", pointer(path), text))
             if len(findings) == MAX_FAULTS:
                 break
-        elif path:
+        else:
             holder = message
             for step in path[:-1]:
                 holder = holder[step]
@@ -96,9 +98,10 @@ def partial_fields(
 ) -> list[Finding]:
     required = schema.shape.always_required
     paths = [fault.path + "/" for fault in faults]
+    prefixes = {name: pointer((*versioning.path, name)) + "/" for name in required}
     valid = sum(
-        type(part) is dict and not any(path.startswith(prefix) for path in paths)
-        for prefix in (pointer((*versioning.path, name)) + "/" for name in required)
+        type(part) is dict and name in part and not any(path.startswith(prefix) for path in paths)
+        for name, prefix in prefixes.items()
     )
     if valid == len(required):
         return []

@@ -1,0 +1,86 @@
+import math
+import statistics
+from functools import reduce
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wirevet.engine.accumulators import Comoments, Last, Moments, Quantiles, Tally
+
+NUMBERS = st.integers(-(10**6), 10**6).map(lambda n: n / 64) | st.integers(-5, 5)
+CUTS = st.sets(st.integers(1, 30))
+
+
+def merged(family, samples, cuts):
+    edges = [0, *sorted(cut for cut in cuts if cut < len(samples)), len(samples)]
+    parts = [family.of(samples[start:end], start) for start, end in pairwise(edges)]
+    return reduce(family.merged, parts)
+
+
+@given(st.lists(NUMBERS, min_size=2, max_size=30), CUTS)
+def test_moments_agree_with_statistics_however_they_are_split(samples, cuts):
+    moments = merged(Moments, samples, cuts)
+    expected = {"sum": sum, "mean": statistics.mean, "sd": statistics.stdev, "min": min, "max": max}
+    for name, function in expected.items():
+        assert moments.result(name) == pytest.approx(function(samples))
+
+
+@given(st.lists(st.tuples(NUMBERS, NUMBERS), min_size=2, max_size=30), CUTS)
+def test_correlation_agrees_with_statistics(samples, cuts):
+    xs, ys = zip(*samples, strict=True)
+    result = merged(Comoments, samples, cuts).result("correlation")
+    if len(set(xs)) == 1 or len(set(ys)) == 1:
+        assert result is None
+    else:
+        assert result == pytest.approx(statistics.correlation(xs, ys), abs=1e-9)
+        assert -1 <= result <= 1
+
+
+@given(st.lists(NUMBERS, min_size=1, max_size=30), CUTS, st.sampled_from([50, 95, 99]))
+def test_a_percentile_is_within_half_a_percent_of_the_nearest_rank(samples, cuts, percent):
+    exact = sorted(samples)[math.ceil(len(samples) * percent / 100) - 1]
+    assert merged(Quantiles, samples, cuts).result(f"p{percent}") == pytest.approx(exact, rel=0.005)
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=30), CUTS)
+def test_tallies_and_the_last_value(samples, cuts):
+    tally = merged(Tally, samples, cuts)
+    assert (tally.result("count"), tally.result("share")) == (
+        sum(samples),
+        statistics.mean(samples),
+    )
+    assert merged(Last, samples, cuts).result("last") is samples[-1]
+
+
+def test_a_large_offset_does_not_cancel_the_spread():
+    assert merged(Moments, [1e9 + 1, 1e9 + 2, 1e9 + 3], {1, 2}).result("sd") == 1
+
+
+def test_equal_samples_have_their_own_mean_and_no_spread():
+    moments = Moments.of([0.1] * 3, 0)
+    assert (moments.result("mean"), moments.result("sd")) == (0.1, 0)
+    assert Moments.of([1], 0).result("sd") is None
+
+
+@pytest.mark.parametrize("cuts", [set(), {1, 2}])
+@pytest.mark.parametrize("huge", [1.5e308, 15 * 10**307])
+def test_a_statistic_that_overflows_is_unknown(huge, cuts):
+    moments = merged(Moments, [huge, huge, 0.5], cuts)
+    assert [moments.result(name) for name in ("sum", "sd", "max")] == [None, None, huge]
+    assert merged(Comoments, [(huge, 1), (huge, 2), (0.5, 4)], cuts).result("correlation") is None
+
+
+def test_a_spread_that_underflows_has_no_correlation():
+    assert Comoments.of([(0, 1), (1e-200, 2)], 0).result("correlation") is None
+
+
+def test_last_is_the_newest_known_value_in_either_order():
+    old, new = Last.of(["old", None], 1), Last.of(["new"], 2)
+    assert [old.value, old.merged(new).value, new.merged(old).value] == ["old", "new", "new"]
+    assert Last.of([None], 0) is None
+
+
+def test_last_keeps_little_of_a_large_value():
+    assert len(repr(Last.of([[{"a": "x" * 10_000}] * 1000], 0).value)) < 2000
