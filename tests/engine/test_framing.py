@@ -114,6 +114,17 @@ def test_a_bad_opening_does_not_swallow_its_neighbours(noise):
     assert {code for _, code in found[:bad]} <= {"invalid_json", "truncated_json"}
 
 
+@pytest.mark.parametrize("noise", [b"Loaded credentials.", b"[INFO] ready", b"```json"])
+def test_text_around_documents_leaves_them_whole(noise):
+    found = read(b"\n".join([noise, indented(A), noise, indented([C]), noise]))
+    assert found[1::2] == [(2, A), (7, C)]
+    assert found[::2] == [(1, "invalid_json"), (5, "invalid_json"), (11, "invalid_json")]
+
+
+def test_a_file_of_other_values_is_read_line_by_line():
+    assert read(b"7\n" * 150 + b"[{}]") == [*((n, 7) for n in range(1, 151)), (151, [{}])]
+
+
 def test_no_prefix_of_a_first_line_swallows_the_second():
     line = json.dumps(B).encode()
     for end in range(1, len(line)):

@@ -1,6 +1,9 @@
 """Finding in a message the place that a validator's error means."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 Path = tuple[str | int, ...]
@@ -8,6 +11,9 @@ Path = tuple[str | int, ...]
 
 def locate(message: Any, reported: Sequence[str | int], instance: Any) -> tuple[Path, Any]:
     """The validator leaves out the key "", and reports the keys "7" and "007" as the index 7."""
+    with suppress(LookupError, TypeError):
+        if reduce(getitem, reported, message) is instance:
+            return tuple(reported), instance
     for path, value in _readings(message, reported, ()):
         if value is instance or (type(value) is type(instance) and value == instance):
             return path, value

@@ -7,14 +7,15 @@ from typing import Literal
 from wirevet.engine.decoding import Decoder
 from wirevet.engine.documents import DocumentScanner
 from wirevet.engine.frames import Frame
-from wirevet.engine.lines import LineSplitter
+from wirevet.engine.lines import LineSplitter, StrayLine
 from wirevet.engine.parsing import completeness
 
-_Layout = Literal["lines", "document"]
+_Layout = Literal["lines", "document", "stray line"]
 
 _GLANCE = 4096
 _PIECE = 16 * 1024
 _MOST_OPENING_LINES = 8
+_MOST_STRAY_LINES = 100
 _LINE = re.compile(rb"\s*+[^\n]++(\n)?")
 _ARRAY_OF_OBJECTS = re.compile(rb"\[\s*[{\]]")
 
@@ -28,10 +29,11 @@ class Framer:
         self._max_bytes = max_bytes
         self._split_arrays = split_arrays
         self._decoder = Decoder()
-        self._splitter: LineSplitter | DocumentScanner | None = None
+        self._splitter: LineSplitter | DocumentScanner | StrayLine | None = None
         self._head = bytearray()
         self._line = 1
         self._in_line = False
+        self._strays = 0
 
     def feed(self, data: bytes) -> list[Frame]:
         return self._feed(self._decoder.feed(data), ended=False)
@@ -55,7 +57,7 @@ class Framer:
                     pending.append(memoryview(held))
                 continue
             frames += self._splitter.feed(piece)
-            if isinstance(self._splitter, DocumentScanner) and self._splitter.rest is not None:
+            if not isinstance(self._splitter, LineSplitter) and self._splitter.rest is not None:
                 # Another document may follow, as in the output of `jq .`.
                 pending.append(memoryview(self._splitter.rest))
                 self._line, self._splitter = self._splitter.line, None
@@ -82,8 +84,10 @@ class Framer:
         except _Undecided:
             return b""
         data, self._head, self._in_line = bytes(head), bytearray(), False
-        if layout == "lines":
-            self._splitter = LineSplitter(self._line, self._max_bytes)
+        self._strays = self._strays + 1 if layout == "stray line" else 0
+        if layout != "document":
+            splitter = StrayLine if 0 < self._strays <= _MOST_STRAY_LINES else LineSplitter
+            self._splitter = splitter(self._line, self._max_bytes)
             return data
         is_array = self._split_arrays and data.startswith(b"[")
         self._splitter = DocumentScanner(self._line, self._max_bytes, is_array=is_array)
@@ -93,7 +97,7 @@ class Framer:
         """Depends on the bytes alone, never on where they were cut."""
         head = self._head
         if head[0] not in b"{[":
-            return "lines"
+            return "stray line"
         if self._split_arrays and head[0] == ord("["):
             if len(head) < _GLANCE and not ended and head[1:].strip() == b"":
                 raise _Undecided
@@ -106,7 +110,7 @@ class Framer:
             lines.append(line)
             state = completeness(bytes(head[:end]).rstrip() + b"\n")
             if len(lines) == 1 and state != "open":
-                return "lines"
+                return "stray line" if state == "broken" and line.startswith(b"[") else "lines"
             if state == "broken":  # a cut line and its neighbour, or a document with a slip in it
                 lone_bracket = len(lines[0]) == 1 and not lines[1].startswith(b"{")
                 return "document" if lone_bracket else "lines"

@@ -41,3 +41,22 @@ class LineSplitter:
             self._pending.clear()
         elif piece:
             self._pending.append(piece)
+
+
+class StrayLine:
+    """One line of text, such as a banner, which says nothing about the layout of what follows."""
+
+    def __init__(self, line: int, max_bytes: int) -> None:
+        self.line = line + 1
+        self.rest: bytes | None = None
+        """Once the line has ended, the bytes that followed it."""
+        self._splitter = LineSplitter(line, max_bytes)
+
+    def feed(self, data: bytes) -> list[Frame]:
+        text, line_feed, rest = data.partition(b"\n")
+        if line_feed:
+            self.rest = rest
+        return self._splitter.feed(text + line_feed)
+
+    def finish(self) -> list[Frame]:
+        return self._splitter.finish()
