@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT
 
+from support import ROOT
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.codes import GENERAL_CODES
 from wirevet.contracts.compiler import finding_codes

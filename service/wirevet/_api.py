@@ -1,5 +1,6 @@
 """The Python interface. It reads the same wirevet.toml as the commands, so the two agree."""
 
+import io
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -16,8 +17,9 @@ from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.schema import Schema, from_mapping
 from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
+from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
-from wirevet.engine.stream import Options, StreamCheck
+from wirevet.engine.stream import StreamCheck
 from wirevet.health.ledger import health_of
 from wirevet_client._encoding import encode
 from wirevet_client._verdicts import Counts, Finding, Verdict
@@ -34,6 +36,7 @@ __all__ = [
 ]
 
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+Stream = bytes | str | os.PathLike[str] | Iterable[object]
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ class Contract:
         """
         document = dict(schema) if isinstance(schema, Mapping) else schema
         compiled = Schema(document, retriever=from_mapping(references or {}), formats=formats)
-        return cls(contract_for_schema(compiled), Options(all_verdicts=True))
+        return cls(contract_for_schema(compiled), Options(all_verdicts=True, split_arrays=False))
 
     @property
     def name(self) -> str:
@@ -96,7 +99,7 @@ class Contract:
         """Bytes and str are read as JSON text. Any other value is taken as the message itself."""
         return _check(message, Choice(self._compiled), self._options)
 
-    def check_stream(self, stream: bytes | str | Iterable[object]) -> StreamReport:
+    def check_stream(self, stream: Stream) -> StreamReport:
         return _check_stream(stream, Choice(self._compiled), self._options)
 
     def __repr__(self) -> str:
@@ -111,12 +114,12 @@ def check(
 
 
 def check_stream(
-    stream: bytes | str | Iterable[object],
+    stream: Stream,
     contract: str | Contract | None = None,
     *,
     contracts: Folders = None,
 ) -> StreamReport:
-    """Check a whole run, stream rules included: JSON Lines text, or its messages one by one."""
+    """Check a whole run, stream rules included: its text, a file, or its messages one by one."""
     return _check_stream(stream, *_choose(contract, contracts))
 
 
@@ -124,12 +127,14 @@ def _check(message: object, choice: Choice, options: Options) -> Verdict:
     return BatchCheck(choice, options).feed_frames([_frame(1, message, options)], 0.0)[0]
 
 
-def _check_stream(
-    stream: bytes | str | Iterable[object], choice: Choice, options: Options
-) -> StreamReport:
+def _check_stream(stream: Stream, choice: Choice, options: Options) -> StreamReport:
     if isinstance(stream, Mapping):
         raise TypeError("a stream is JSON Lines text or a list of messages; use check() for one")
     now, checker = time.time(), StreamCheck(choice, options)
+    if isinstance(stream, os.PathLike):
+        stream = Path(stream).read_bytes()
+    elif isinstance(stream, io.IOBase):
+        stream = stream.read()
     if isinstance(stream, bytes | str):
         verdicts = checker.feed(encode(stream), now)
     else:
@@ -158,6 +163,8 @@ def _frame(line: int, message: object, options: Options) -> Frame:
 def _choose(contract: str | Contract | None, contracts: Folders) -> tuple[Choice, Options]:
     if isinstance(contract, Contract):
         return Choice(contract._compiled), contract._options
+    if not isinstance(contract, str | None):
+        raise TypeError(f"contract is a name or a Contract, not {type(contract).__name__}")
     where = (os.getcwd(), os.environ.get("WIREVET_CONFIG"), os.environ.get("WIREVET_CONTRACTS"))  # noqa: PTH109
     catalog, options = _cached_project(_folders(contracts), where)
     return catalog.choose(contract), options

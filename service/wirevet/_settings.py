@@ -1,7 +1,7 @@
 """wirevet.toml: defaults for options, overrides for contracts, and what to expect of sources."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from wirevet.health.policy import Policy, SourcePolicy
 FILE_NAME = "wirevet.toml"
 
 _LAYOUT = Path(__file__).with_name("settings.schema.json")
+_OVERRIDABLE = ("thresholds", "severity", "indicator", "throttle")
 _PATH_OPTIONS = ("sink", "schema", "contracts")
 
 
@@ -28,6 +29,8 @@ class Settings:
         if path is None:
             return cls()
         data = read_toml(path)
+        if isinstance(data.get("override"), dict):
+            data["override"] = dict(_dotted(data["override"]))
         require_layout(data, _LAYOUT, str(path))
         return cls(data, path)
 
@@ -51,6 +54,22 @@ class Settings:
     def policy(self) -> Policy:
         tables = self.data.get("sources", {})
         return Policy({name: SourcePolicy(**table) for name, table in tables.items()})
+
+
+def _dotted(tables: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Let `[override.solver.complete]` mean what `[override."solver.complete"]` does."""
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            yield prefix + name, table
+            continue
+        members = {
+            key: value
+            for key, value in table.items()
+            if key not in _OVERRIDABLE and isinstance(value, dict) and value.keys() & _OVERRIDABLE
+        }
+        yield from _dotted(members, f"{prefix}{name}.")
+        if own := {key: value for key, value in table.items() if key not in members}:
+            yield prefix + name, own
 
 
 def _nearest() -> Path | None:

@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import pty
+import signal
 import subprocess
 from pathlib import Path
 
@@ -199,3 +200,23 @@ def test_a_long_input_gets_a_progress_bar_on_a_terminal():
         assert b"Health: GREEN" in process.communicate()[0]
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_misspelt_keyword_in_a_plain_schema_is_pointed_out():
+    Path("s.json").write_text('{"requried": ["x"], "format": "email"}')
+    done = run("check", "--schema", "s.json", stdin=b'"nobody"')
+    assert done.returncode == 0 and 'did you mean "required"' in done.err
+    assert run("check", "--schema", "s.json", "--formats", stdin=b'"nobody"').returncode == 1
+
+
+def test_ctrl_c_reports_what_was_read():
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*WIREVET, "check", "--format", "jsonl"], **pipes) as process:
+        process.stdin.write(lines(say()))
+        process.stdin.flush()
+        process.stdout.readline()
+        status = Path(f"/proc/{process.pid}/stat")
+        eventually(lambda: status.read_text().split()[2] == "S")  # waiting for more input
+        process.send_signal(signal.SIGINT)
+        assert b"stream_unfinished" in process.stdout.read()
+    assert process.returncode == 130

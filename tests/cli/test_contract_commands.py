@@ -37,3 +37,18 @@ def test_lint_reports_every_broken_contract_and_fails_on_warnings_if_asked():
         write_contract(f"mine/{name}", f"schema = 'v1.schema.json'\n{rule}'m > 1'", v1=SCHEMA)
     done = run("contract", "lint", "mine")
     assert (done.returncode, done.err.count("contract.toml: rule big")) == (2, 2)
+
+
+def test_lint_finds_tests_that_can_never_hold():
+    schema = {"properties": {"door": {"enum": ["open", "shut"]}, "kind": {"type": "string"}}}
+    rule = "[[rule]]\ncode = 'ajar'\nseverity = 'info'\nmessage = ''\npath = '/dor'\nwhen = "
+    toml = f"schema = 'v1.schema.json'\ndetect = 'knd == 1'\n{rule}\"prev.door == 'opne'\""
+    out = run("contract", "lint", write_contract("oven", toml, v1=schema)).out
+    for slip in ('"knd"; did you mean "kind"', 'door is never "opne"', 'the path "/dor"'):
+        assert slip in out
+
+
+def test_a_misnamed_contract_file_is_not_skipped():
+    write_contract("mine/good", "")
+    (write_contract("mine/bad", "") / "contract.toml").rename("mine/bad/contracts.toml")
+    assert "name it contract.toml" in run("contract", "list", "--contracts", "mine").err

@@ -36,7 +36,7 @@ def test_paths_are_relative_to_the_file_which_is_found_from_below(monkeypatch):
 
 
 def test_a_threshold_is_overridden_for_commands_and_python_alike():
-    settings('[override."solver.complete".thresholds]\nmax_same_h = 0.95')
+    settings("[override.solver.complete.thresholds]\nmax_same_h = 0.95")
     assert run_json("check", stdin=DEGENERATE)["findings"] == []
     assert wirevet.check(DEGENERATE).findings == []
 

@@ -3,8 +3,9 @@ import pytest
 from support import ABSENT, figures, lines, say, solve
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.batch import BatchCheck, frames_of
+from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
-from wirevet.engine.stream import Options, StreamCheck
+from wirevet.engine.stream import StreamCheck
 from wirevet.health.ledger import Ledger
 from wirevet.health.overview import overview, presence
 from wirevet.health.policy import MAX_SOURCES, SHARED_SOURCE, Policy, SourcePolicy
@@ -176,3 +177,16 @@ def test_chunks_posted_outside_a_stream_count_and_age():
     assert indicator(ledger, "stream_validity")["value"] == 0.5
     stream(ledger, [say()], NOON + 15 * MINUTE)
     assert indicator(ledger, "stream_validity")["value"] == 1
+
+
+def test_a_run_without_data_withdraws_green_until_the_next_evidence():
+    ledger = Ledger()
+    post(ledger, [solve(pctSameH=0.9)])
+    stream(ledger, [], NOON + 1)
+    shown = figures(overview(ledger.figures(NOON)))
+    assert (shown["search_conformance"], shown["search_health"]) == (
+        (None, "unknown"),
+        (0, "amber"),
+    )
+    post(ledger, [GOOD], NOON + 2)
+    assert indicator(ledger, "search_conformance")["level"] == "green"

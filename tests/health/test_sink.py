@@ -139,3 +139,19 @@ def test_a_sink_that_cannot_be_understood_is_left_alone(content, complaint):
     assert (doctor.returncode, writer.returncode) == (3, 2)
     assert complaint in doctor.err and complaint in writer.err
     assert BESIDE.read_text() == content
+
+
+def test_a_data_file_is_never_taken_for_a_sink():
+    Path("in.jsonl").write_bytes(lines(solve()))
+    assert run("check", "--sink", "in.jsonl", stdin=lines(solve())).returncode == 2
+    assert Path("in.jsonl").read_bytes() == lines(solve())
+
+
+def test_sinks_that_differ_only_in_suffix_stay_apart():
+    check(solve(hMin=ABSENT))
+    run("check", "--sink", "health.txt", stdin=lines(solve()))
+    assert [run("doctor", "--sink", each).returncode for each in (SINK, BESIDE, "health.txt")] == [
+        2,
+        2,
+        0,
+    ]

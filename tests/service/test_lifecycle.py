@@ -1,3 +1,4 @@
+import gzip
 import json
 import signal
 import subprocess
@@ -65,8 +66,8 @@ def test_a_live_service_keeps_its_sink_fresh_and_a_killed_one_expires(start_serv
     first = eventually(lambda: (each := service.published())["level"] == "green" and each)
     eventually(lambda: service.published()["written_at"] > first["expires_at"])
     service.kill()
-    eventually(lambda: run("doctor", "--sink", service.sink).returncode == 3)
-    assert "expired" in run("doctor", "--sink", service.sink).out
+    assert run("doctor", "--sink", service.sink).returncode == 3
+    eventually(lambda: "expired" in run("doctor", "--sink", service.sink).out)
 
     run("check", "--sink", service.sink, "--source", "agent", stdin=lines(say()))
     assert figures(run_json("doctor", "--sink", service.sink))["search_health"] == (None, "unknown")
@@ -137,3 +138,15 @@ def test_the_demo_runs_real_producers():
     assert done.returncode == 0
     for shown in ("Health: AMBER", "search_health", "stream_chunk_truncated", "Hind: +"):
         assert shown in done.out
+
+
+def test_send_reports_what_a_cut_file_held_and_records_it_as_unfinished(service):
+    data = gzip.compress(lines(*(say(str(n)) for n in range(3000))))[:-200]
+    done = run("send", "--server", service.address, "--format", "json", stdin=data)
+    assert done.returncode == 2 and "cut short" in done.err
+    assert json.loads(done.out)["health"]["indicators"]["stream_completion"]["value"] == 0
+
+
+@pytest.mark.parametrize("address", ["50051", "http://127.0.0.1:1", "127.0.0.1:99999"])
+def test_an_address_must_be_host_and_port(address):
+    assert "HOST:PORT, such as" in run("send", "--server", address).err

@@ -63,7 +63,7 @@ def test_a_retried_batch_counts_once_for_each_source(stub):
     replies = [stub.Validate(batch(solve(), batch_id="1", source=each)) for each in "aab"]
     assert [each.duplicate for each in replies] == [False, True, False]
     assert [each.counts.accepted for each in replies] == [1, 1, 1]
-    stub.Validate(batch(solve(hMin=ABSENT), source="a"))
+    assert not stub.Validate(batch(solve(hMin=ABSENT), batch_id="1", source="a")).duplicate
     assert indicators(stub)["search_conformance"].samples == 2
 
 

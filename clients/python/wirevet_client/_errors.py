@@ -19,13 +19,18 @@ class ClientError(Exception):
 
 def from_status(address: str, code: str, details: str) -> ClientError:
     details = " ".join(details.split()).rstrip(".") or code
+    stop = "" if details.endswith("?") else "."
     if code == "DEADLINE_EXCEEDED":
         return timed_out(address)
     if code == "UNAVAILABLE":
         # gRPC nests its causes, and only the innermost tells a person anything.
-        cause = details.rpartition(": ")[2]
+        cause = details.rpartition(": ")[2].rstrip("]")
+        if cause.startswith(("Stream removed", "Socket closed")):
+            cause = "the connection was lost"
         return ClientError(f"The wirevet service at {address} is unavailable: {cause}.", code)
-    return ClientError(f"The call to the wirevet service at {address} failed: {details}.", code)
+    return ClientError(
+        f"The call to the wirevet service at {address} failed: {details}{stop}", code
+    )
 
 
 def timed_out(address: str) -> ClientError:

@@ -57,6 +57,7 @@ class Stream:
         stderr_tail: bytes = b"",
         first_chunk_seconds: float | None = None,
         duration_seconds: float | None = None,
+        cut_off: bool = False,
         **other_fields: Any,
     ) -> Result:
         """Says how the run ended, and waits for the verdict on it."""
@@ -67,6 +68,7 @@ class Stream:
                 stderr_tail=stderr_tail,
                 first_chunk_seconds=first_chunk_seconds,
                 duration_seconds=duration_seconds,
+                cut_off=cut_off,
                 **other_fields,
             )
             self._changed.notify_all()

@@ -29,9 +29,8 @@ class Warnings:
         self.warn(reason, template, count, self._address, reason, detail)
 
     def not_accepted(self, verdict: Verdict) -> None:
-        faults = [(fault.code, fault.path, fault.message) for fault in verdict.findings[:3]]
-        # As a repr, since findings quote the producer's text.
-        template = "%s %s posted message %d: %r"
+        faults = "; ".join(f"{fault.code}: {fault.message}" for fault in verdict.findings[:3])
+        template = "%s %s posted message %d: %s"
         self.warn(verdict.status, template, self._address, verdict.status, verdict.line, faults)
 
     def sum_up(self, stats: Stats) -> None:
@@ -46,5 +45,5 @@ class Warnings:
                 stats.rejected,
                 stats.ignored,
                 stats.dropped,
-                f" {stats.drop_reasons}" if stats.dropped else "",
+                "".join(f", {count} as {reason}" for reason, count in stats.drop_reasons.items()),
             )

@@ -7,17 +7,19 @@ from pathlib import Path
 import click
 
 from wirevet._settings import Settings
-from wirevet.cli import inputs, options
+from wirevet.cli import options
+from wirevet.cli.inputs import Inputs
 from wirevet.contracts.catalog import Choice
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema_lint import schema_slips
+from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
-from wirevet.engine.stream import Options, StreamCheck
+from wirevet.engine.stream import StreamCheck
 from wirevet.health.ledger import Ledger
 from wirevet.health.overview import SourceFigures, overview
 from wirevet.health.sink import Sink
 from wirevet.reports.formats import FORMATS
-from wirevet.reports.report import Report
 
 
 @click.command("check")
@@ -30,6 +32,7 @@ from wirevet.reports.report import Report
     metavar="FILE",
     help="A plain JSON Schema, in place of a contract.",
 )
+@options.setting("--formats", is_flag=True, help="With --schema, assert the format keyword.")
 @options.output_format(FORMATS)
 @options.fail_on
 @options.setting(
@@ -43,6 +46,7 @@ def command(
     contract: str | None,
     contracts: tuple[Path, ...],
     schema: Path | None,
+    formats: bool,
     format: str,
     fail_on: str,
     sink: Path | None,
@@ -59,16 +63,23 @@ def command(
     """
     plain = schema if options.prefer("schema", "contract") == "schema" else None
     if plain:
-        choice = Choice(contract_for_schema(Schema.from_file(plain)))
+        choice = Choice(contract_for_schema(_plain_schema(plain, formats=formats)))
     else:
         choice = settings.catalog(contracts).compile_own().choose(contract)
-    names = inputs.resolve(files)
     report = FORMATS[format](sys.stdout)
-    engine = Options(max_message_bytes, report.needs_all_verdicts, split_arrays=not plain)
+    inputs = Inputs(files, show_progress=report.leaves_terminal_free)
+    engine = Options(
+        max_message_bytes, report.needs_all_verdicts, values=False, split_arrays=not plain
+    )
     ledger = Ledger(settings.policy, whole_input=True)
-    for name in names:
+    for file, pieces in inputs:
         check = StreamCheck(choice, engine)
-        _check_file(name, check, report)
+        for piece in pieces:
+            report.messages(file, check.feed(piece, time.time()))
+        ending = Ending("disconnected" if inputs.failure else "finished")
+        verdicts, whole = check.finish(ending, time.time())
+        report.messages(file, verdicts)
+        report.stream(file, whole)
         ledger.record(source, check.evidence(), time.time())
 
     now = time.time()
@@ -80,20 +91,12 @@ def command(
             Sink(sink).update(
                 source, figures.get(source, SourceFigures(now, [])), settings.policy, now
             )
+    inputs.raise_failure()
     return int(report.failed(fail_on))
 
 
-def _check_file(name: str, check: StreamCheck, report: Report) -> None:
-    file, failure = inputs.label(name), None
-    try:
-        for piece in inputs.pieces(name, show_progress=report.leaves_terminal_free):
-            report.messages(file, check.feed(piece, time.time()))
-    except inputs.UnreadableInputError as error:
-        if not check.counts.messages:
-            raise
-        failure = error  # what was read is still worth reporting
-    verdicts, whole = check.finish(Ending("disconnected" if failure else "finished"), time.time())
-    report.messages(file, verdicts)
-    report.stream(file, whole)
-    if failure:
-        raise failure
+def _plain_schema(path: Path, *, formats: bool) -> Schema:
+    schema = Schema.from_file(path, formats=formats)
+    for problem in schema_slips(schema):
+        print(f"wirevet: warning: {path}: {problem}", file=sys.stderr)
+    return schema

@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.5
 
 
 @click.command("doctor")
-@options.setting("--server", metavar="HOST:PORT", help="Ask this service.")
+@options.address("--server", help="Ask this service.")
 @options.setting("--sink", type=options.PATH, metavar="PATH", help="Read this sink.")
 @click.option("--watch", is_flag=True, help="Keep running, and show every change.")
 @options.output_format(["text", "json"])

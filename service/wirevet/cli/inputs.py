@@ -19,7 +19,36 @@ STDIN = "-"
 _PIECE_BYTES = 128 * 1024
 
 
-def resolve(files: Sequence[str]) -> list[str]:
+class Inputs:
+    """Iterates over (label, pieces). When one breaks off, what was read is still reported."""
+
+    def __init__(self, files: Sequence[str], *, show_progress: bool) -> None:
+        self.failure: BaseException | None = None
+        self._names = _existing(files)
+        self._show_progress = show_progress
+
+    def __iter__(self) -> Iterator[tuple[str, Iterator[bytes]]]:
+        for name in self._names:
+            if not self.failure:
+                yield _label(name), self._until_failure(name)
+
+    def raise_failure(self) -> None:
+        if self.failure:
+            raise self.failure
+
+    def _until_failure(self, name: str) -> Iterator[bytes]:
+        started = False
+        try:
+            for piece in _pieces(name, self._show_progress):
+                started = True
+                yield piece
+        except (WirevetError, KeyboardInterrupt) as error:
+            if not started:
+                raise
+            self.failure = error
+
+
+def _existing(files: Sequence[str]) -> list[str]:
     """Fail before any work is done, rather than after the first files have been recorded."""
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise WirevetError("name a file to check, or pipe messages in")
@@ -28,17 +57,17 @@ def resolve(files: Sequence[str]) -> list[str]:
             continue
         try:
             if stat.S_ISDIR(Path(name).stat().st_mode):
-                raise UnreadableInputError(name, "it is a folder")
+                raise _unreadable(name, "it is a folder")
         except OSError as error:
-            raise UnreadableInputError(name, error.strerror) from None
+            raise _unreadable(name, error.strerror) from None
     return list(files) or [STDIN]
 
 
-def label(name: str) -> str:
+def _label(name: str) -> str:
     return "<stdin>" if name == STDIN else name
 
 
-def pieces(name: str, *, show_progress: bool) -> Iterator[bytes]:
+def _pieces(name: str, show_progress: bool) -> Iterator[bytes]:
     """Each piece as soon as it is there, so that a live pipe is checked live."""
     try:
         with ExitStack() as stack:
@@ -51,7 +80,7 @@ def pieces(name: str, *, show_progress: bool) -> Iterator[bytes]:
 
                 reader = stack.enter_context(gzip.GzipFile(fileobj=raw))
             size = os.fstat(raw.fileno()).st_size if raw.seekable() else None
-            progress = Progress(label(name), size, enabled=show_progress)
+            progress = Progress(_label(name), size, enabled=show_progress)
             stack.callback(progress.close)
             done = 0
             while piece := reader.read1(_PIECE_BYTES):
@@ -59,15 +88,12 @@ def pieces(name: str, *, show_progress: bool) -> Iterator[bytes]:
                 done += len(piece)
                 progress.update(raw.tell() if size else done)
     except EOFError:
-        raise UnreadableInputError(name, "its gzip data is cut short") from None
-    except zlib.error:
-        raise UnreadableInputError(name, "its gzip data is damaged") from None
-    except OSError as error:
-        raise UnreadableInputError(
-            name, error.strerror or f"its gzip data is damaged ({error})"
+        raise _unreadable(name, "its gzip data is cut short") from None
+    except (zlib.error, OSError) as error:
+        raise _unreadable(
+            name, getattr(error, "strerror", "") or "its gzip data is damaged"
         ) from None
 
 
-class UnreadableInputError(WirevetError):
-    def __init__(self, name: str, cause: object) -> None:
-        super().__init__(f"cannot read {printable(label(name))}: {cause}")
+def _unreadable(name: str, cause: object) -> WirevetError:
+    return WirevetError(f"cannot read {printable(_label(name))}: {cause}")

@@ -4,10 +4,12 @@ import io
 import os
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import did_you_mean, quote
 
 # In the order that --help lists them. Each is `command` in the module of its name.
 _COMMANDS = ("demo", "check", "serve", "send", "doctor", "contract")
@@ -25,6 +27,11 @@ class _LazyGroup(click.Group):
         command: click.Command = import_module(f"wirevet.cli.{cmd_name}").command
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"there is no command {quote(args[0])}{did_you_mean(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
 
 @click.group(
     cls=_LazyGroup,
@@ -39,7 +46,7 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log lines are not ours to show
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(_run(sys.argv[1:]))
 
 
@@ -58,6 +65,7 @@ def _run(arguments: list[str]) -> int:
     except WirevetError as error:
         print(f"wirevet: {error}", file=sys.stderr)
     except KeyboardInterrupt:
+        print("wirevet: interrupted", file=sys.stderr)
         return 130
     except OSError as error:
         # Python would try to flush stdout again as it exits, and complain.

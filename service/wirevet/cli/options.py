@@ -19,13 +19,27 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 def setting(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
     variable = "WIREVET_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, envvar=variable, show_default=True, **attributes)
+    return click.option(flag, envvar=variable, show_default=True, show_envvar=True, **attributes)
 
 
 def _load_settings(context: click.Context, _: click.Parameter, path: Path | None) -> Settings:
     settings = Settings.load(path)
     context.default_map = settings.options(context.info_name or "")
     return settings
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise click.BadParameter(f"write it as HOST:PORT, such as {DEFAULT_ADDRESS}")
+    return host, int(port)
+
+
+def address(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
+    def checked(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+        return value and host_and_port(value) and value
+
+    return setting(flag, metavar="HOST:PORT", callback=checked, **attributes)
 
 
 def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:

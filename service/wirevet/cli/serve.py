@@ -10,19 +10,10 @@ from wirevet.cli import options
 from wirevet.health.sink import DEFAULT_PATH, Sink
 
 
-def _host_and_port(_: click.Context, __: click.Parameter, address: str) -> tuple[str, int]:
-    host, _colon, port = address.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise click.BadParameter(f"write it as HOST:PORT, such as {options.DEFAULT_ADDRESS}")
-    return host, int(port)
-
-
 @click.command("serve")
-@options.setting(
+@options.address(
     "--listen",
-    metavar="HOST:PORT",
     default=options.DEFAULT_ADDRESS,
-    callback=_host_and_port,
     help="Where to serve gRPC. Port 0 picks a free one.",
 )
 @options.setting(
@@ -50,7 +41,7 @@ def _host_and_port(_: click.Context, __: click.Parameter, address: str) -> tuple
 @options.max_message_bytes
 @options.config
 def command(
-    listen: tuple[str, int],
+    listen: str,
     sink: Path,
     contracts: tuple[Path, ...],
     sink_expiry: float,
@@ -69,7 +60,9 @@ def command(
     from wirevet.server.service import Limits
 
     catalog, limits = settings.catalog(contracts), Limits(max_message_bytes, idle_limit)
-    service = ServiceSettings(*listen, catalog, settings.policy, limits, Sink(sink), sink_expiry)
+    service = ServiceSettings(
+        *options.host_and_port(listen), catalog, settings.policy, limits, Sink(sink), sink_expiry
+    )
     configure_logs()
     asyncio.run(
         serve(

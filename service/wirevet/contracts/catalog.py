@@ -11,7 +11,7 @@ from wirevet.contracts.definition import FILE_NAME, Definition
 from wirevet.contracts.errors import ContractError, UnknownContractError
 from wirevet.contracts.model import CompiledContract, Expression
 from wirevet.contracts.overrides import apply_overrides, in_family
-from wirevet.contracts.text import did_you_mean, either, quote
+from wirevet.contracts.text import did_you_mean, either, nearest, quote
 
 
 class Entry:
@@ -97,6 +97,9 @@ def read_folder(folder: Path) -> list[Definition]:
         raise ContractError(f"there is no contracts folder {folder}")
     single = folder / FILE_NAME
     paths = [single] if single.is_file() else sorted(folder.glob(f"*/{FILE_NAME}"))
+    for slip in () if single.is_file() else folder.glob("*/*.toml"):
+        if nearest(slip.name, [FILE_NAME]) and not slip.with_name(FILE_NAME).exists():
+            raise ContractError(f"{slip} would never be read; name it {FILE_NAME}")
     if not paths:
         raise ContractError(
             f"there is no {FILE_NAME} in {folder} or in a folder directly inside it"

@@ -104,9 +104,12 @@ def _compile(
         rules=rules["message"],
         segment_rules=rules["segment_end"],
         end_rules=rules["end"],
-        gather={each: compile_gathering(builder, each) for each in get_args(Population)},
+        gather={
+            each: compile_gathering(builder, each, indicators) for each in get_args(Population)
+        },
         aggregates=list(words.aggregates.values()),
         values=values,
+        derives_values=any("from" in table for table in data.get("values", {}).values()),
         stream_values=stream_values,
         remembers=bool(states or pairs or segments or words.used & {"prev", "first"}),
         states=states,

@@ -1,24 +1,17 @@
 """What loads but is probably not what its author meant."""
 
+import ast
 from collections.abc import Iterator
-from typing import Any
 
 import jsonschema
 
+from wirevet.contracts.functions import FUNCTIONS
 from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema_lint import schema_slips
+from wirevet.contracts.shape import Shape
+from wirevet.contracts.syntax import parse
 from wirevet.contracts.text import did_you_mean, pointer, quote
-
-_ANNOTATIONS = (
-    "$schema $id id $anchor $comment $defs definitions $vocabulary $dynamicAnchor $recursiveAnchor "
-    "title description default examples deprecated readOnly writeOnly then else minContains "
-    "maxContains contentEncoding contentMediaType contentSchema exclusiveMinimum exclusiveMaximum"
-)
-_ONE_SCHEMA = (
-    "additionalProperties additionalItems unevaluatedProperties unevaluatedItems propertyNames "
-    "items prefixItems contains not if then else allOf anyOf oneOf"
-)
-_NAMED_SCHEMAS = "properties patternProperties dependentSchemas dependencies $defs definitions"
 
 
 def lint(contract: CompiledContract) -> list[str]:
@@ -38,7 +31,7 @@ def lint(contract: CompiledContract) -> list[str]:
         schemas["schema"] = contract.envelope
     for label, schema in schemas.items():
         warnings += [f"{label}: {problem}" for problem in lint_schema(schema)]
-    return warnings
+    return warnings + list(dict.fromkeys(_expression_slips(contract)))
 
 
 def lint_schema(schema: Schema) -> Iterator[str]:
@@ -47,48 +40,40 @@ def lint_schema(schema: Schema) -> Iterator[str]:
     )
     for error in reference(reference.META_SCHEMA).iter_errors(schema.document):
         yield f"{pointer(error.absolute_path)}: the reference validator finds it malformed"
-    keywords = [*reference.VALIDATORS, *_ANNOTATIONS.split(), "x-retired"]
-    for path, node in _subschemas(schema.document, ()):
-        where = pointer(path) or "/"
-        for keyword in node:
-            if keyword not in keywords and not keyword.startswith("x-"):
-                yield f"{where}: {quote(keyword)} checks nothing{did_you_mean(keyword, keywords)}"
-        if node.get("additionalProperties") is False and "patternProperties" not in node:
-            declared = node.get("properties", {})
-            for name in node.get("required", ()):
-                if name not in declared:
-                    hint = did_you_mean(name, declared)
-                    yield f"{where}: {quote(name)} is required but not allowed{hint}"
-        yield from (f"{where}: {problem}" for problem in _retired(node))
+    yield from schema_slips(schema)
 
 
-def _retired(node: dict[str, Any]) -> Iterator[str]:
-    retired, allowed = (
-        node.get("x-retired", {}),
-        node.get("enum", [node["const"]] if "const" in node else []),
-    )
-    if not isinstance(retired, dict):
-        yield "x-retired must map each retired value to its successor"
-        return
-    for old, new in retired.items():
-        if old in allowed:
-            yield f"{quote(old)} is retired but still allowed"
-        for successor in new if isinstance(new, list) else [new]:
-            if successor not in allowed:
-                yield f"{quote(successor)}, the successor of {quote(old)}, is not in the enum"
+def _expression_slips(contract: CompiledContract) -> Iterator[str]:
+    """Tests that load, but can never hold because of a misspelling."""
+    data, whole = contract.definition.data, contract.shape
+    part = whole.at(contract.versioning.path)
+    known = [*whole.names, *data.get("thresholds", ()), *data.get("define", ()), *FUNCTIONS, "root"]
+    for key in ("detect", "guess", "select"):
+        # These see other traffic too, so a field that no schema declares may well be meant.
+        for node in ast.walk(parse(data.get(key, "null"))):
+            name = node.id if isinstance(node, ast.Name) else None
+            if name not in known and (hint := did_you_mean(name, known)):
+                yield f"{key}: no schema declares the field {quote(name)}{hint}"
+    for rule in data.get("rule", ()):
+        key = f"rule {rule['code']}"
+        yield from (f"{key}: {slip}" for slip in _impossible_values(rule["when"], part))
+        field = rule.get("path", "/").split("/")[1:2]
+        if part.names and any(field) and field[0] not in part.names:
+            hint = did_you_mean(field[0], part.names)
+            yield f"{key}: no schema declares the path {quote(rule['path'])}{hint}"
 
 
-def _subschemas(
-    node: Any, path: tuple[Any, ...]
-) -> Iterator[tuple[tuple[Any, ...], dict[str, Any]]]:
-    if isinstance(node, list):
-        for index, each in enumerate(node):
-            yield from _subschemas(each, (*path, index))
-    elif isinstance(node, dict):
-        yield path, node
-        for keyword in _ONE_SCHEMA.split():
-            yield from _subschemas(node.get(keyword), (*path, keyword))
-        for keyword in _NAMED_SCHEMAS.split():
-            named = node.get(keyword)
-            for name, each in named.items() if isinstance(named, dict) else ():
-                yield from _subschemas(each, (*path, keyword, name))
+def _impossible_values(expression: str, part: Shape) -> Iterator[str]:
+    for node in ast.walk(parse(expression)):
+        if not isinstance(node, ast.Compare):
+            continue
+        steps = ast.unparse(node.left).split(".")
+        shape = part.at(steps[1:] if steps[0] in ("prev", "first") else steps)
+        allowed = [value for values in shape.keyword("enum") for value in values]
+        if not allowed or len(shape.keyword("type")) > len(shape.choices):
+            continue  # some branch takes any string
+        allowed += shape.keyword("const")
+        for literal in ast.walk(node.comparators[0]):
+            value = literal.value if isinstance(literal, ast.Constant) else None
+            if isinstance(value, str) and value not in allowed:
+                yield f"{steps[-1]} is never {quote(value)}{did_you_mean(value, allowed)}"

@@ -131,6 +131,7 @@ class CompiledContract:
     gather: dict[Population, Routine]
     aggregates: list[Aggregate]
     values: dict[str, Expression]
+    derives_values: bool
     stream_values: dict[str, Expression]
     remembers: bool
     """Whether a stream has anything to keep from one message to the next."""

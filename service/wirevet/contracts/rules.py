@@ -5,7 +5,7 @@ from typing import Any
 from wirevet.contracts.builder import Builder, guarded, nested
 from wirevet.contracts.expressions import PARAMETERS, Translator
 from wirevet.contracts.faults import MAX_FAULTS
-from wirevet.contracts.model import Expression, Pair, PairSide, Remark, Routine
+from wirevet.contracts.model import Expression, Indicator, Pair, PairSide, Remark, Routine
 from wirevet.contracts.text import did_you_mean, pointer, quote
 from wirevet.contracts.vocabulary import Population
 from wirevet_client._verdicts import Finding
@@ -42,7 +42,7 @@ def _rule(
     message = builder.template(f"{key}: message", table["message"], scope)
     remark = builder.vocabulary.constant(Remark(table["code"], table["severity"], path, message))
     action = f"out.append({remark}.finding({PARAMETERS}))"
-    if section is None:
+    if section is None or table.get("once"):
         action += f"\nrun.codes.add({table['code']!r})"
     if table.get("once"):
         action = nested(f"if {table['code']!r} not in run.codes", action)
@@ -50,7 +50,8 @@ def _rule(
         action += "\nrejected = True"
     statement = guarded(key, nested(f"if {test}", action))
     if elements:
-        statement = nested(f"for item in {elements}", f"if out[{MAX_FAULTS}:]: break\n{statement}")
+        enough = f"out[{MAX_FAULTS}:]" + (" and rejected" if table.get("rejects") else "")
+        statement = nested(f"for item in {elements}", f"if {enough}: break\n{statement}")
         statement = guarded(key, statement)
     return nested("if run.in_stream", statement) if scope.needs_stream else statement
 
@@ -118,13 +119,21 @@ def compile_remark(builder: Builder, key: str, table: dict[str, Any], variable: 
     return Remark(table["code"], table["severity"], table.get("path", ""), message)
 
 
-def compile_gathering(builder: Builder, population: Population) -> Routine:
+def compile_gathering(
+    builder: Builder, population: Population, indicators: list[Indicator]
+) -> Routine:
     """Append a sample to each aggregate's list. Call it after all else has been compiled."""
     statements = []
     for index, aggregate in enumerate(builder.vocabulary.aggregates.values()):
         if aggregate.population != population:
             continue
         test = f"run.in_stream and {aggregate.where}" if aggregate.needs_stream else aggregate.where
-        action = f"run.samples[{index}].append({aggregate.sample})"
-        statements.append(guarded(aggregate.key, nested(f"if {test}", action)))
+        gather = nested(f"if {test}", f"run.samples[{index}].append({aggregate.sample})")
+        users = (
+            f"indicator {each.name}" for each in indicators if aggregate.key in each.aggregates
+        )
+        label = next(users, aggregate.key)
+        failed = f"run.aggregate_failed({aggregate.key!r}, {label!r}, error)\nraise"
+        statement = f"{nested('try', gather)}\n{nested('except FAILURES as error', failed)}"
+        statements.append(guarded(label, statement))
     return builder.routine("indicator", statements)

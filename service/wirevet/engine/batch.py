@@ -1,6 +1,7 @@
 """Checking messages that stand alone: no stream rule applies, and their contracts may differ."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from wirevet.contracts.catalog import Choice
@@ -8,8 +9,9 @@ from wirevet.contracts.model import CompiledContract
 from wirevet.engine import detection
 from wirevet.engine.frames import Frame, too_large
 from wirevet.engine.judge import Judge
+from wirevet.engine.options import Options
 from wirevet.engine.parsing import Parsed, parse_each
-from wirevet.engine.stream import Options, no_contract, recognition
+from wirevet.engine.stream import no_contract, recognition
 from wirevet.engine.summary import Evidence
 from wirevet_client._verdicts import Counts, Verdict
 
@@ -71,8 +73,6 @@ class BatchCheck:
 
     def _judge(self, contract: CompiledContract) -> Judge:
         if contract.name not in self._judges:
-            all_verdicts = self._options.all_verdicts or not contract.name
-            self._judges[contract.name] = Judge(
-                contract, in_stream=False, all_verdicts=all_verdicts
-            )
+            options = self._options if contract.name else replace(self._options, all_verdicts=True)
+            self._judges[contract.name] = Judge(contract, options, in_stream=False)
         return self._judges[contract.name]

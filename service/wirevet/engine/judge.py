@@ -6,6 +6,7 @@ from typing import Any
 from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.schema import Schema
 from wirevet.engine import rejections
+from wirevet.engine.options import Options
 from wirevet.engine.parsing import NonFinite, Parsed
 from wirevet.engine.run import Run, finite_values
 from wirevet_client._verdicts import Finding, Verdict
@@ -14,11 +15,13 @@ _NO_FIELDS: dict[str, Any] = {}
 
 
 class Judge:
-    def __init__(self, contract: CompiledContract, *, in_stream: bool, all_verdicts: bool) -> None:
-        """Without `all_verdicts`, a message with no finding is counted and gets no object."""
+    def __init__(self, contract: CompiledContract, options: Options, *, in_stream: bool) -> None:
         self.contract = contract
         self.run = Run(contract, in_stream=in_stream)
-        self._all_verdicts = all_verdicts
+        self._options = options
+        self._all_verdicts = options.all_verdicts
+        # Deriving a value can fail, and a verdict may not depend on who is listening.
+        self._always_extracts = options.all_verdicts or contract.derives_values
         self._remembers = in_stream and contract.remembers
 
     def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
@@ -70,9 +73,12 @@ class Judge:
         if self._remembers:
             run.remember(line, message, part, out)
         run.counts.accepted += 1
+        if not out and not self._always_extracts:
+            return None
+        extracts = self._always_extracts or self._options.values
+        values = finite_values(contract.values, message, part, run, out) if extracts else {}
         if not out and not self._all_verdicts:
             return None
-        values = finite_values(contract.values, message, part, run, out)
         return Verdict("accepted", self.settle(out), values, contract.name, int(version), line)
 
     def _faults(

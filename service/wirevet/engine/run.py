@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from wirevet.contracts.model import CompiledContract, rule_error
-from wirevet.engine.accumulators import ACCUMULATE
+from wirevet.engine.accumulators import ACCUMULATE, Accumulator, Last
 from wirevet.engine.pairing import PairTracker, compact_key
-from wirevet.engine.summary import Evidence, Summary
+from wirevet.engine.summary import Evidence, Summary, failure_key
 from wirevet_client._verdicts import Counts, Finding
 
 MAX_REMEMBERED_KEYS = 100_000
@@ -49,6 +49,7 @@ class Run:
         self._unlisted: Counter[Finding] = Counter()
         self._folded = (0, 0)
         self._news = self._stream = self._segment = Summary()
+        self._failures: dict[str, str] = {}
         self._ended = False
 
     def repeated(self, site: str, per: str, value: Any) -> bool:
@@ -61,6 +62,9 @@ class Run:
         if len(seen) > MAX_REMEMBERED_KEYS:
             seen.popitem(last=False)
         return False
+
+    def aggregate_failed(self, key: str, label: str, error: Exception) -> None:
+        self._failures[failure_key(key)] = rule_error(label, error).message
 
     def approach(self, root: Any, part: Any, out: list[Finding]) -> None:
         """Before a message's rules: it may start a new segment."""
@@ -116,7 +120,10 @@ class Run:
 
     def fold(self) -> None:
         """Turn the samples gathered so far into statistics, a column at a time."""
-        accumulators = {}
+        accumulators: dict[str, Accumulator] = {
+            key: Last(1, self.now, problem) for key, problem in self._failures.items()
+        }
+        self._failures = {}
         for aggregate, samples in zip(self.contract.aggregates, self.samples, strict=True):
             if samples and (accumulator := ACCUMULATE[aggregate.family](samples, self.now)):
                 accumulators[aggregate.key] = accumulator
@@ -151,8 +158,10 @@ class Run:
 def finite_values(expressions: dict[str, Any], *scope: Any) -> dict[str, Any]:
     """A missing value is left out, never 0."""
     values = {name: expression(*scope) for name, expression in expressions.items()}
-    return {
-        name: value
-        for name, value in values.items()
-        if value is not None and (type(value) is not float or math.isfinite(value))
-    }
+    return {name: value for name, value in values.items() if value is not None and _finite(value)}
+
+
+def _finite(value: Any) -> bool:
+    if type(value) is list:
+        return all(map(_finite, value))
+    return type(value) is not float or math.isfinite(value)

@@ -1,7 +1,7 @@
 """Checking one run of a producer, from its first byte to its end."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 from wirevet.contracts.catalog import Choice
 from wirevet.contracts.model import CompiledContract
@@ -9,17 +9,11 @@ from wirevet.engine import detection
 from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
 from wirevet.engine.framing import Framer
 from wirevet.engine.judge import Judge
+from wirevet.engine.options import Options
 from wirevet.engine.parsing import Parsed, parse_each
 from wirevet.engine.run import Ending
 from wirevet.engine.summary import Evidence, Summary
 from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
-
-
-@dataclass(frozen=True)
-class Options:
-    max_bytes: int = DEFAULT_MAX_BYTES
-    all_verdicts: bool = False
-    split_arrays: bool = True
 
 
 def no_contract(problem: str) -> Finding:
@@ -71,8 +65,10 @@ class StreamCheck:
             )
             findings.append(no_contract(f"{problem}; name one with --contract"))
         elif counts.ignored == counts.messages:
+            problem = f"all {counts.ignored:,} messages are other traffic to {name}"
+            purpose = judge.contract.definition.description
             findings.append(
-                no_contract(f"{name} ignored all {counts.ignored:,} messages as other traffic")
+                no_contract(problem + (f", which checks: {purpose}" if purpose else ""))
             )
         return verdicts, StreamVerdict(counts, judge.settle(findings), values, name or None)
 
@@ -82,9 +78,11 @@ class StreamCheck:
             return []
         run = self._judge.run
         fresh, self._reported = run.counts.messages - self._reported, run.counts.messages
-        if not self._judge.contract.name:
-            return [recognition(0, fresh, run.now)]
-        return [run.evidence(), recognition(fresh, 0, run.now)]
+        own = run.evidence()
+        own = replace(own, without_data=own.ended and run.counts.ignored == run.counts.messages)
+        if not run.contract.name:
+            return [replace(recognition(0, fresh, run.now), without_data=own.without_data)]
+        return [own, recognition(fresh, 0, run.now)]
 
     def _look_ahead(self, messages: Iterator[Parsed]) -> Judge | None:
         for parsed in messages:
@@ -101,7 +99,7 @@ class StreamCheck:
         return self._bind(next(filter(None, guesses), None) or detection.unbound())
 
     def _bind(self, contract: CompiledContract) -> Judge:
-        self._judge = Judge(contract, in_stream=True, all_verdicts=self._options.all_verdicts)
+        self._judge = Judge(contract, self._options, in_stream=True)
         return self._judge
 
     def _catch_up(self, judge: Judge, now: float) -> list[Verdict]:

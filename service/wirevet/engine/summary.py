@@ -7,6 +7,11 @@ from wirevet.contracts.model import CompiledContract
 from wirevet.engine.accumulators import Accumulator
 
 
+def failure_key(key: str) -> str:
+    """Where a summary notes that an aggregate's expression failed on some message."""
+    return f"failure of {key}"
+
+
 @dataclass(frozen=True, slots=True)
 class Summary:
     accepted: int = 0
@@ -45,3 +50,5 @@ class Evidence:
     stream: Summary | None = None
     """The whole stream so far. None for messages that came outside a stream."""
     ended: bool = False
+    without_data: bool = False
+    """A run has ended, and held nothing to check."""

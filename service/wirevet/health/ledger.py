@@ -43,6 +43,7 @@ class _Source:
     tracks: dict[str, _Track] = field(default_factory=dict)
     ended: dict[str, Reading] = field(default_factory=dict)
     """For each per-stream indicator, what the last stream that had a say said."""
+    empty_run_at: float = 0
     readings: list[Reading] | None = None
 
 
@@ -68,6 +69,8 @@ class Ledger:
         for each in evidence:
             track = source.tracks.setdefault(each.contract.name, _Track(each.contract))
             track.contract = each.contract
+            if each.without_data and not self._whole_input:
+                source.empty_run_at = now
             if each.news:
                 track.everything.add(each.news, minute)
                 track.loose.add(each.news if each.stream is None else Summary(), minute)
@@ -146,6 +149,9 @@ class Ledger:
                 readings = candidates.setdefault(indicator.name, (indicator, []))[1]
                 readings += [read(indicator, summary, weight) for summary in summaries]
         decided = [_decide(*each, source.ended.get(key)) for key, each in candidates.items()]
+        decided = [
+            each.unconfirmed() if (each.at or 0) < source.empty_run_at else each for each in decided
+        ]
         now = source.last_seen  # a kind of traffic that the source has given up retires too
         return [each for each in decided if not self._policy.retired(name, each.at or now, now)]
 

@@ -1,12 +1,12 @@
 """One source's figure for one indicator."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wirevet.contracts.model import Indicator, Level
-from wirevet.contracts.text import excerpt
-from wirevet.engine.summary import Summary
+from wirevet.contracts.text import excerpt, quote
+from wirevet.engine.summary import Summary, failure_key
 from wirevet_client._verdicts import Finding
 
 RANK: dict[Level, int] = {"unknown": 0, "green": 1, "amber": 2, "red": 3}
@@ -35,6 +35,12 @@ class Reading:
             by_value = self.value if self.worst == "highest" else -self.value
         return RANK[self.level], self.value is not None, by_value, self.at or 0
 
+    def unconfirmed(self, reason: str = "the last run had no data") -> "Reading":
+        """Without evidence, trouble stands but a green does not."""
+        if self.level != "green":
+            return self
+        return replace(self, value=None, level="unknown", display="", reason=reason)
+
 
 def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading:
     failures: list[Finding] = []
@@ -56,10 +62,15 @@ def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading
         reason = indicator.reason(*scope, value)
     elif indicator.no_value and indicator.no_value.when(*scope):
         level, reason = indicator.no_value.level, indicator.no_value.reason(*scope, None)
-    if failures:
-        level, reason = "red", failures[0].message
+    broken = [key for key in map(failure_key, indicator.aggregates) if key in summary.aggregates]
+    if failures or broken:
+        level, reason = (
+            "red",
+            failures[0].message if failures else summary.result(broken[0], "last"),
+        )
 
-    used = [summary.aggregates[key] for key in indicator.aggregates if key in summary.aggregates]
+    keys = [*indicator.aggregates, *broken]
+    used = [summary.aggregates[key] for key in keys if key in summary.aggregates]
     times = [each.at for each in used] + (
         [summary.at] if indicator.counts_messages or not used else []
     )
@@ -95,6 +106,8 @@ def _usable(indicator: Indicator, value: Any) -> Any:
         return excerpt(value, 60)
     if representation == "binary" and value in (0, 1):
         return int(value)
-    if representation.startswith("float") and type(value) in (int, float):
+    if representation == "float_0_1" and type(value) in (int, float) and 0 <= value <= 1:
+        return float(value)
+    if representation == "float" and type(value) in (int, float):
         return float(value) if abs(value) < 1e308 and not math.isnan(value) else None
-    raise TypeError(f"{indicator.value.key} gives a value that is not {representation}")
+    raise TypeError(f"{indicator.value.key} gives {quote(value)}, which is not {representation}")

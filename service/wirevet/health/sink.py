@@ -1,11 +1,12 @@
 """The files that a doctor polls: Markdown for people, and JSON beside it for programs."""
 
+import fcntl
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import orjson
@@ -27,6 +28,7 @@ FORMAT_VERSION = 1
 DEFAULT_PATH = "SYNC_Project_Health.md"
 
 _LOCK_WAIT_SECONDS = 20
+_DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".csv", ".tsv", ".toml", ".log")
 
 
 class SinkError(WirevetError):
@@ -40,14 +42,15 @@ class Stored:
     since: float
     """From when a source that was never seen counts as absent."""
     expires_at: float | None
+    host: str = os.uname().nodename
 
 
 class Sink:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._markdown = path.resolve()  # a link keeps pointing at the file that is replaced
-        self._json = path.parent / f"{path.stem}.wirevet.json"
-        self._lock = self._markdown.parent / f"{self._markdown.stem}.wirevet.lock"
+        self._json = path if path.name.endswith(".wirevet.json") else _beside(path, "json")
+        self._lock = _beside(self._markdown, "lock")
         self._block = b""
 
     @contextmanager
@@ -56,9 +59,10 @@ class Sink:
 
         lock = FileLock(self._lock, thread_local=False)
         with self._writing():
-            if self._markdown.is_dir():
-                raise SinkError(f"cannot write the sink {self.path}: it is a folder")
-            self._markdown.parent.mkdir(parents=True, exist_ok=True)
+            self._require_prose()
+            with suppress(FileExistsError):  # a file in the way is reported more clearly below
+                self._markdown.parent.mkdir(parents=True, exist_ok=True)
+            self._lock.touch()
             try:
                 # A service holds the lock for good; a one-shot command is worth waiting for.
                 lock.acquire(timeout=1 if self._written_by_service() else _LOCK_WAIT_SECONDS)
@@ -81,7 +85,7 @@ class Sink:
             for name, (last_seen, readings) in stored.figures.items()
         }
         record = {"format_version": FORMAT_VERSION, **times, **stored.health}
-        record["state"] = {"since": stored.since, "sources": sources}
+        record["state"] = {"since": stored.since, "host": stored.host, "sources": sources}
         self._block = markdown.render(stored.health, str(self.path), *times.values())
         self.restore_block()
         with self._writing():
@@ -117,7 +121,7 @@ class Sink:
             }
             health = {key: record[key] for key in ("level", "updated_at", "indicators")}
             expires_at = record["expires_at"] and seconds_of(record["expires_at"])
-            return Stored(health, figures, state["since"], expires_at)
+            return Stored(health, figures, state["since"], expires_at, state.get("host", ""))
         except OSError as error:
             raise SinkError(f"cannot read {self._json}: {error.strerror}") from None
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -138,6 +142,8 @@ class Sink:
                 f"the sink expired at {timestamp(stored.expires_at)}: its service is not running"
             )
             return unknown(stored.health, reason)
+        if self._abandoned(stored):
+            return unknown(stored.health, "the service that wrote the sink is not running")
         return stored.health
 
     def update(self, source: str, fresh: SourceFigures, policy: Policy, now: float) -> None:
@@ -154,6 +160,24 @@ class Sink:
             health = overview(figures, presence(figures, policy, stored.since, now))
             self.write(Stored(health, figures, stored.since, None), now)
 
+    def _require_prose(self) -> None:
+        """`--sink` with its name forgotten would otherwise append Markdown to the first input."""
+        if self._markdown.is_dir():
+            raise SinkError(f"cannot write the sink {self.path}: it is a folder")
+        if self.path.suffix.lower() in _DATA_SUFFIXES:
+            raise SinkError(f"cannot write the sink {self.path}: a sink is a Markdown file")
+
+    def _abandoned(self, stored: Stored) -> bool:
+        """Whether nobody holds the lock. Only on the writer's own machine is that telling."""
+        if stored.host != os.uname().nodename:
+            return False
+        try:
+            with self._lock.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return False
+        return True
+
     def _written_by_service(self) -> bool:
         with suppress(SinkError):
             stored = self.read()
@@ -168,15 +192,17 @@ class Sink:
             raise SinkError(f"cannot write the sink {self.path}: {error.strerror}") from None
 
 
+def _beside(path: Path, suffix: str) -> Path:
+    return path.parent / f"{path.name.removesuffix('.md')}.wirevet.{suffix}"
+
+
 def _superseded(earlier: list[Reading], fresh: list[Reading]) -> list[Reading]:
     """A run without data leaves trouble standing, but not a green that it did not confirm."""
     readings = {each.indicator: each for each in earlier}
     if any(each.level != "unknown" for each in fresh):
         readings.pop("input_validity", None)  # it is reported only while there is trouble
-    if not fresh:
-        readings = {
-            name: _unconfirmed(each, "the last run had no data") for name, each in readings.items()
-        }
+    else:
+        readings = {name: each.unconfirmed() for name, each in readings.items()}
     for reading in fresh:
         old = readings.get(reading.indicator)
         if reading.level != "unknown" or not old or old.level not in ("amber", "red"):
@@ -186,13 +212,7 @@ def _superseded(earlier: list[Reading], fresh: list[Reading]) -> list[Reading]:
 
 def _unvouched(figures: SourceFigures) -> SourceFigures:
     reason = "the service that reported it has stopped"
-    return figures._replace(readings=[_unconfirmed(each, reason) for each in figures.readings])
-
-
-def _unconfirmed(reading: Reading, reason: str) -> Reading:
-    if reading.level != "green":
-        return reading
-    return replace(reading, value=None, level="unknown", display="", reason=reason)
+    return figures._replace(readings=[each.unconfirmed(reason) for each in figures.readings])
 
 
 def _bytes_or_none(path: Path) -> bytes | None:

@@ -10,8 +10,9 @@ import structlog
 from wirevet.contracts.catalog import Choice
 from wirevet.engine.batch import BatchCheck
 from wirevet.engine.frames import Frame
+from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
-from wirevet.engine.stream import Options, StreamCheck
+from wirevet.engine.stream import StreamCheck
 from wirevet.engine.summary import Evidence
 from wirevet.health.ledger import Ledger
 from wirevet.health.overview import overview

@@ -21,7 +21,7 @@ class Monitor:
         self.stopping = False
         self._ledger = Ledger(policy)
         self._started = time.time()
-        self._batch_ids: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._batch_ids: OrderedDict[tuple[str, Hashable], None] = OrderedDict()
         self._changed = asyncio.Event()
         self._snapshot: Stored | None = None
         self._snapshot_at = 0.0
@@ -32,12 +32,12 @@ class Monitor:
             self._snapshot = None
             self._wake()
 
-    def record_batch(self, source: str, batch_id: str, evidence: list[Evidence]) -> bool:
-        """False, and nothing recorded, when this batch was recorded before."""
-        if batch_id:
-            if (source, batch_id) in self._batch_ids:
+    def record_batch(self, source: str, batch: Hashable, evidence: list[Evidence]) -> bool:
+        """False, and nothing recorded, when a batch of this identity was recorded before."""
+        if batch:
+            if (source, batch) in self._batch_ids:
                 return False
-            self._batch_ids[source, batch_id] = None
+            self._batch_ids[source, batch] = None
             if len(self._batch_ids) > MAX_BATCH_IDS:
                 self._batch_ids.popitem(last=False)
         self.record(source, evidence)

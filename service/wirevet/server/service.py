@@ -1,6 +1,7 @@
 """The RPCs of wirevet.v1.ValidationService."""
 
 import asyncio
+import zlib
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,8 @@ import structlog
 from wirevet.contracts.catalog import Catalog, Choice
 from wirevet.contracts.errors import UnknownContractError
 from wirevet.engine.batch import BatchCheck, frames_of
+from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
-from wirevet.engine.stream import Options
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
 from wirevet.server import wire
 from wirevet.server.calls import StreamCall, in_turns
@@ -72,7 +73,9 @@ class ValidationService(ValidationServiceServicer):
         response.counts.CopyFrom(wire.counts(check.counts))
 
         if not request.dry_run and (frames or request.whole_stream):
-            response.duplicate = not self._monitor.record_batch(source, request.batch_id, evidence)
+            # An id used again for other messages is no retry, and dropping them would be silent.
+            batch = request.batch_id and (request.batch_id, zlib.crc32(b"\n".join(messages)))
+            response.duplicate = not self._monitor.record_batch(source, batch, evidence)
             if check.counts.rejected:
                 log.warning("messages_rejected", source=source, **check.counts.to_dict())
         return response

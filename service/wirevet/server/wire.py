@@ -25,6 +25,7 @@ def ending(
         return value if end.HasField(name) and math.isfinite(value) and value >= 0 else default
 
     return Ending(
+        ending="disconnected" if end.cut_off else "finished",
         exit_code=end.exit_code if end.HasField("exit_code") else None,
         signal=end.signal if end.HasField("signal") and end.signal else None,
         stderr=end.stderr_tail[-STDERR_TAIL_BYTES:].decode(errors="replace") or None,

@@ -108,7 +108,7 @@ class ValidateRequest(_message.Message):
     source: _builtins.str
     """The producer's stable name. Empty means "default"."""
     batch_id: _builtins.str
-    """Makes a retry safe: of the batches from one source with one id, only the first is recorded."""
+    """Makes a retry safe: the same messages under the same source and id are recorded only once."""
     dry_run: _builtins.bool
     """Check, but leave health as it is."""
     whole_stream: _builtins.bool
@@ -272,6 +272,7 @@ class StreamEnd(_message.Message):
     TOTAL_BYTES_FIELD_NUMBER: _builtins.int
     FIRST_CHUNK_SECONDS_FIELD_NUMBER: _builtins.int
     DURATION_SECONDS_FIELD_NUMBER: _builtins.int
+    CUT_OFF_FIELD_NUMBER: _builtins.int
     exit_code: _builtins.int
     """The producer's exit code."""
     signal: _builtins.int
@@ -284,6 +285,8 @@ class StreamEnd(_message.Message):
     """Seconds from the producer's start to its first output. Default: as the service saw it."""
     duration_seconds: _builtins.float
     """Seconds from the producer's start to its end. Default: as the service saw it."""
+    cut_off: _builtins.bool
+    """The sender could not deliver the whole run."""
     def __init__(
         self,
         *,
@@ -293,10 +296,11 @@ class StreamEnd(_message.Message):
         total_bytes: _builtins.int | None = ...,
         first_chunk_seconds: _builtins.float | None = ...,
         duration_seconds: _builtins.float | None = ...,
+        cut_off: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "total_bytes", b"total_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__duration_seconds: _TypeAlias = _typing.Literal["duration_seconds"]  # noqa: Y015
     _WhichOneofArgType__duration_seconds: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds"]  # noqa: Y015
