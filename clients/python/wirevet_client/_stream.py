@@ -49,6 +49,12 @@ class Stream:
         """Sends one message as a line."""
         self.write(encode(message) + b"\n")
 
+    def stall(self, silent_seconds: float) -> None:
+        """Says that the producer has been silent for too long. The run stays open."""
+        with self._changed:
+            self._state.stall(silent_seconds)
+            self._changed.notify_all()
+
     def end(
         self,
         *,
@@ -58,6 +64,7 @@ class Stream:
         first_chunk_seconds: float | None = None,
         duration_seconds: float | None = None,
         cut_off: bool = False,
+        credential: str | None = None,
         **other_fields: Any,
     ) -> Result:
         """Says how the run ended, and waits for the verdict on it."""
@@ -69,6 +76,7 @@ class Stream:
                 first_chunk_seconds=first_chunk_seconds,
                 duration_seconds=duration_seconds,
                 cut_off=cut_off,
+                credential=credential,
                 **other_fields,
             )
             self._changed.notify_all()

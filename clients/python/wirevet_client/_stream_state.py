@@ -30,6 +30,7 @@ class StreamState:
         self._start: pb.StreamStart | None = start
         self._buffer = bytearray()
         self._total_bytes = 0
+        self._stall: pb.StreamStall | None = None
         self._end: pb.ValidateStreamRequest | None = None
         self._verdicts: list[Verdict] = []
         self._on_verdict = on_verdict or self._verdicts.append
@@ -51,6 +52,10 @@ class StreamState:
         self._buffer += taken
         self._total_bytes += len(taken)
         return data[len(taken) :]
+
+    def stall(self, silent_seconds: float) -> None:
+        self._require_open()
+        self._stall = pb.StreamStall(silent_seconds=silent_seconds)
 
     def end(self, **fields: Any) -> None:
         self._require_open()
@@ -88,7 +93,8 @@ class StreamState:
     # The call's side.
 
     def request_is_due(self) -> bool:
-        return self._start is not None or bool(self._buffer) or self.input_closed or self.finished
+        steps = self._start is not None or self._stall is not None
+        return steps or bool(self._buffer) or self.input_closed or self.finished
 
     def next_request(self) -> pb.ValidateStreamRequest | None:
         """Call it when a request is due. None: there will be no more."""
@@ -102,6 +108,9 @@ class StreamState:
             data = bytes(self._buffer[:MAX_DATA_BYTES])
             del self._buffer[:MAX_DATA_BYTES]
             return pb.ValidateStreamRequest(data=data)
+        if self._stall is not None:
+            stall, self._stall = self._stall, None
+            return pb.ValidateStreamRequest(stall=stall)
         end, self._end = self._end, None
         return end
 

@@ -133,9 +133,8 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
         },
         "display": indicator.display,
     }
-    if indicator.color:
-        record["color"] = indicator.color
-    return record
+    optional = {"color": indicator.color, "checker": indicator.checker}
+    return record | {key: value for key, value in optional.items() if value}
 
 
 def _read_value(holder: pb.Indicator | pb.SourceHealth, representation: str) -> float | str | None:

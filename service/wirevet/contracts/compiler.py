@@ -10,7 +10,14 @@ from wirevet.contracts.codes import GENERAL_CODES
 from wirevet.contracts.definition import FORMAT_VERSION, Definition
 from wirevet.contracts.expressions import Translator
 from wirevet.contracts.indicators import compile_indicator, indicator_tables
-from wirevet.contracts.model import CompiledContract, Expression, Segments, State, Versioning
+from wirevet.contracts.model import (
+    CompiledContract,
+    Expression,
+    Segments,
+    State,
+    Throttle,
+    Versioning,
+)
 from wirevet.contracts.rules import compile_gathering, compile_pair, compile_remark, compile_rules
 from wirevet.contracts.schema import Schema
 from wirevet.contracts.schema_set import guaranteed_fields, load_schemas, single_version
@@ -65,7 +72,8 @@ def _compile(
     for key in ("detect", "guess"):
         builder.optional("", data, key, scope("raw"), "bool")
     rules = {
-        at: compile_rules(builder, at, versioning.path) for at in ("message", "segment_end", "end")
+        at: compile_rules(builder, at, versioning.path)
+        for at in ("message", "segment_end", "stall", "end")
     }
     states = [
         State(
@@ -100,9 +108,11 @@ def _compile(
         envelope=envelope,
         versioning=versioning,
         shape=words.message_shape,
+        reads_text=data.get("input") == "text",
         nan_anywhere_rejects=data.get("non_finite", "anywhere") == "anywhere",
         rules=rules["message"],
         segment_rules=rules["segment_end"],
+        stall_rules=rules["stall"],
         end_rules=rules["end"],
         gather={
             each: compile_gathering(builder, each, indicators) for each in get_args(Population)
@@ -122,6 +132,7 @@ def _compile(
         },
         severities=data.get("severity", {}),
         indicators=indicators,
+        throttles=_throttles(definition, [each.name for each in indicators]),
         unused_names=sorted({*words.thresholds, *words.definitions, *words.states} - words.used),
     )
 
@@ -169,6 +180,17 @@ def _value(builder: Builder, name: str, table: dict[str, Any]) -> Expression:
     if scope.needs_stream:
         raise builder.definition.mistake(key, "a value comes from its own message alone")
     return expression
+
+
+def _throttles(definition: Definition, indicators: list[str]) -> dict[str, Throttle]:
+    tables = definition.data.get("throttle", {})
+    for name, table in tables.items():
+        if "per_minute" not in table:
+            raise definition.mistake(f"throttle.{name}.per_minute", "is missing")
+        if (watched := table.get("backoff_while")) and watched not in indicators:
+            problem = f"there is no indicator {quote(watched)}{did_you_mean(watched, indicators)}"
+            raise definition.mistake(f"throttle.{name}.backoff_while", problem)
+    return {name: Throttle(**table) for name, table in tables.items()}
 
 
 def _check_names(builder: Builder) -> None:

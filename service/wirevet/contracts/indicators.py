@@ -47,6 +47,7 @@ def compile_indicator(builder: Builder, table: dict[str, Any]) -> Indicator:
     order: tuple[Level, ...] = ("red", "green", "amber")
     display = table.get("display", _DISPLAYS.get(table["representation"], "{value}"))
     return Indicator(
+        contract=builder.definition.name,
         name=table["name"],
         description=table.get("description", ""),
         representation=table["representation"],
@@ -66,6 +67,7 @@ def compile_indicator(builder: Builder, table: dict[str, Any]) -> Indicator:
         reason=builder.template(f"{key}: reason", table.get("reason", ""), scope),
         display=builder.template(f"{key}: display", display, scope),
         color=table.get("color", ""),
+        checker=table.get("checker", ""),
         aggregates=measure.aggregates,
         counts_messages=measure.counts_messages,
     )

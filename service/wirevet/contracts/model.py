@@ -87,6 +87,16 @@ class Segments(NamedTuple):
     starts: Expression | None
 
 
+class Throttle(NamedTuple):
+    per_minute: float
+    burst: int = 1
+    backoff: Literal["linear", "exponential"] = "linear"
+    backoff_seconds: float = 0
+    max_backoff_seconds: float = 3600
+    backoff_while: str | None = None
+    """The indicator whose trouble calls for the backoff."""
+
+
 class NoValue(NamedTuple):
     when: Expression
     level: Level
@@ -95,6 +105,7 @@ class NoValue(NamedTuple):
 
 @dataclass(frozen=True)
 class Indicator:
+    contract: str
     name: str
     description: str
     representation: str
@@ -110,6 +121,7 @@ class Indicator:
     reason: Template
     display: Template
     color: str
+    checker: str
     aggregates: list[str]
     counts_messages: bool
 
@@ -123,10 +135,12 @@ class CompiledContract:
     versioning: Versioning
     shape: Shape
     """Of the whole message, in any version."""
+    reads_text: bool
     nan_anywhere_rejects: bool
     rules: Routine
     """Returns true when a rule rejects the message."""
     segment_rules: Routine
+    stall_rules: Routine
     end_rules: Routine
     gather: dict[Population, Routine]
     aggregates: list[Aggregate]
@@ -142,4 +156,5 @@ class CompiledContract:
     instead: dict[str, tuple[str, Severity]]
     severities: dict[str, Severity]
     indicators: list[Indicator]
+    throttles: dict[str, Throttle]
     unused_names: list[str]

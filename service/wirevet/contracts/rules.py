@@ -6,13 +6,14 @@ from wirevet.contracts.builder import Builder, guarded, nested
 from wirevet.contracts.expressions import PARAMETERS, Translator
 from wirevet.contracts.faults import MAX_FAULTS
 from wirevet.contracts.model import Expression, Indicator, Pair, PairSide, Remark, Routine
+from wirevet.contracts.schema_set import within
 from wirevet.contracts.text import did_you_mean, pointer, quote
 from wirevet.contracts.vocabulary import Population
 from wirevet_client._verdicts import Finding
 
 
 def compile_rules(builder: Builder, at: str, section: tuple[str, ...]) -> Routine:
-    """The rules that run at one point: "message", "segment_end" or "end"."""
+    """The rules that run at one point: "message", "segment_end", "stall" or "end"."""
     data = builder.definition.data
     statements = []
     if at == "message":
@@ -65,7 +66,7 @@ def _unknown_tag(builder: Builder, table: dict[str, Any], section: tuple[str, ..
         message = f"the contract does not know the {field} {quote(tag)}{did_you_mean(tag, known)}"
         return Finding(code, severity, path, message)
 
-    tests = [f"equal({_read(name)}, {value!r})" for name, value in table.get("within", {}).items()]
+    tests = [f"contains({values!r}, {_read(name)})" for name, values in within(table).items()]
     tests.append(f"(tag := {_read(field)}) is not None and tag not in {known!r}")
     return f"if {' and '.join(tests)}: out.append({builder.vocabulary.constant(finding)}(tag))"
 

@@ -73,7 +73,7 @@ def _load(
 
 def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:
     """A discriminator is shorthand for `if`/`then`, so one validator serves every case."""
-    scope = [_having(field, {"const": value}) for field, value in table.get("within", {}).items()]
+    scope = [_having(field, {"enum": values}) for field, values in within(table).items()]
     targets: list[tuple[dict[str, Any], str | bool]] = [
         ({"const": tag}, target) for tag, target in table["schemas"].items()
     ]
@@ -87,6 +87,12 @@ def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:
         for test, target in targets
         if target is not True
     ]
+
+
+def within(table: dict[str, Any]) -> dict[str, list[Any]]:
+    """For each field that limits a discriminator, the values under which it applies."""
+    limits = table.get("within", {}).items()
+    return {field: value if isinstance(value, list) else [value] for field, value in limits}
 
 
 def _having(field: str, test: dict[str, Any]) -> dict[str, Any]:

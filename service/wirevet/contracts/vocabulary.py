@@ -12,13 +12,14 @@ from wirevet.contracts.shape import Shape
 #   end      the end of a stream or of a segment
 #   health   a summary of many messages
 Stage = Literal["raw", "message", "end", "health"]
-Population = Literal["messages", "ignored", "segments", "streams"]
+Population = Literal["messages", "ignored", "segments", "stalls", "streams"]
 Family = Literal["tally", "moments", "last", "comoments", "quantiles"]
 
 STAGE_OF: dict[str, Stage] = {
     "messages": "message",
     "ignored": "raw",
     "segments": "end",
+    "stalls": "end",
     "streams": "end",
 }
 
@@ -46,6 +47,8 @@ STREAM_FACTS = (
     "stderr",
     "first_chunk_seconds",
     "duration_seconds",
+    "silent_seconds",
+    "credential",
 )
 
 

@@ -13,6 +13,7 @@ from wirevet.engine.options import Options
 from wirevet.engine.parsing import Parsed, parse_each
 from wirevet.engine.stream import no_contract, recognition
 from wirevet.engine.summary import Evidence
+from wirevet.engine.text_lines import text_each
 from wirevet_client._verdicts import Counts, Verdict
 
 
@@ -36,7 +37,8 @@ class BatchCheck:
 
     def feed_frames(self, frames: Sequence[Frame], now: float) -> list[Verdict]:
         if self._choice.contract:
-            return self._judge(self._choice.contract).verdicts(parse_each(frames), now)
+            parse = text_each if self._choice.contract.reads_text else parse_each
+            return self._judge(self._choice.contract).verdicts(parse(frames), now)
         messages = list(parse_each(frames))
         detected = [detection.detect(self._choice.candidates, parsed[2]) for parsed in messages]
         self._latest = self._latest or next(filter(None, detected), None)
@@ -68,7 +70,7 @@ class BatchCheck:
         ):
             contract = latest
         else:
-            contract = detection.guess(self._choice.candidates, message) or detection.unbound()
+            contract = detection.guess(self._choice.candidates, [message]) or detection.unbound()
         return self._judge(contract), parsed
 
     def _judge(self, contract: CompiledContract) -> Judge:

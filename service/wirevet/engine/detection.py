@@ -21,8 +21,11 @@ def detect(candidates: Iterable[Entry], message: Any) -> CompiledContract | None
     return next((each.contract for each in candidates if holds(each.detect, message)), None)
 
 
-def guess(candidates: Iterable[Entry], message: Any) -> CompiledContract | None:
-    return next((each.contract for each in candidates if holds(each.guess, message)), None)
+def guess(candidates: Iterable[Entry], messages: list[Any]) -> CompiledContract | None:
+    """The contract whose weaker test holds for the most messages."""
+    hits = {each: sum(holds(each.guess, message) for message in messages) for each in candidates}
+    best = max(hits, key=hits.__getitem__, default=None)
+    return best.contract if best and hits[best] else None
 
 
 @cache

@@ -66,7 +66,8 @@ def _is_plain(data: bytes) -> bool:
 def _has_long_integer(data: bytes) -> bool:
     """orjson silently turns an integer beyond 64 bits into a float."""
     digits = data.translate(_DIGITS_AS_ZERO)
-    return _LONG_INTEGER in digits or digits.startswith(_LONG_INTEGER[1:])
+    # From the right, because the search then skips ahead by the one byte that differs.
+    return digits.rfind(_LONG_INTEGER) >= 0 or digits.startswith(_LONG_INTEGER[1:])
 
 
 def _has_many_openers(data: bytes) -> bool:

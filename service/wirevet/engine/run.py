@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, OrderedDict
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from wirevet.contracts.model import CompiledContract, rule_error
@@ -25,6 +25,9 @@ class Ending:
     stderr: str | None = None
     first_chunk_seconds: float | None = None
     duration_seconds: float | None = None
+    silent_seconds: float | None = None
+    credential: str | None = None
+    """Where the producer's key was found: empty if nowhere, None if nobody looked."""
 
 
 class Run:
@@ -72,7 +75,7 @@ class Run:
             key = segments.key(root, part, self, out) if segments.key else None
             starts = segments.starts and segments.starts(root, part, self, out)
             if self.first is not None and (starts or key != self._segment_key):
-                self._end_segment(asdict(Ending()) | {"truncated": False})
+                self._end_segment(self._facts(Ending()))
                 self.prev = self.first = None
                 self._seen["segment"] = {}
                 self.state |= {s.name: s.initial for s in self.contract.states if s.per_segment}
@@ -93,9 +96,19 @@ class Run:
                 self.state[state.name] = value
         self.prev, self._last_line = part, line
 
+    def stall(self, seconds: float) -> list[Finding]:
+        """The producer has been silent past its limit, but may yet go on."""
+        self.fold()
+        out: list[Finding] = []
+        scope = (self._facts(Ending(silent_seconds=seconds)), self._stream, self, out)
+        self.contract.stall_rules(*scope)
+        self.contract.gather["stalls"](*scope)
+        self._note(out)
+        return out
+
     def end(self, ending: Ending) -> tuple[list[Finding], dict[str, Any]]:
         """The findings and values of the stream as a whole."""
-        contract, facts = self.contract, asdict(ending) | {"truncated": self.truncated}
+        contract, facts = self.contract, self._facts(ending)
         if self.first is not None or (not contract.segments and self.counts.accepted):
             self._end_segment(facts)
         self.fold()
@@ -137,6 +150,9 @@ class Run:
             self._news += news
             self._stream += news
             self._segment += news
+
+    def _facts(self, ending: Ending) -> dict[str, Any]:
+        return vars(ending) | {"truncated": self.truncated}
 
     def _end_segment(self, facts: dict[str, Any]) -> None:
         self.fold()

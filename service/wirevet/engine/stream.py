@@ -9,10 +9,12 @@ from wirevet.engine import detection
 from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
 from wirevet.engine.framing import Framer
 from wirevet.engine.judge import Judge
+from wirevet.engine.lines import LineSplitter
 from wirevet.engine.options import Options
 from wirevet.engine.parsing import Parsed, parse_each
 from wirevet.engine.run import Ending
 from wirevet.engine.summary import Evidence, Summary
+from wirevet.engine.text_lines import text_each
 from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
 
 
@@ -28,10 +30,16 @@ class StreamCheck:
     def __init__(self, choice: Choice, options: Options) -> None:
         self._candidates = choice.candidates
         self._options = options
-        self.framer = Framer(options.max_bytes, split_arrays=options.split_arrays)
+        self.framer: Framer | LineSplitter
+        if choice.contract and choice.contract.reads_text:
+            self.framer, self._parse = LineSplitter(1, options.max_bytes), text_each
+        else:
+            self.framer = Framer(options.max_bytes, split_arrays=options.split_arrays)
+            self._parse = parse_each
         self._judge: Judge | None = None
         self._waiting: list[Parsed] = []
         self._reported = 0
+        self._ran_silently = False
         if choice.contract:
             self._bind(choice.contract)
 
@@ -43,7 +51,7 @@ class StreamCheck:
         return self.feed_frames(self.framer.feed(data), now)
 
     def feed_frames(self, frames: Sequence[Frame], now: float) -> list[Verdict]:
-        messages = parse_each(frames)
+        messages = self._parse(frames)
         judge = self._judge or self._look_ahead(messages)
         if judge is None:
             return []
@@ -51,11 +59,23 @@ class StreamCheck:
         judge.run.fold()
         return verdicts
 
+    def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
+        """Messages held for detection wait no longer, since there may never be another."""
+        if self._judge is None and not (self._waiting and self._guess()):
+            return [], []
+        judge = self._judge or self._bind_by_guess()
+        return self._catch_up(judge, now), judge.settle(judge.run.stall(seconds))
+
     def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
         verdicts = self.feed_frames(self.framer.finish(), now)
         judge = self._judge or self._bind_by_guess()
         verdicts += self._catch_up(judge, now)
         findings, values = judge.run.end(ending)
+        # A program that ran and printed nothing is bad news; an empty file is only no news.
+        self._ran_silently = not self.counts.messages and (ending.exit_code, ending.signal) != (
+            None,
+            None,
+        )
         name, counts = judge.contract.name, judge.run.counts
         if not counts.messages:
             findings.insert(0, no_contract("the input holds no message"))
@@ -81,7 +101,12 @@ class StreamCheck:
         own = run.evidence()
         own = replace(own, without_data=own.ended and run.counts.ignored == run.counts.messages)
         if not run.contract.name:
-            return [replace(recognition(0, fresh, run.now), without_data=own.without_data)]
+            return [
+                replace(
+                    recognition(0, fresh + self._ran_silently, run.now),
+                    without_data=own.without_data,
+                )
+            ]
         return [own, recognition(fresh, 0, run.now)]
 
     def _look_ahead(self, messages: Iterator[Parsed]) -> Judge | None:
@@ -94,9 +119,11 @@ class StreamCheck:
                 return self._bind_by_guess()
         return None
 
+    def _guess(self) -> CompiledContract | None:
+        return detection.guess(self._candidates, [message for _, _, message, _ in self._waiting])
+
     def _bind_by_guess(self) -> Judge:
-        guesses = (detection.guess(self._candidates, message) for _, _, message, _ in self._waiting)
-        return self._bind(next(filter(None, guesses), None) or detection.unbound())
+        return self._bind(self._guess() or detection.unbound())
 
     def _bind(self, contract: CompiledContract) -> Judge:
         self._judge = Judge(contract, self._options, in_stream=True)

@@ -62,6 +62,7 @@ def _indicator(by_source: dict[str, Reading]) -> dict[str, Any]:
         "reason": reading.reason,
         "display": reading.display,
         **({"color": reading.color} if reading.color else {}),
+        **({"checker": reading.checker} if reading.checker else {}),
         "sources": {
             name: {"value": each.value, "level": each.level} for name, each in by_source.items()
         },

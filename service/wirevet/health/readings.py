@@ -26,6 +26,8 @@ class Reading:
     reason: str
     display: str
     color: str = ""
+    checker: str = ""
+    contract: str = ""
 
     @property
     def badness(self) -> tuple[int, bool, float, float]:
@@ -91,6 +93,8 @@ def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading
         reason,
         "" if value is None else indicator.display(*scope, value),
         indicator.color,
+        indicator.checker,
+        indicator.contract,
     )
 
 

@@ -31,6 +31,7 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
             printable(name).ljust(name_width),
             paint(_shown(each), color) + " " * (value_width - len(_shown(each))),
             printable(each["reason"]),
+            paint.dim(f"({printable(each['checker'])})") if "checker" in each else "",
             paint.dim(_origin(each, now)) if now else "",
         ]
         lines.append(("  " + "  ".join(filter(None, cells))).rstrip())

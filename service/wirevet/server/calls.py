@@ -71,6 +71,11 @@ class StreamCall:
             await asyncio.sleep(0)
         yield self._response([])
 
+    def stall(self, seconds: float) -> pb.ValidateStreamResponse:
+        verdicts, _ = self.check.stall(seconds, time.time())
+        self._take_evidence()
+        return self._response(verdicts)
+
     def ending(self, end: pb.StreamEnd) -> Ending:
         ending = wire.ending(end, self._first_chunk, self._elapsed())
         if end.HasField("total_bytes") and end.total_bytes != self._received:

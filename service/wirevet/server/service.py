@@ -104,6 +104,8 @@ class ValidationService(ValidationServiceServicer):
                 if step == "end":
                     ending = call.ending(request.end)
                     break
+                if step == "stall":
+                    yield call.stall(request.stall.silent_seconds)
                 if step == "data":
                     async for response in call.feed(request.data):
                         yield response

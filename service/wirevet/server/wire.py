@@ -29,6 +29,7 @@ def ending(
         exit_code=end.exit_code if end.HasField("exit_code") else None,
         signal=end.signal if end.HasField("signal") and end.signal else None,
         stderr=end.stderr_tail[-STDERR_TAIL_BYTES:].decode(errors="replace") or None,
+        credential=end.credential[:200] if end.HasField("credential") else None,
         first_chunk_seconds=seconds("first_chunk_seconds", first_chunk),
         duration_seconds=seconds("duration_seconds", duration),
     )
@@ -74,7 +75,7 @@ def health(value: Health) -> pb.Health:
 
 
 def _indicator(value: dict[str, Any]) -> pb.Indicator:
-    texts = ("representation", "source", "samples", "reason", "display", "color")
+    texts = ("representation", "source", "samples", "reason", "display", "color", "checker")
     return pb.Indicator(
         **{key: value[key] for key in texts if key in value},
         **_figure(value),

@@ -195,6 +195,7 @@ class ValidateStreamRequest(_message.Message):
     START_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
+    STALL_FIELD_NUMBER: _builtins.int
     data: _builtins.bytes
     """The producer's output, cut anywhere: JSON Lines or a JSON document."""
     @_builtins.property
@@ -205,18 +206,23 @@ class ValidateStreamRequest(_message.Message):
     def end(self) -> Global___StreamEnd:
         """The last step."""
 
+    @_builtins.property
+    def stall(self) -> Global___StreamStall:
+        """At any point between `start` and `end`."""
+
     def __init__(
         self,
         *,
         start: Global___StreamStart | None = ...,
         data: _builtins.bytes = ...,
         end: Global___StreamEnd | None = ...,
+        stall: Global___StreamStall | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "end", b"end", "start", b"start", "step", b"step"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "end", b"end", "stall", b"stall", "start", b"start", "step", b"step"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "end", b"end", "start", b"start", "step", b"step"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "end", b"end", "stall", b"stall", "start", b"start", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["start", "data", "end"]  # noqa: Y015
+    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["start", "data", "end", "stall"]  # noqa: Y015
     _WhichOneofArgType_step: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_step) -> _WhichOneofReturnType_step | None: ...
 
@@ -261,6 +267,27 @@ class StreamStart(_message.Message):
 Global___StreamStart: _TypeAlias = StreamStart  # noqa: Y015
 
 @_typing.final
+class StreamStall(_message.Message):
+    """The producer has been silent for too long, but is still running. The stream stays open."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SILENT_SECONDS_FIELD_NUMBER: _builtins.int
+    silent_seconds: _builtins.float
+    def __init__(
+        self,
+        *,
+        silent_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["silent_seconds", b"silent_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StreamStall: _TypeAlias = StreamStall  # noqa: Y015
+
+@_typing.final
 class StreamEnd(_message.Message):
     """How a run ended. Every field is optional."""
 
@@ -273,6 +300,7 @@ class StreamEnd(_message.Message):
     FIRST_CHUNK_SECONDS_FIELD_NUMBER: _builtins.int
     DURATION_SECONDS_FIELD_NUMBER: _builtins.int
     CUT_OFF_FIELD_NUMBER: _builtins.int
+    CREDENTIAL_FIELD_NUMBER: _builtins.int
     exit_code: _builtins.int
     """The producer's exit code."""
     signal: _builtins.int
@@ -287,6 +315,10 @@ class StreamEnd(_message.Message):
     """Seconds from the producer's start to its end. Default: as the service saw it."""
     cut_off: _builtins.bool
     """The sender could not deliver the whole run."""
+    credential: _builtins.str
+    """Where the producer's API key was found, such as "GEMINI_API_KEY in .env"; never the key itself.
+    Empty: it was looked for and not found. Unset: nobody looked.
+    """
     def __init__(
         self,
         *,
@@ -297,11 +329,14 @@ class StreamEnd(_message.Message):
         first_chunk_seconds: _builtins.float | None = ...,
         duration_seconds: _builtins.float | None = ...,
         cut_off: _builtins.bool = ...,
+        credential: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "total_bytes", b"total_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "credential", b"credential", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "total_bytes", b"total_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "credential", b"credential", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__credential: _TypeAlias = _typing.Literal["credential"]  # noqa: Y015
+    _WhichOneofArgType__credential: _TypeAlias = _typing.Literal["_credential", b"_credential"]  # noqa: Y015
     _WhichOneofReturnType__duration_seconds: _TypeAlias = _typing.Literal["duration_seconds"]  # noqa: Y015
     _WhichOneofArgType__duration_seconds: _TypeAlias = _typing.Literal["_duration_seconds", b"_duration_seconds"]  # noqa: Y015
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
@@ -312,6 +347,8 @@ class StreamEnd(_message.Message):
     _WhichOneofArgType__signal: _TypeAlias = _typing.Literal["_signal", b"_signal"]  # noqa: Y015
     _WhichOneofReturnType__total_bytes: _TypeAlias = _typing.Literal["total_bytes"]  # noqa: Y015
     _WhichOneofArgType__total_bytes: _TypeAlias = _typing.Literal["_total_bytes", b"_total_bytes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__credential) -> _WhichOneofReturnType__credential | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__duration_seconds) -> _WhichOneofReturnType__duration_seconds | None: ...
     @_typing.overload
@@ -606,6 +643,7 @@ class Indicator(_message.Message):
     SOURCES_FIELD_NUMBER: _builtins.int
     DISPLAY_FIELD_NUMBER: _builtins.int
     COLOR_FIELD_NUMBER: _builtins.int
+    CHECKER_FIELD_NUMBER: _builtins.int
     representation: _builtins.str
     """"float_0_1", "float", "enum" or "binary"."""
     number: _builtins.float
@@ -621,6 +659,8 @@ class Indicator(_message.Message):
     """The value as a banner shows it."""
     color: _builtins.str
     """The colour that the contract asks a banner to give `display`. Empty: that of the level."""
+    checker: _builtins.str
+    """The name of the checker behind it, where its contract gives one."""
     @_builtins.property
     def updated_at(self) -> _timestamp_pb2.Timestamp:
         """When the newest evidence arrived."""
@@ -643,10 +683,11 @@ class Indicator(_message.Message):
         sources: _abc.Mapping[_builtins.str, Global___SourceHealth] | None = ...,
         display: _builtins.str = ...,
         color: _builtins.str = ...,
+        checker: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["color", b"color", "display", b"display", "level", b"level", "number", b"number", "reason", b"reason", "representation", b"representation", "samples", b"samples", "source", b"source", "sources", b"sources", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "color", b"color", "display", b"display", "level", b"level", "number", b"number", "reason", b"reason", "representation", b"representation", "samples", b"samples", "source", b"source", "sources", b"sources", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["number", "text"]  # noqa: Y015
     _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015

@@ -1,0 +1,53 @@
+import json
+
+from support import codes
+
+import wirevet
+
+REFUSED = ("stream_failed", "missing_credentials")
+BAD_RUNS = {
+    "killed-mid-tool": ("stream_unfinished",),
+    "interrupted": ("stream_unfinished",),
+    "bad-model": ("stream_failed",),
+    "rate-limit": ("stream_failed", "rate_limited"),
+    "signed-out": REFUSED,
+    "invalid-key": REFUSED,
+    "missing-key": REFUSED,
+}
+
+
+def listed(folder):
+    cases = [json.loads(line) for line in (folder / "expected.jsonl").read_text().splitlines()]
+    assert cases
+    return [(folder / case["file"], case) for case in cases]
+
+
+def test_real_runs_are_detected_counted_and_called_what_they_are(traffic):
+    for path, case in listed(traffic / "stream"):
+        report = wirevet.check_stream(path)
+        assert report.contract == f"llm.{case['dialect']}", path
+        assert report.counts.accepted == report.counts.messages == case["lines"], path
+        keys = ("tool_calls", "tool_results", "terminal", "input_tokens", "output_tokens")
+        assert [report.values.get(key) for key in keys] == [case[key] for key in keys], path
+        watched = {"unknown_event", "rule_error", "rate_limited", "stream_unfinished", *REFUSED}
+        assert watched & set(codes(report)) == set(BAD_RUNS.get(path.stem, ())), path
+        connectivity = report.health["indicators"]["api_connectivity"]["value"]
+        if path.stem not in BAD_RUNS or BAD_RUNS[path.stem] == REFUSED:
+            assert connectivity == ("ERROR" if path.stem in BAD_RUNS else "OK"), path
+
+
+def test_real_runs_are_detected_without_their_first_event(traffic):
+    for path, case in listed(traffic / "stream"):
+        rest = path.read_bytes().partition(b"\n")[2]
+        if rest.strip():
+            assert wirevet.check_stream(b"noise\n" + rest).contract == f"llm.{case['dialect']}", path
+
+
+def test_reported_faults(traffic):
+    for path, case in listed(traffic / "stream/cases"):
+        report = wirevet.check_stream(path)
+        assert (report.contract, report.counts.rejected) == (case["contract"], case["rejected"]), path
+        assert set(case["has"]) <= set(codes(report)), path
+        assert not set(case["lacks"]) & set(codes(report)), path
+        connectivity = report.health["indicators"]["api_connectivity"]["value"]
+        assert case["api_connectivity"] in (None, connectivity), path
