@@ -3,38 +3,22 @@
 import io
 import os
 import sys
-from importlib import import_module
-from typing import Any
 
 import click
 
+from wirevet.cli.lazy_group import LazyGroup
 from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import did_you_mean, quote
 
-# In the order that --help lists them. Each is `command` in the module of its name.
-_COMMANDS = ("demo", "check", "serve", "send", "doctor", "contract")
+# In the order that --help lists them.
+_COMMANDS = ("demo", "check", "serve", "send", "doctor", "watch", "probe", "contract")
 # A doctor's 2 means red, so its own failures cannot use it.
-_FAILURE_CODES = {"doctor": 3}
-
-
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = import_module(f"wirevet.cli.{cmd_name}").command
-        return command
-
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
-        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            ctx.fail(f"there is no command {quote(args[0])}{did_you_mean(args[0], _COMMANDS)}")
-        return super().resolve_command(ctx, args)
+_FAILURE_CODES = {"doctor": 3, "probe": 3}
 
 
 @click.group(
-    cls=_LazyGroup,
+    cls=LazyGroup,
+    names=_COMMANDS,
+    prefix="wirevet.cli.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="wirevet")
@@ -43,7 +27,9 @@ def wirevet() -> None:
 
 
 def main() -> None:
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its own log lines are not ours to show
+    if "GRPC_VERBOSITY" not in os.environ:
+        # gRPC's own log lines are not ours to show. Not in os.environ, which an agent inherits.
+        os.putenv("GRPC_VERBOSITY", "NONE")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

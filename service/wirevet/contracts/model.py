@@ -103,7 +103,7 @@ class NoValue(NamedTuple):
     reason: Template
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Indicator:
     contract: str
     name: str

@@ -13,6 +13,7 @@ from wirevet_client._verdicts import Counts, Finding
 
 MAX_REMEMBERED_KEYS = 100_000
 MAX_STREAM_FINDINGS = 10_000
+STDERR_TAIL_BYTES = 16 * 1024
 
 
 @dataclass(frozen=True)

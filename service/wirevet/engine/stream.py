@@ -47,6 +47,11 @@ class StreamCheck:
     def counts(self) -> Counts:
         return self._judge.run.counts if self._judge else Counts()
 
+    @property
+    def contract(self) -> CompiledContract | None:
+        """The one that the stream is bound to, or would be if it ended now."""
+        return self._judge.contract if self._judge else self._guess()
+
     def feed(self, data: bytes, now: float) -> list[Verdict]:
         return self.feed_frames(self.framer.feed(data), now)
 
@@ -61,7 +66,7 @@ class StreamCheck:
 
     def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
         """Messages held for detection wait no longer, since there may never be another."""
-        if self._judge is None and not (self._waiting and self._guess()):
+        if self._judge is None and self.contract is None:
             return [], []
         judge = self._judge or self._bind_by_guess()
         return self._catch_up(judge, now), judge.settle(judge.run.stall(seconds))

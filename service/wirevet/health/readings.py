@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from wirevet.contracts.model import Indicator, Level
@@ -45,6 +46,8 @@ class Reading:
 
 
 def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading:
+    if not summary:
+        return _without_data(indicator)
     failures: list[Finding] = []
     scope = (None, summary, None, failures)
     try:
@@ -56,46 +59,50 @@ def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading
         value = 1 - weight * (1 - value)
 
     level: Level = "unknown"
-    reason = "no data"
     if value is not None:
-        level = next(
-            (each for each, test in indicator.levels if test(*scope, value)), indicator.otherwise
-        )
-        reason = indicator.reason(*scope, value)
+        passed = (each for each, test in indicator.levels if test(*scope, value))
+        level, reason = next(passed, indicator.otherwise), indicator.reason(*scope, value)
     elif indicator.no_value and indicator.no_value.when(*scope):
         level, reason = indicator.no_value.level, indicator.no_value.reason(*scope, None)
     broken = [key for key in map(failure_key, indicator.aggregates) if key in summary.aggregates]
     if failures or broken:
-        level, reason = (
-            "red",
-            failures[0].message if failures else summary.result(broken[0], "last"),
-        )
+        level = "red"
+        reason = failures[0].message if failures else summary.result(broken[0], "last")
+    if level == "unknown":
+        return _without_data(indicator)
 
     keys = [*indicator.aggregates, *broken]
     used = [summary.aggregates[key] for key in keys if key in summary.aggregates]
-    times = [each.at for each in used] + (
-        [summary.at] if indicator.counts_messages or not used else []
-    )
+    times = [each.at for each in used]
+    if indicator.counts_messages or not used:
+        times.append(summary.at)
     if indicator.samples:
         samples = int(indicator.samples(*scope, value) or 0)
     elif indicator.counts_messages:
         samples = summary.accepted + summary.rejected
     else:
         samples = max((each.n for each in used), default=0)
-    return Reading(
-        indicator.name,
-        indicator.representation,
-        indicator.worst,
-        value,
-        level,
-        None if level == "unknown" else max(times) or None,
-        samples,
-        reason,
-        "" if value is None else indicator.display(*scope, value),
-        indicator.color,
-        indicator.checker,
-        indicator.contract,
-    )
+    display = "" if value is None else indicator.display(*scope, value)
+    return _reading(indicator, value, level, max(times) or None, samples, reason, display)
+
+
+@lru_cache(maxsize=1024)
+def _without_data(indicator: Indicator) -> Reading:
+    return _reading(indicator)
+
+
+def _reading(
+    indicator: Indicator,
+    value: float | str | None = None,
+    level: Level = "unknown",
+    at: float | None = None,
+    samples: int = 0,
+    reason: str = "no data",
+    display: str = "",
+) -> Reading:
+    kind = (indicator.name, indicator.representation, indicator.worst)
+    labels = (indicator.color, indicator.checker, indicator.contract)
+    return Reading(*kind, value, level, at, samples, reason, display, *labels)
 
 
 def _is_share_of_good(indicator: Indicator) -> bool:

@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
@@ -81,7 +81,7 @@ class Sink:
 
         times = {"written_at": timestamp(now), "expires_at": timestamp(stored.expires_at)}
         sources = {
-            name: {"last_seen": last_seen, "readings": [asdict(each) for each in readings]}
+            name: {"last_seen": last_seen, "readings": readings}
             for name, (last_seen, readings) in stored.figures.items()
         }
         record = {"format_version": FORMAT_VERSION, **times, **stored.health}

@@ -1,9 +1,11 @@
 """Starting the service, and stopping it cleanly."""
 
 import asyncio
+import gc
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,6 +18,7 @@ from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.errors import WirevetError
 from wirevet.health.policy import Policy
 from wirevet.health.sink import Sink
+from wirevet.health.throttling import PublishGate
 from wirevet.server.monitor import Monitor
 from wirevet.server.publisher import Publisher
 from wirevet.server.service import Limits, ValidationService
@@ -56,8 +59,13 @@ async def serve(settings: ServiceSettings, on_ready: Callable[[str], None]) -> N
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    for name in settings.catalog.names:
-        settings.catalog[name]  # compiled now, not during somebody's call
+    contracts = [
+        settings.catalog[name] for name in settings.catalog.names
+    ]  # compiled before any call
+    gate = PublishGate({each.name: each.throttles.get("publish") for each in contracts}.get)
+
+    gc.freeze()  # full collections need not walk all that was just compiled
+    sys.setswitchinterval(0.0005)  # or writing a large sink in its thread slows every call
 
     monitor = Monitor(settings.policy)
     server = grpc.aio.server(options=_GRPC_OPTIONS)
@@ -71,7 +79,7 @@ async def serve(settings: ServiceSettings, on_ready: Callable[[str], None]) -> N
     address = _bind(server, settings.host, settings.port)
 
     with settings.sink.locked():
-        publisher = Publisher(settings.sink, monitor, settings.sink_expiry)
+        publisher = Publisher(settings.sink, monitor, gate, settings.sink_expiry)
         await publisher.publish()
         await liveness.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
         await server.start()

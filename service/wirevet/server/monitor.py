@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from wirevet.engine.summary import Evidence
 from wirevet.health.ledger import Ledger
-from wirevet.health.overview import overview, presence
+from wirevet.health.overview import SourceFigures, overview, presence
 from wirevet.health.policy import Policy
 from wirevet.health.sink import Stored
 
@@ -47,10 +47,12 @@ class Monitor:
         now = time.time()
         # Time alone changes health too: sources go absent, and retire.
         if self._snapshot is None or not 0 <= now - self._snapshot_at < 0.25:
-            figures = self._ledger.figures(now)
-            health = overview(figures, presence(figures, self.policy, self._started, now))
-            self._snapshot, self._snapshot_at = Stored(health, figures, self._started, None), now
+            self._snapshot, self._snapshot_at = self.describe(self._ledger.figures(now), now), now
         return self._snapshot
+
+    def describe(self, figures: dict[str, SourceFigures], now: float) -> Stored:
+        health = overview(figures, presence(figures, self.policy, self._started, now))
+        return Stored(health, figures, self._started, None)
 
     async def pause(self, at_least: float, at_most: float) -> None:
         """Wait for new evidence, or for the service to stop."""

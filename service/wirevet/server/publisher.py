@@ -9,15 +9,17 @@ import structlog
 
 from wirevet.health.overview import Health, unknown
 from wirevet.health.sink import Sink, SinkError, Stored
+from wirevet.health.throttling import PublishGate
 from wirevet.server.monitor import Monitor
 
 log = structlog.get_logger()
 
 
 class Publisher:
-    def __init__(self, sink: Sink, monitor: Monitor, expiry: float) -> None:
+    def __init__(self, sink: Sink, monitor: Monitor, gate: PublishGate, expiry: float) -> None:
         self._sink = sink
         self._monitor = monitor
+        self._gate = gate
         self._expiry = expiry
         self._published: Health | None = None
         self._published_at = 0.0
@@ -25,6 +27,8 @@ class Publisher:
 
     async def publish(self) -> None:
         now, snapshot = time.time(), self._monitor.snapshot()
+        if (admitted := self._gate.admit(snapshot.figures, now)) != snapshot.figures:
+            snapshot = self._monitor.describe(admitted, now)
         if (
             snapshot.health != self._published
             or not 0 <= now - self._published_at < self._expiry / 3

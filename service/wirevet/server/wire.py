@@ -6,13 +6,11 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from wirevet.contracts.model import CompiledContract
-from wirevet.engine.run import Ending
+from wirevet.engine.run import STDERR_TAIL_BYTES, Ending
 from wirevet.health.overview import Health, seconds_of
 from wirevet.reports.json_formats import to_json
 from wirevet_client._v1 import validation_pb2 as pb
 from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
-
-STDERR_TAIL_BYTES = 16 * 1024
 
 
 def ending(

@@ -1,0 +1,1 @@
+"""Running an agent, passing its output through, and vetting it on the way."""

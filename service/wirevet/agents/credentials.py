@@ -1,0 +1,60 @@
+"""Finding an agent's API key: to say where it is, and to keep it out of everything we write."""
+
+import io
+import logging
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+_SECRET_NAME = re.compile(r"(?:API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)\Z", re.IGNORECASE)
+# Masking a short or numeric value would damage ordinary text and numbers in the stream.
+_SHORTEST_KEY = 6
+_SHORTEST_OTHER_SECRET = 12
+
+
+def option_value(command: Sequence[str], *flags: str) -> str | None:
+    """The value that a command line gives to an option, as `--flag value` or `--flag=value`."""
+    for argument, following in zip(command, [*command[1:], None], strict=True):
+        flag, equals, value = argument.partition("=")
+        if flag in flags:
+            return value if equals else following
+    return None
+
+
+class Credentials:
+    def __init__(self, command: Sequence[str], api_key: str | None) -> None:
+        self._flags = [key for key in (api_key, option_value(command, "--api-key")) if key]
+        self._places = {".env": _read_dotenv(Path(".env")), "the environment": dict(os.environ)}
+
+    def origin(self, variables: Sequence[str]) -> str:
+        """The first place that has a key, or an empty string."""
+        if self._flags:
+            return "--api-key"
+        for place, values in self._places.items():
+            for name in variables:
+                if values.get(name, "").strip():
+                    return f"{name} in {place}"
+        return ""
+
+    def secrets(self, variables: Iterable[str]) -> set[str]:
+        """Every key in sight, not only the one that answered."""
+        known, found = set(variables), set(self._flags)
+        for values in self._places.values():
+            for name, value in values.items():
+                other = _SECRET_NAME.search(name) and len(value) >= _SHORTEST_OTHER_SECRET
+                if name in known or (other and not value.startswith("/")):
+                    found.add(value.strip())
+        return {each for each in found if len(each) >= _SHORTEST_KEY and not each.isdigit()}
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    logging.getLogger("dotenv").setLevel(logging.ERROR)  # the file is the agent's to complain about
+    try:
+        text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    except OSError:
+        return {}
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name: value for name, value in values.items() if value}

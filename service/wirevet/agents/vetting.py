@@ -1,0 +1,115 @@
+"""The listener that checks a run here, and keeps a sink and a report up to date."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from wirevet.agents.listeners import Listener, warn
+from wirevet.contracts.catalog import Choice
+from wirevet.contracts.model import CompiledContract, Throttle
+from wirevet.engine.options import Options
+from wirevet.engine.run import Ending
+from wirevet.engine.stream import StreamCheck
+from wirevet.health.ledger import Ledger
+from wirevet.health.overview import Health, SourceFigures, overview
+from wirevet.health.policy import Policy
+from wirevet.health.sink import Sink, SinkError
+from wirevet.health.throttling import PublishGate
+from wirevet.reports.report import Report
+from wirevet_client._verdicts import Finding, Verdict
+
+_SECONDS_BETWEEN_WRITES = 0.2
+
+
+class Vetting(Listener):
+    def __init__(
+        self,
+        choice: Choice,
+        *,
+        label: str,
+        source: str,
+        policy: Policy,
+        max_bytes: int,
+        sink: Sink | None,
+        report: Report,
+        find_credential: Callable[[CompiledContract], str | None],
+    ) -> None:
+        self.on_error: Callable[[Finding], None] = lambda _: None
+        self.ending: Ending | None = None
+        self.health: Health = overview({})
+        self.sink_failed = False
+        self._check = StreamCheck(choice, Options(max_bytes, report.needs_all_verdicts))
+        self._label = label
+        self._source = source
+        self._policy = policy
+        self._sink = sink
+        self._report = report
+        self._find_credential = find_credential
+        self._ledger = Ledger(policy)
+        self._gate = PublishGate(self._throttle)
+        self._written: SourceFigures | None = None
+        self._looked_at = 0.0
+        self._has_news = False
+
+    def data(self, data: bytes) -> None:
+        self._take(self._check.feed(data, time.time()), [])
+        self.tick()
+
+    def stall(self, silent_seconds: float) -> None:
+        self._take(*self._check.stall(silent_seconds, time.time()))
+
+    def tick(self) -> None:
+        now = time.time()
+        if (
+            self._sink
+            and not self.sink_failed
+            and abs(now - self._looked_at) >= _SECONDS_BETWEEN_WRITES
+        ):
+            self._looked_at = now
+            own = self._gate.admit(self._figures(now), now).get(self._source)
+            # Until this run has something to say, the sink keeps what the last one said.
+            speaks = own and any(each.level != "unknown" for each in own.readings)
+            if own and speaks and (not self._written or own.readings != self._written.readings):
+                self._write(own, now)
+
+    def end(self, ending: Ending) -> None:
+        contract = self._check.contract
+        self.ending = replace(
+            ending, credential=self._find_credential(contract) if contract else None
+        )
+        now = time.time()
+        verdicts, whole = self._check.finish(self.ending, now)
+        self._take(verdicts, [])
+        figures = self._figures(now)
+        self.health = overview(figures)
+        self._write(figures.get(self._source, SourceFigures(now, [])), now)  # never throttled
+        self._report.stream(self._label, whole)
+        self._report.finish(self.health)
+
+    def _take(self, verdicts: list[Verdict], findings: list[Finding]) -> None:
+        located = [each._replace(line=v.line) for v in verdicts for each in v.findings]
+        for finding in (*located, *findings):
+            if finding.severity == "error":
+                self.on_error(finding)
+        self._report.messages(self._label, verdicts)
+        self._has_news = True
+
+    def _figures(self, now: float) -> dict[str, SourceFigures]:
+        if self._has_news:
+            self._has_news = False
+            self._ledger.record(self._source, self._check.evidence(), now)
+        return self._ledger.figures(now)
+
+    def _throttle(self, name: str) -> Throttle | None:
+        contract = self._check.contract
+        return contract.throttles.get("publish") if contract and contract.name == name else None
+
+    def _write(self, figures: SourceFigures, now: float) -> None:
+        try:
+            if self._sink:
+                self._sink.update(self._source, figures, self._policy, now)
+        except SinkError as error:
+            if not self.sink_failed:
+                warn(error)
+            self.sink_failed = True
+        self._written = figures

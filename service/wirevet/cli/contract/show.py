@@ -1,0 +1,27 @@
+"""`wirevet contract show`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.cli import options
+from wirevet.reports.contract_views import outline, render_outline
+from wirevet.reports.json_formats import to_json
+from wirevet.reports.styling import Painter
+
+
+@click.command("show")
+@click.argument("name")
+@options.contracts
+@options.output_format(["text", "json"])
+@options.config
+def command(name: str, contracts: tuple[Path, ...], format: str, settings: Settings) -> None:
+    """Show a contract's fields, rules, thresholds and indicators, overrides included."""
+    described = outline(settings.catalog(contracts)[name])
+    print(
+        to_json(described, indent=True)
+        if format == "json"
+        else render_outline(described, Painter(sys.stdout))
+    )

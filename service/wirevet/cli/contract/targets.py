@@ -1,0 +1,28 @@
+"""Which contracts a command's arguments name."""
+
+from pathlib import Path
+
+from wirevet._settings import Settings
+from wirevet.contracts.catalog import Catalog
+
+
+def chosen_contracts(
+    targets: tuple[str, ...], contracts: tuple[Path, ...], settings: Settings
+) -> tuple[Catalog, list[str]]:
+    """Each target is a folder of contracts, or the name of a contract or a family."""
+    folders = [Path(each) for each in targets if "/" in each or Path(each).exists()]
+    catalog = settings.catalog([*contracts, *folders])
+    names = [
+        name
+        for name in catalog.names
+        if any(
+            catalog.entry(name).definition.path.resolve().is_relative_to(f.resolve())
+            for f in folders
+        )
+    ]
+    for target in targets:
+        if Path(target) not in folders:
+            choice = catalog.choose(target)
+            names += [each.definition.name for each in choice.candidates] or [target]
+    own = [name for name in catalog.names if name in catalog.own_names]
+    return catalog, list(dict.fromkeys(names)) if targets else own or catalog.names

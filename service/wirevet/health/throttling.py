@@ -1,0 +1,90 @@
+"""Holding back how often health is published or probed. Validation is never held back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from wirevet.contracts.model import Level, Throttle
+from wirevet.health.overview import SourceFigures
+from wirevet.health.readings import Reading
+
+# Losing a green is bad news too.
+_CONCERN: dict[Level, int] = {"green": 0, "unknown": 1, "amber": 2, "red": 3}
+
+
+@dataclass
+class Allowance:
+    """A token bucket with a backoff. Plain numbers, so that it can be kept between runs."""
+
+    spent: float = 0
+    """How much of the burst was used up at `at`."""
+    at: float = 0
+    strikes: int = 0
+    """How many times in a row it was spent while in trouble."""
+
+    def wait(self, throttle: Throttle, now: float) -> float:
+        """Seconds until it may be spent."""
+        refill = (self._spent(throttle, now) + 1 - throttle.burst) * 60 / throttle.per_minute
+        return max(0, refill, self._backoff(throttle) - abs(now - self.at))
+
+    def spend(self, throttle: Throttle, now: float) -> None:
+        self.spent, self.at = min(self._spent(throttle, now) + 1, throttle.burst), now
+
+    def note(self, *, troubled: bool) -> None:
+        self.strikes = self.strikes + 1 if troubled else 0
+
+    def _spent(self, throttle: Throttle, now: float) -> float:
+        # abs: a clock that was set back must not lock anybody out until it catches up.
+        return max(0, self.spent - abs(now - self.at) * throttle.per_minute / 60)
+
+    def _backoff(self, throttle: Throttle) -> float:
+        doubles = throttle.backoff == "exponential" and self.strikes
+        steps = float(1 << min(self.strikes - 1, 60) if doubles else self.strikes)
+        return min(throttle.backoff_seconds * steps, throttle.max_backoff_seconds)
+
+
+@dataclass
+class _Flow:
+    allowance: Allowance = field(default_factory=Allowance)
+    published: list[Reading] = field(default_factory=list)
+
+    def offer(self, readings: list[Reading], throttle: Throttle, now: float) -> list[Reading]:
+        if readings == self.published:
+            return readings
+        troubled = any(
+            each.indicator == throttle.backoff_while and each.level in ("amber", "red")
+            for each in readings
+        )
+        if not troubled:
+            self.allowance.note(troubled=False)
+        before = {each.indicator: _CONCERN[each.level] for each in self.published}
+        worse = any(_CONCERN[each.level] > before.get(each.indicator, 1) for each in readings)
+        if worse or not self.allowance.wait(throttle, now):
+            self.allowance.spend(throttle, now)
+            self.allowance.note(troubled=troubled)
+            self.published = readings
+        return self.published
+
+
+class PublishGate:
+    """Ask it again later, and whatever it held back comes through."""
+
+    def __init__(self, throttle_of: Callable[[str], Throttle | None]) -> None:
+        """`throttle_of` takes the name of a contract."""
+        self._throttle_of = throttle_of
+        self._flows: dict[tuple[str, Throttle], _Flow] = {}
+
+    def admit(self, figures: dict[str, SourceFigures], now: float) -> dict[str, SourceFigures]:
+        flows, admitted = {}, {}
+        for source, own in figures.items():
+            groups: dict[Throttle | None, list[Reading]] = {}
+            for reading in own.readings:
+                groups.setdefault(self._throttle_of(reading.contract), []).append(reading)
+            readings = []
+            for throttle, group in groups.items():
+                if throttle:
+                    flow = flows[source, throttle] = self._flows.get((source, throttle)) or _Flow()
+                    group = flow.offer(group, throttle, now)
+                readings += group
+            admitted[source] = own._replace(readings=readings)
+        self._flows = flows
+        return admitted
