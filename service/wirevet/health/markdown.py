@@ -3,18 +3,16 @@
 import re
 from typing import Any
 
-import yaml
-
 from wirevet.contracts.text import printable
 from wirevet.health.overview import Health
 from wirevet.health.readings import RANK
+from wirevet.health.yaml_text import to_yaml
 
 BEGIN, END = "<!-- wirevet:begin -->", "<!-- wirevet:end -->"
 
 # From the last opening marker before a closing one, so that a stray marker costs nobody's text.
 _BLOCK = re.compile(f"{BEGIN}(?:(?!{BEGIN}).)*?{END}".encode(), re.DOTALL)
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_PLAIN = re.compile(r"[\w .,:/()%+-]*", re.ASCII)
 
 
 def block_in(document: bytes) -> bytes | None:
@@ -60,28 +58,9 @@ def render(
         "source": deciding.get("source"),
     }
     status = {"stream_destination": destination, "result": result, "expires_at": expires_at}
-    lines += ["", "```yaml", _yaml({"status": status, "indicators": indicators}) + "```", END]
+    lines += ["", "```yaml", to_yaml({"status": status, "indicators": indicators}) + "```", END]
     return "\n".join(lines).encode()
 
 
 def _text(text: str) -> str:
     return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", printable(text))
-
-
-class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-def _represent_text(dumper: Any, text: str) -> Any:
-    style = None if _PLAIN.fullmatch(text) else '"'
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=style)
-
-
-_Dumper.add_representer(str, _represent_text)
-
-
-def _yaml(document: dict[str, Any]) -> str:
-    text: str = yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1_000_000)
-    # Both occur only inside double quotes, where an escape keeps them from ending the block.
-    return text.replace("<", r"\x3C").replace("`", r"\x60")

@@ -12,6 +12,7 @@ from pathlib import Path
 import orjson
 
 from wirevet.contracts.errors import WirevetError
+from wirevet.health import markdown
 from wirevet.health.overview import (
     Health,
     SourceFigures,
@@ -77,8 +78,6 @@ class Sink:
             lock.release()
 
     def write(self, stored: Stored, now: float) -> None:
-        from wirevet.health import markdown
-
         times = {"written_at": timestamp(now), "expires_at": timestamp(stored.expires_at)}
         sources = {
             name: {"last_seen": last_seen, "readings": readings}
@@ -93,8 +92,6 @@ class Sink:
 
     def restore_block(self) -> bool:
         """Put the block last written into the Markdown file, unless it is there already."""
-        from wirevet.health import markdown
-
         with self._writing():
             self._markdown.parent.mkdir(parents=True, exist_ok=True)
             for _ in range(3):  # the other program that writes this file takes no lock

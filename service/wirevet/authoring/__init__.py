@@ -1,0 +1,1 @@
+"""Help with writing contracts: inferring one, and testing it by its examples."""
