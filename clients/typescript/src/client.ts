@@ -1,0 +1,109 @@
+import { Connection } from "./connection";
+import { noMessage } from "./errors";
+import * as pb from "./generated/wirevet/v1/validation";
+import { encode } from "./json";
+import {
+  type BatchOptions,
+  type ClientOptions,
+  requireKnown,
+  type StreamOptions,
+  type ValidateOptions,
+  type WatchOptions,
+} from "./options";
+import { readContract, readHealth, readResult, readVerdict } from "./replies";
+import type { ContractInfo, Health, Result, Verdict } from "./results";
+import type { Stream } from "./stream";
+import { StreamCall } from "./stream-call";
+import { watchHealth } from "./watch";
+
+/** Sends messages to a running `wirevet serve`. It connects on first use, and again as needed. */
+export class Client {
+  readonly #connection: Connection;
+  readonly #source: string | undefined;
+  readonly #contract: string | undefined;
+
+  /** `address` is HOST:PORT. */
+  constructor(address: string, options: ClientOptions = {}) {
+    requireKnown(options, ["source", "contract", "timeoutMs"]);
+    this.#connection = new Connection(address, options.timeoutMs ?? 10_000);
+    this.#source = options.source;
+    this.#contract = options.contract;
+  }
+
+  /** Checks one message: JSON text as bytes or a string, or a value to serialise. */
+  async validate(message: unknown, options: ValidateOptions = {}): Promise<Verdict> {
+    requireKnown(options, ["contract", "dryRun"]);
+    const { verdicts } = await this.validateBatch([message], { ...options, allVerdicts: true });
+    if (!verdicts[0]) throw noMessage(this.#connection.address);
+    return verdicts[0];
+  }
+
+  /** Checks up to 10,000 messages in one call. With a `batchId`, a retry counts once. */
+  async validateBatch(messages: readonly unknown[], options: BatchOptions = {}): Promise<Result> {
+    requireKnown(options, ["contract", "dryRun", "allVerdicts", "wholeStream", "batchId"]);
+    if (!Array.isArray(messages)) {
+      throw new TypeError("A batch is an array of messages; for one message, use validate().");
+    }
+    const request = pb.ValidateRequest.create({
+      ...this.#settings(options),
+      wholeStream: options.wholeStream ?? false,
+      batchId: options.batchId ?? "",
+      rawMessages: Array.from(messages, encode),
+    });
+    const reply = await this.#connection.unary<pb.ValidateResponse>((stub, ...rest) =>
+      stub.validate(request, ...rest),
+    );
+    return readResult(reply, reply.verdicts.map(readVerdict));
+  }
+
+  /** Opens one run, which holds the process open until its `end` or `close`. */
+  stream(options: StreamOptions = {}): Stream {
+    requireKnown(options, ["contract", "dryRun", "allVerdicts", "replay", "onVerdict"]);
+    const start = { ...this.#settings(options), replay: options.replay ?? false };
+    return new StreamCall(this.#connection, start, options.onVerdict);
+  }
+
+  /** The health of all sources. */
+  async health(): Promise<Health> {
+    const reply = await this.#connection.unary<pb.GetHealthResponse>((stub, ...rest) =>
+      stub.getHealth({}, ...rest),
+    );
+    return readHealth(reply.health);
+  }
+
+  /** Yields the health now and after each change. Throws when the service goes away. */
+  watchHealth(options: WatchOptions = {}): AsyncGenerator<Health, void> {
+    requireKnown(options, ["signal"]);
+    return watchHealth(this.#connection, options.signal);
+  }
+
+  /** The contracts in force. */
+  async contracts(): Promise<ContractInfo[]> {
+    const reply = await this.#connection.unary<pb.ListContractsResponse>((stub, ...rest) =>
+      stub.listContracts({}, ...rest),
+    );
+    return reply.contracts.map((contract) => readContract(contract));
+  }
+
+  /** One contract, with its files. */
+  async contract(name: string): Promise<ContractInfo> {
+    const reply = await this.#connection.unary<pb.GetContractResponse>((stub, ...rest) =>
+      stub.getContract({ name }, ...rest),
+    );
+    return readContract(reply.contract, reply.files);
+  }
+
+  /** Lets calls in flight finish, cuts off open streams, stops watches, and disconnects. */
+  close(): Promise<void> {
+    return this.#connection.close();
+  }
+
+  #settings(options: BatchOptions | StreamOptions) {
+    return {
+      source: this.#source ?? "",
+      contract: options.contract ?? this.#contract ?? "",
+      dryRun: options.dryRun ?? false,
+      allVerdicts: options.allVerdicts ?? false,
+    };
+  }
+}

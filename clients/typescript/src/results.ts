@@ -1,0 +1,96 @@
+/** What the client's calls return. */
+
+export type Status = "accepted" | "rejected" | "ignored";
+export type Severity = "error" | "warning" | "info";
+export type Level = "green" | "amber" | "red" | "unknown";
+
+/** One thing worth saying about a message or a stream. */
+export interface Finding {
+  /** Stable, such as "invalid_enum". */
+  code: string;
+  severity: Severity;
+  /** A JSON Pointer into the message; empty for the whole of it. */
+  path: string;
+  /** For people. The wording may change. */
+  message: string;
+  /** Set on a finding about a stream that refers to one of its lines. */
+  line?: number;
+}
+
+/** The verdict on one message. */
+export interface Verdict {
+  status: Status;
+  findings: Finding[];
+  /** An accepted message's extracted values. An integer beyond 2^53 - 1 is a bigint. */
+  values: Record<string, unknown>;
+  contract: string | null;
+  version: number | null;
+  /** From 1: the line in a stream, or the position in a batch. */
+  line: number;
+}
+
+/** How many messages got each status. */
+export interface Counts {
+  messages: number;
+  accepted: number;
+  rejected: number;
+  ignored: number;
+}
+
+/** The verdict on a stream as a whole. */
+export interface StreamVerdict {
+  findings: Finding[];
+  values: Record<string, unknown>;
+  contract: string | null;
+}
+
+/** The outcome of a batch or a stream. */
+export interface Result {
+  counts: Counts;
+  /** Those with findings, unless all were asked for. */
+  verdicts: Verdict[];
+  /** Null for a batch that was not a whole stream. */
+  stream: StreamVerdict | null;
+  /** The health that this stream alone amounts to. */
+  health: Health | null;
+  /** The batch id was recorded before, so this batch was not. */
+  duplicate: boolean;
+}
+
+/** The object that `wirevet doctor --format json` prints, with its key names. */
+export interface Health {
+  level: Level;
+  updated_at: string | null;
+  indicators: Record<string, Indicator>;
+}
+
+/** One source's figure for one indicator. */
+export interface SourceHealth {
+  /** Null when there is no data. */
+  value: number | string | null;
+  level: Level;
+}
+
+/** One indicator, as its worst source has it. */
+export interface Indicator extends SourceHealth {
+  /** "float_0_1", "float", "enum" or "binary". */
+  representation: string;
+  updated_at: string | null;
+  source: string;
+  samples: number;
+  reason: string;
+  sources: Record<string, SourceHealth>;
+  display: string;
+  color?: string;
+  checker?: string;
+}
+
+/** A contract that the service has in force. */
+export interface ContractInfo {
+  name: string;
+  description: string;
+  versions: number[];
+  indicators: string[];
+  /** Text by file name. Empty in a listing. */
+  files: Record<string, string>;
+}
