@@ -9,11 +9,14 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
+from wirevet.cli.outputs import open_reports, report_option
 from wirevet.contracts.catalog import Choice
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema import Schema
 from wirevet.contracts.schema_lint import schema_slips
-from wirevet.engine.options import Options
+from wirevet.engine.coverage import Coverage
+from wirevet.engine.duplicate_keys import duplicate_keys
+from wirevet.engine.options import Inspector, Options
 from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
 from wirevet.health.ledger import Ledger
@@ -34,10 +37,17 @@ from wirevet.reports.formats import FORMATS
 )
 @options.setting("--formats", is_flag=True, help="With --schema, assert the format keyword.")
 @options.output_format(FORMATS)
+@report_option
 @options.fail_on
 @options.setting(
     "--sink", type=options.PATH, metavar="PATH", help="Also write the health to this Markdown file."
 )
+@click.option(
+    "--coverage",
+    is_flag=True,
+    help="Also report fields that are declared but unwired, or the reverse.",
+)
+@options.setting("--strict", is_flag=True, help="Also report duplicate keys.")
 @options.source
 @options.max_message_bytes
 @options.config
@@ -48,8 +58,11 @@ def command(
     schema: Path | None,
     formats: bool,
     format: str,
+    reports: tuple[str, ...],
     fail_on: str,
     sink: Path | None,
+    coverage: bool,
+    strict: bool,
     source: str,
     max_message_bytes: int,
     settings: Settings,
@@ -66,10 +79,19 @@ def command(
         choice = Choice(contract_for_schema(_plain_schema(plain, formats=formats)))
     else:
         choice = settings.catalog(contracts).compile_own().choose(contract)
-    report = FORMATS[format](sys.stdout)
+    report = open_reports(format, fail_on, reports, files)
     inputs = Inputs(files, show_progress=report.leaves_terminal_free)
+    survey = Coverage()
+    inspectors: list[Inspector] = [
+        *([survey] if coverage else []),
+        *([duplicate_keys] if strict else []),
+    ]
     engine = Options(
-        max_message_bytes, report.needs_all_verdicts, values=False, split_arrays=not plain
+        max_message_bytes,
+        report.needs_all_verdicts,
+        values=False,
+        split_arrays=not plain,
+        inspectors=tuple(inspectors),
     )
     ledger = Ledger(settings.policy, whole_input=True)
     for file, pieces in inputs:
@@ -82,6 +104,8 @@ def command(
         report.stream(file, whole)
         ledger.record(source, check.evidence(), time.time())
 
+    for result in survey.results():
+        report.coverage(result)
     now = time.time()
     figures = ledger.figures(now)
     try:
@@ -92,7 +116,7 @@ def command(
                 source, figures.get(source, SourceFigures(now, [])), settings.policy, now
             )
     inputs.raise_failure()
-    return int(report.failed(fail_on))
+    return int(report.failed)
 
 
 def _plain_schema(path: Path, *, formats: bool) -> Schema:

@@ -16,7 +16,7 @@ from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
 from wirevet.cli.doctor import EXIT_CODES
 from wirevet.contracts.model import Level, Throttle
 from wirevet.health.overview import Health
-from wirevet.reports.formats import FORMATS
+from wirevet.reports.formats import new_report
 
 PLACEHOLDER = "{prompt}"
 
@@ -61,7 +61,7 @@ def command(prompt: str, timeout: float, force: bool, format: str, **shared: Any
             stdin.write(f"{prompt}\n".encode(errors="replace"))
             stdin.seek(0)
         plan = {"idle_limit": math.inf, "time_limit": timeout, "echo": False, "stdin": stdin}
-        supervision, vetting = setup.supervise(FORMATS[format](sys.stdout), [], **plan)
+        supervision, vetting = setup.supervise(new_report(format, sys.stdout), [], **plan)
         wait, last = log.claim(
             throttle, setup.credentials.origin(setup.variables), time.time(), force=force
         )

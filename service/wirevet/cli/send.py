@@ -1,6 +1,5 @@
 """`wirevet send`"""
 
-import sys
 from functools import partial
 
 import click
@@ -8,6 +7,7 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
+from wirevet.cli.outputs import open_reports, report_option
 from wirevet.cli.remote import connected
 from wirevet.health.overview import worst_of_each
 from wirevet.reports.formats import FORMATS
@@ -21,6 +21,7 @@ from wirevet_client import Verdict
 @options.source
 @options.contract
 @options.output_format(FORMATS)
+@report_option
 @options.fail_on
 @click.option("--dry-run", is_flag=True, help="Check, but leave the service's health as it is.")
 @options.config
@@ -30,6 +31,7 @@ def command(
     source: str,
     contract: str | None,
     format: str,
+    reports: tuple[str, ...],
     fail_on: str,
     dry_run: bool,
     settings: Settings,
@@ -39,7 +41,7 @@ def command(
     Input, output and exit codes are those of check. The contracts and overrides are the
     service's own. The banner is about this input alone.
     """
-    report = FORMATS[format](sys.stdout)
+    report = open_reports(format, fail_on, reports, files)
     inputs = Inputs(files, show_progress=report.leaves_terminal_free)
     healths = []
     with connected(server, source) as client:
@@ -59,7 +61,7 @@ def command(
             healths.append(result.health)
     report.finish(worst_of_each(healths))
     inputs.raise_failure()
-    return int(report.failed(fail_on))
+    return int(report.failed)
 
 
 def _pass_on(report: Report, file: str, verdict: Verdict) -> None:

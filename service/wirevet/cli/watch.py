@@ -12,7 +12,7 @@ from wirevet.agents.copies import Recorder
 from wirevet.agents.listeners import warn
 from wirevet.cli import options
 from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
-from wirevet.reports.formats import FORMATS
+from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import Report
 
 
@@ -54,7 +54,7 @@ def command(
     with ExitStack() as stack:
         out = _report_file(report, stack)
         supervision, _ = setup.supervise(
-            FORMATS[format](out) if out else Report(io.StringIO()),
+            new_report(format, out) if out else Report(io.StringIO()),
             [Recorder(record)] if record else [],
             idle_limit=idle_limit,
             stop_on_error=stop_on_error,

@@ -18,5 +18,10 @@ GENERAL_CODES = frozenset(
         "section_absent",
         "rule_error",
         "no_contract",
+        "duplicate_key",
+        "field_never_arrived",
+        "field_always_null",
+        "field_always_default",
+        "field_undeclared",
     }
 )

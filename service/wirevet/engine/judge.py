@@ -19,18 +19,28 @@ class Judge:
         self.contract = contract
         self.run = Run(contract, in_stream=in_stream)
         self._options = options
-        self._all_verdicts = options.all_verdicts
+        self._all_verdicts = options.all_verdicts or bool(options.inspectors)
         # Deriving a value can fail, and a verdict may not depend on who is listening.
-        self._always_extracts = options.all_verdicts or contract.derives_values
+        self._always_extracts = self._all_verdicts or contract.derives_values
         self._remembers = in_stream and contract.remembers
 
     def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
         self.run.now = now
-        judge = self._judge
+        judge = self._inspect if self._options.inspectors else self._judge
         return [verdict for each in messages if (verdict := judge(*each)) is not None]
 
+    def _inspect(
+        self, line: int, raw: bytes, message: Any, non_finite: Sequence[NonFinite]
+    ) -> Verdict | None:
+        verdict = self._judge(line, raw, message, non_finite)
+        assert verdict is not None
+        if type(message) is not Finding:
+            for inspector in self._options.inspectors:
+                verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
+        return verdict if verdict.findings or self._options.all_verdicts else None
+
     def _judge(
-        self, line: int, size: int, message: Any, non_finite: Sequence[NonFinite]
+        self, line: int, raw: bytes, message: Any, non_finite: Sequence[NonFinite]
     ) -> Verdict | None:
         contract, run = self.contract, self.run
         if type(message) is Finding:
@@ -48,7 +58,7 @@ class Judge:
         for step in versioning.path:
             part = part.get(step) if type(part) is dict else None
         if part is None and versioning.path:
-            return self._without_section(line, size, message, non_finite, out)
+            return self._without_section(line, len(raw), message, non_finite, out)
         version = versioning.default
         if versioning.field and type(part) is dict:
             version = part.get(versioning.field, version)
@@ -60,7 +70,7 @@ class Judge:
             non_finite
             or not schema.is_valid(part)
             or (contract.envelope and not contract.envelope.is_valid(message))
-        ) and (faults := self._faults(size, message, non_finite, schema, part)):
+        ) and (faults := self._faults(len(raw), message, non_finite, schema, part)):
             return self._reject(line, int(version), out + faults)
 
         if type(part) is not dict:

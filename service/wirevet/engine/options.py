@@ -1,8 +1,15 @@
 """What a caller asks of the engine."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from wirevet.contracts.model import CompiledContract
 from wirevet.engine.frames import DEFAULT_MAX_BYTES
+from wirevet_client._verdicts import Finding, Verdict
+
+Inspector = Callable[[CompiledContract, bytes, Any, Verdict], list[Finding]]
+"""Takes a further look at a parsed message once it is judged, and may add findings."""
 
 
 @dataclass(frozen=True)
@@ -13,3 +20,4 @@ class Options:
     values: bool = True
     """Otherwise a verdict returned only for its findings may lack its values."""
     split_arrays: bool = True
+    inspectors: tuple[Inspector, ...] = ()

@@ -22,8 +22,8 @@ class NonFinite(NamedTuple):
     """NaN, Infinity and -Infinity are not JSON; 1e999 is, but no double holds it."""
 
 
-Parsed = tuple[int, int, Any, Sequence[NonFinite]]
-"""Line, size in bytes, the message (or a Finding, if it is unreadable), its non-finite numbers."""
+Parsed = tuple[int, bytes, Any, Sequence[NonFinite]]
+"""Line, bytes, the message (or a Finding, if it is unreadable), its non-finite numbers."""
 
 _DIGITS_AS_ZERO = bytes(48 if c in b"0123456789" else c if c == 46 else 32 for c in range(256))
 _LONG_INTEGER = b" " + b"0" * 19
@@ -49,14 +49,14 @@ def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
     plain = _is_plain(b"\0".join([raw for _, raw in frames if type(raw) is bytes]))
     for line, raw in frames:
         if type(raw) is not bytes:
-            yield line, 0, raw, ()
+            yield line, b"", raw, ()
             continue
         try:
             message = orjson.loads(raw) if plain else _load_exactly(raw)
         except orjson.JSONDecodeError:
-            yield line, len(raw), *_parse_tolerantly(raw)
+            yield line, raw, *_parse_tolerantly(raw)
         else:
-            yield line, len(raw), message, ()
+            yield line, raw, message, ()
 
 
 def _is_plain(data: bytes) -> bool:

@@ -119,7 +119,7 @@ class StreamCheck:
             self._waiting.append(parsed)
             if contract := detection.detect(self._candidates, parsed[2]):
                 return self._bind(contract)
-            held = sum(size for _, size, _, _ in self._waiting)
+            held = sum(len(raw) for _, raw, _, _ in self._waiting)
             if len(self._waiting) == detection.LOOKAHEAD or held > 2 * DEFAULT_MAX_BYTES:
                 return self._bind_by_guess()
         return None

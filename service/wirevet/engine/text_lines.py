@@ -10,11 +10,11 @@ def text_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
     """Each line becomes `{"text": ...}`, with `json` too if the line is a JSON object."""
     for line, raw in frames:
         if not isinstance(raw, bytes):
-            yield line, 0, raw, ()
+            yield line, b"", raw, ()
             continue
         message: dict[str, object] = {"text": raw.decode("utf-8-sig", "replace").rstrip("\r\n")}
         if raw.lstrip().startswith(b"{"):
             _, _, value, non_finite = next(parse_each([(line, raw)]))
             if type(value) is dict and not non_finite:
                 message["json"] = value
-        yield line, len(raw), message, ()
+        yield line, raw, message, ()

@@ -1,18 +1,15 @@
 """The `json` and `jsonl` formats."""
 
 import json
-from collections import Counter
 from typing import Any, TextIO
 
 import orjson
 
+from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.health.overview import Health
+from wirevet.reports.listing import Listing
 from wirevet.reports.report import Report
-from wirevet_client._verdicts import Finding, StreamVerdict, Verdict
-
-MAX_LISTED = 1000
-# Past the cap, a few of each code are still listed, so that a flood hides no other fault.
-_LISTED_OF_EACH_CODE = 20
+from wirevet_client._verdicts import StreamVerdict, Verdict
 
 
 def to_json(value: Any, *, indent: bool = False) -> str:
@@ -34,40 +31,60 @@ class JsonLinesReport(Report):
         if verdict.findings or verdict.values:
             self._write(file, [verdict.to_dict()])
 
+    def coverage(self, result: ContractCoverage) -> None:
+        super().coverage(result)
+        self.out.write(to_json({"kind": "coverage"} | _coverage_record(result)) + "\n")
+
     def _write(self, file: str, records: list[dict[str, Any]]) -> None:
         lines = [to_json({"kind": each["kind"], "file": file} | each) + "\n" for each in records]
         self.out.write("".join(lines))
         self.out.flush()
 
 
-class JsonReport(Report):
-    def __init__(self, out: TextIO) -> None:
-        super().__init__(out)
-        self._findings: list[dict[str, Any]] = []
-        self._streams: list[dict[str, Any]] = []
-        self._codes: Counter[str] = Counter()
+class JsonReport(Listing):
+    def __init__(self, out: TextIO, fail_on: str = "error") -> None:
+        super().__init__(out, fail_on)
+        self._coverage: list[dict[str, Any]] = []
 
-    def finding(self, file: str, line: int | None, contract: str | None, finding: Finding) -> None:
-        self._codes[finding.code] += 1
-        if len(self._findings) < MAX_LISTED or self._codes[finding.code] <= _LISTED_OF_EACH_CODE:
-            self._findings.append(
-                {"file": file, "line": line, "contract": contract} | finding.to_dict()
-            )
-
-    def stream(self, file: str, verdict: StreamVerdict) -> None:
-        super().stream(file, verdict)
-        record = {"file": file, "contract": verdict.contract, "summary": verdict.counts.to_dict()}
-        self._streams.append(record | {"values": verdict.values})
+    def coverage(self, result: ContractCoverage) -> None:
+        super().coverage(result)
+        self._coverage.append(_coverage_record(result))
 
     def finish(self, health: Health) -> None:
-        omitted = self._codes.total() - len(self._findings)
+        findings = [
+            {"file": each.file, "line": each.line, "contract": each.contract}
+            | each.finding.to_dict()
+            for each in self.listed
+        ]
+        streams = [
+            {
+                "file": file,
+                "contract": each.contract,
+                "summary": each.counts.to_dict(),
+                "values": each.values,
+            }
+            for file, each in self.files
+        ]
         document = {
             "summary": self.counts.to_dict(),
-            "findings": self._findings,
-            "findings_capped": omitted > 0,
-            "findings_omitted": omitted,
-            "finding_counts": dict(self._codes),
-            "streams": self._streams,
+            "findings": findings,
+            "findings_capped": self.omitted > 0,
+            "findings_omitted": self.omitted,
+            "finding_counts": dict(self.codes),
+            "streams": streams,
+            **({"coverage": self._coverage} if self._coverage else {}),
             "health": health,
         }
         self.out.write(to_json(document, indent=True) + "\n")
+
+
+def _coverage_record(result: ContractCoverage) -> dict[str, Any]:
+    paths = {
+        code.removeprefix("field_"): [each.path for each in result.findings if each.code == code]
+        for code in COVERAGE_CODES
+    }
+    return {
+        "contract": result.contract,
+        "messages": result.messages,
+        "complete": result.complete,
+    } | paths

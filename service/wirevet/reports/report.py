@@ -1,20 +1,37 @@
 """What every output format of `check` and `send` is told, and the counts that they share."""
 
-from collections import Counter
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
+from wirevet.contracts.text import excerpt, printable
+from wirevet.engine.coverage import ContractCoverage
 from wirevet.health.overview import Health
 from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
+
+
+class Located(NamedTuple):
+    file: str
+    line: int | None
+    contract: str | None
+    finding: Finding
+    fails: bool
+    """Whether it, or the rejection that it explains, makes the exit code 1."""
+
+    @property
+    def sentence(self) -> str:
+        path = self.finding.path
+        return (f"{excerpt(path)}: " if path else "") + printable(self.finding.message)
 
 
 class Report:
     needs_all_verdicts = False
     """Whether it must also be told of messages that have no finding."""
 
-    def __init__(self, out: TextIO) -> None:
+    def __init__(self, out: TextIO, fail_on: str = "error") -> None:
         self.out = out
         self.counts = Counts()
-        self.severities: Counter[str] = Counter()
+        self.failed = False
+        self.files: list[tuple[str, StreamVerdict]] = []
+        self._failing = {"error", fail_on}
 
     @property
     def leaves_terminal_free(self) -> bool:
@@ -23,23 +40,63 @@ class Report:
 
     def messages(self, file: str, verdicts: list[Verdict]) -> None:
         for verdict in verdicts:
+            rejected = verdict.status == "rejected"
             for finding in verdict.findings:
-                self.severities[finding.severity] += 1
-                self.finding(file, verdict.line, verdict.contract, finding)
+                self._found(file, verdict.line, verdict.contract, finding, rejected)
 
     def stream(self, file: str, verdict: StreamVerdict) -> None:
         """A file has ended."""
         self.counts += verdict.counts
+        self.files.append(
+            (file, StreamVerdict(verdict.counts, [], verdict.values, verdict.contract))
+        )
         for finding in verdict.findings:
-            self.severities[finding.severity] += 1
-            self.finding(file, finding.line, verdict.contract, finding)
+            self._found(file, finding.line, verdict.contract, finding, False)
 
-    def finding(self, file: str, line: int | None, contract: str | None, finding: Finding) -> None:
-        """Called for each finding, of a message or of a stream."""
+    def coverage(self, result: ContractCoverage) -> None:
+        """It is about all files of one contract, and is shown at the first."""
+        file = next(name for name, verdict in self.files if verdict.contract == result.contract)
+        for finding in result.findings:
+            self._found(file, None, result.contract, finding, False)
+
+    def finding(self, located: Located) -> None:
+        """Called for each finding, wherever it comes from."""
 
     def finish(self, health: Health) -> None:
         """All files have ended."""
 
-    def failed(self, fail_on: str) -> bool:
-        warned = fail_on == "warning" and self.severities["warning"]
-        return bool(self.counts.rejected or self.severities["error"] or warned)
+    def _found(
+        self, file: str, line: int | None, contract: str | None, finding: Finding, rejected: bool
+    ) -> None:
+        fails = rejected or finding.severity in self._failing
+        self.failed |= fails
+        self.finding(Located(file, line, contract, finding, fails))
+
+
+class Several(Report):
+    """One run, told to the console and to files."""
+
+    def __init__(self, reports: list[Report]) -> None:
+        self._reports = reports
+        self.needs_all_verdicts = any(each.needs_all_verdicts for each in reports)
+
+    @property
+    def leaves_terminal_free(self) -> bool:
+        return all(each.leaves_terminal_free for each in self._reports)
+
+    def messages(self, file: str, verdicts: list[Verdict]) -> None:
+        for each in self._reports:
+            each.messages(file, verdicts)
+
+    def stream(self, file: str, verdict: StreamVerdict) -> None:
+        for each in self._reports:
+            each.stream(file, verdict)
+
+    def coverage(self, result: ContractCoverage) -> None:
+        for each in self._reports:
+            each.coverage(result)
+
+    def finish(self, health: Health) -> None:
+        self.failed = self._reports[0].failed
+        for each in reversed(self._reports):  # files first: the console may be a closed pipe
+            each.finish(health)

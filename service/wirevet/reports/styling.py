@@ -5,6 +5,8 @@ from typing import TextIO
 
 import click
 
+from wirevet_client._verdicts import Counts
+
 _COLORS = {
     "green": "green",
     "amber": "yellow",
@@ -35,3 +37,13 @@ class Painter:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def tally(counts: Counts, paint: Painter | None = None) -> str:
+    rejected = f"{counts.rejected:,} rejected"
+    if paint and counts.rejected:
+        rejected = paint(rejected, "red")
+    return (
+        f"{plural(counts.messages, 'message')}, {counts.accepted:,} accepted, {rejected}, "
+        f"{counts.ignored:,} ignored"
+    )

@@ -6,11 +6,13 @@ from functools import lru_cache
 from typing import TextIO
 
 from wirevet.contracts.text import excerpt, printable, quote
+from wirevet.engine.coverage import ContractCoverage
 from wirevet.health.overview import Health
 from wirevet.reports.banner import banner
-from wirevet.reports.report import Report
-from wirevet.reports.styling import Painter, plural
-from wirevet_client._verdicts import Counts, Finding, StreamVerdict
+from wirevet.reports.coverage_view import render_coverage
+from wirevet.reports.report import Located, Report
+from wirevet.reports.styling import Painter, plural, tally
+from wirevet_client._verdicts import Finding, StreamVerdict
 
 _MAX_GROUPS = 60
 _WORDINGS_SHOWN = 4
@@ -59,13 +61,14 @@ def _any_index(path: str) -> str:
 
 
 class TextReport(Report):
-    def __init__(self, out: TextIO) -> None:
-        super().__init__(out)
+    def __init__(self, out: TextIO, fail_on: str = "error") -> None:
+        super().__init__(out, fail_on)
         self._paint = Painter(out)
         self._groups: dict[tuple[str, str, str], _Group] = {}
-        self._files = 0
+        self._coverage: list[ContractCoverage] = []
 
-    def finding(self, file: str, line: int | None, contract: str | None, finding: Finding) -> None:
+    def finding(self, located: Located) -> None:
+        _, line, _, finding, _ = located
         key = (finding.code, finding.severity, _any_index(finding.path))
         if key not in self._groups and len(self._groups) >= _MAX_GROUPS:
             key = (finding.code, finding.severity, "(other places)")
@@ -78,20 +81,27 @@ class TextReport(Report):
         lines = [
             line for key, group in self._groups.items() for line in self._lines(file, key[2], group)
         ]
-        self._groups, self._files = {}, self._files + 1
+        self._groups = {}
         lines += [""] if lines else []
         contract = verdict.contract or "no contract"
-        lines.append(
-            f"{self._paint(printable(file), bold=True)} ({contract}): {self._tally(verdict.counts)}"
-        )
+        title = self._paint(printable(file), bold=True)
+        lines.append(f"{title} ({contract}): {tally(verdict.counts, self._paint)}")
         if verdict.values:
             figures = (f"{name} {quote(value)}" for name, value in verdict.values.items())
             lines.append(self._paint.dim("  " + ", ".join(figures)))
         self.out.write("\n".join(lines) + "\n\n")
 
+    def coverage(self, result: ContractCoverage) -> None:
+        super().coverage(result)
+        self._coverage.append(result)
+
     def finish(self, health: Health) -> None:
-        if self._files > 1:
-            self.out.write(f"{plural(self._files, 'file')}: {self._tally(self.counts)}\n\n")
+        if len(self.files) > 1:
+            self.out.write(
+                f"{plural(len(self.files), 'file')}: {tally(self.counts, self._paint)}\n\n"
+            )
+        for result in self._coverage:
+            self.out.write(render_coverage(result, self._paint))
         self.out.write(banner(health, self._paint))
 
     def _lines(self, file: str, place: str, group: _Group) -> list[str]:
@@ -120,11 +130,3 @@ class TextReport(Report):
                 )
             )
         return lines
-
-    def _tally(self, counts: Counts) -> str:
-        rejected = f"{counts.rejected:,} rejected"
-        rejected = self._paint(rejected, "red") if counts.rejected else rejected
-        return (
-            f"{plural(counts.messages, 'message')}, {counts.accepted:,} accepted, {rejected}, "
-            f"{counts.ignored:,} ignored"
-        )

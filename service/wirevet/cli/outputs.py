@@ -1,0 +1,47 @@
+"""Where `check` and `send` write: the console, and any files asked for with --report."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from wirevet.contracts.errors import WirevetError
+from wirevet.reports.formats import FORMATS, new_report
+from wirevet.reports.report import Report, Several
+
+_BY_SUFFIX = {".xml": "junit", ".sarif": "sarif", ".json": "json", ".txt": "text"}
+
+report_option = click.option(
+    "--report",
+    "reports",
+    metavar="[FORMAT:]FILE",
+    multiple=True,
+    help="Also write a report here; .xml, .sarif, .json and .txt need no format. Repeatable.",
+)
+
+
+def open_reports(
+    format: str, fail_on: str, targets: Sequence[str], inputs: Sequence[str]
+) -> Report:
+    reports = [new_report(format, sys.stdout, fail_on)]
+    for target in targets:
+        name, path = _format_and_path(target)
+        if any(path.resolve() == Path(each).resolve() for each in inputs):
+            raise WirevetError(f"the report {path} would overwrite an input")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = path.open("w", encoding="utf-8", errors="backslashreplace")
+        except OSError as error:
+            raise WirevetError(f"cannot write the report {path}: {error.strerror}") from None
+        reports.append(new_report(name, click.get_current_context().with_resource(file), fail_on))
+    return Several(reports) if targets else reports[0]
+
+
+def _format_and_path(target: str) -> tuple[str, Path]:
+    name, colon, path = target.partition(":")
+    if colon and path and name in FORMATS:
+        return name, Path(path)
+    if colon or Path(target).suffix not in _BY_SUFFIX:
+        raise WirevetError(f"write --report as FORMAT:FILE, with one of {', '.join(FORMATS)}")
+    return _BY_SUFFIX[Path(target).suffix], Path(target)

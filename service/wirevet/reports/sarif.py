@@ -1,0 +1,69 @@
+"""SARIF 2.1.0, for code scanning."""
+
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from wirevet.health.overview import Health
+from wirevet.reports.json_formats import to_json
+from wirevet.reports.listing import Listing
+from wirevet.reports.report import Located
+
+_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+
+
+class SarifReport(Listing):
+    def finish(self, health: Health) -> None:
+        codes = list(self.codes)
+        rules = [
+            {"id": code, "shortDescription": {"text": code.replace("_", " ")}} for code in codes
+        ]
+        invocation: dict[str, Any] = {"executionSuccessful": True}
+        if self.omitted:
+            note = {"text": f"{self.omitted:,} more findings are not listed"}
+            invocation["toolExecutionNotifications"] = [{"level": "warning", "message": note}]
+        run = {
+            "tool": {"driver": {"name": "wirevet", "version": version("wirevet"), "rules": rules}},
+            "invocations": [invocation],
+            "results": [_result(each, codes.index(each.finding.code)) for each in self.listed],
+            "properties": {"summary": self.counts.to_dict()},
+        }
+        self.out.write(
+            to_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=True) + "\n"
+        )
+
+
+def _result(located: Located, rule: int) -> dict[str, Any]:
+    finding = located.finding
+    # Code scanning drops a result that has no line, so one about a whole file goes to its first.
+    place = {
+        "artifactLocation": {"uri": _uri(located.file)},
+        "region": {"startLine": located.line or 1},
+    }
+    return {
+        "ruleId": finding.code,
+        "ruleIndex": rule,
+        "level": _LEVELS[finding.severity],
+        # In a SARIF message, brackets would make a link.
+        "message": {
+            "text": located.sentence.replace("[", "\\[").replace("]", "\\]") or finding.code
+        },
+        "locations": [{"physicalLocation": place}],
+        "properties": {"contract": located.contract, "path": finding.path},
+    }
+
+
+def _uri(file: str) -> str:
+    path = from_project(file)
+    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
+
+
+def from_project(file: str) -> Path:
+    """Forges match a finding to a file by its path from the checkout."""
+    path = Path(file)
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
