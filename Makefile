@@ -21,6 +21,7 @@ lint: .venv/.tools
 
 stubs: .venv/.tools
 	$(BIN)/python scripts/generate_stubs.py
+	cd clients/typescript && npm ci --ignore-scripts && npm run generate
 
 benchmark: .venv/.tools
 	$(BIN)/python benchmarks/check_speed.py

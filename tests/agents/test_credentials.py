@@ -90,3 +90,18 @@ def test_masking_does_not_depend_on_where_the_stream_is_cut(parts, size):
     pieces = [cut.feed(data[at : at + size]) for at in range(0, len(data), size)]
     expected = data.replace(b"secret-key-0001", b"[masked]")
     assert b"".join(pieces) + cut.finish() == whole.feed(data) + whole.finish() == expected
+
+
+@pytest.mark.parametrize("command", ["watch", "probe"])
+@pytest.mark.parametrize(
+    "program", ["MY_API_KEY=abc0123456789def", "agent --auth-token abc0123456789def"]
+)
+def test_a_key_in_a_mistyped_command_is_written_nowhere(command, program):
+    done = run(command, *(["--report", "-"] if command == "watch" else []), "--", program)
+    written = [path.read_text() for path in Path().rglob("*") if path.is_file()]
+    assert "cannot run" in done.err and "0123456789" not in "".join([done.out, done.err, *written])
+
+
+def test_a_recording_masks_a_key_that_only_the_agent_knew(agent):
+    run("watch", "--record", "run", *agent("say('with sk-' + 'a1' * 12 + ', then')"))
+    assert b"with [masked], then" in Path("run").read_bytes()

@@ -77,8 +77,8 @@ def test_misuse_is_not_an_error_outcome(arguments):
     assert run("probe", *arguments).returncode == 3
 
 
-def probe(now, level):
-    log = ProbeLog(Path(), "key")  # a new one each time, as in separate runs
+def probe(now, level, command="agent"):
+    log = ProbeLog(Path(), "source", command)  # a new one each time, as in separate runs
     wait, _ = log.claim(THROTTLE, "", now, force=False)
     if not wait:
         log.settle(level, "", now)
@@ -97,3 +97,11 @@ def test_the_backoff_doubles_from_fifteen_seconds_and_ends_with_a_success():
         waits.append(probe(now, "green"))
         now += waits[-1]
     assert waits == [15, 30, 60, 0]
+
+
+def test_commands_share_the_rate_but_neither_backoff_nor_outcome():
+    assert [probe(1000, "red", f"agent {n}") for n in range(11)] == [0] * 10 + [12]
+    assert (
+        ProbeLog(Path(), "source", "another").claim(THROTTLE, "", 1000, force=False)[1].level
+        == "unknown"
+    )

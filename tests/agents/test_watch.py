@@ -149,9 +149,48 @@ def test_a_missing_program_is_no_client():
     assert figures(health())["api_connectivity"] == ("ERROR", "red")
 
 
-def test_an_agent_that_prints_nothing_is_red_even_without_a_contract(agent):
-    run("watch", *agent("sys.exit(41)"))
-    assert health()["level"] == "red"
+@pytest.mark.parametrize(
+    "script", ["sys.exit('401 Unauthorized')", "emit({'hindsight_credit': 0}); sys.exit(1)"]
+)
+def test_an_agent_of_no_known_dialect_is_still_judged_by_its_exit(agent, script):
+    run("watch", *agent("say()"))
+    run("watch", *REPORT, *agent(script))
+    assert {"no_contract", "stream_failed"} <= set(reported())
+    assert figures(health())["api_connectivity"] == ("ERROR", "red")
+
+
+def test_a_stall_before_the_first_chunk_does_not_fix_the_dialect(agent):
+    with start("--idle-limit", "0.3", *REPORT, *agent("sys.stdin.read(); say()")) as watch:
+        eventually(lambda: figures(health()).get("stream_liveness") == ("STALLED", "red"))
+        watch.communicate()
+    assert reported() == ["stream_stalled", "credential_probe", "stream_parse_ok"]
+    assert figures(health())["stream_liveness"] == ("RESUMED", "amber")
+
+
+def test_output_that_cannot_be_passed_on_is_no_success(agent):
+    with (
+        Path("/dev/full").open("wb") as full,
+        start(*agent("say()"), stdout=full, stderr=subprocess.PIPE) as watch,
+    ):
+        assert b"No space left" in watch.stderr.read()
+    assert watch.returncode == 1
+
+
+def test_a_killed_watcher_leaves_no_green_in_the_sink(agent):
+    with start(*agent("say(); sys.stdin.read()")) as watch:
+        eventually(lambda: run("doctor", "--sink", SINK).returncode == 0)
+        watch.kill()
+    assert run("doctor", "--sink", SINK).returncode == 3
+
+
+def test_stopping_reaches_what_a_wrapper_script_started():
+    Path("wrapper").write_text(
+        "sleep 100 & echo $! > pid; echo junk; wait"
+    )  # and it has no #! line
+    Path("wrapper").chmod(0o755)
+    assert run("watch", *MIND, "--stop-on-error", "./wrapper").returncode != 0
+    status = Path("/proc", Path("pid").read_text().strip(), "stat")
+    eventually(lambda: not status.exists() or ") Z" in status.read_text())
 
 
 @pytest.mark.parametrize("through", ["sink", "server"])

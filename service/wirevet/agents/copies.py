@@ -6,28 +6,42 @@ from pathlib import Path
 
 from wirevet.agents.listeners import Listener
 from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import mask_secrets
 from wirevet.engine.run import Ending
 
 # An agent's exit is not held up for long by a service that does not answer.
 _SERVICE_TIMEOUT_SECONDS = 3
+_MAX_HELD_BYTES = 64 * 1024
 
 
 class Recorder(Listener):
+    """It also masks keys that only their look gives away, as findings do."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._held = b""
 
     def start(self) -> None:
         with self._writing():
             self._file = self._path.open("wb")
 
     def data(self, data: bytes) -> None:
-        with self._writing():
-            self._file.write(data)
-            self._file.flush()
+        data = self._held + data
+        cut = max(data.rfind(b"\n"), data.rfind(b",")) + 1  # neither is ever part of a key
+        if len(data) - cut > _MAX_HELD_BYTES:
+            cut = len(data)
+        self._held = data[cut:]
+        self._write(data[:cut])
 
     def end(self, ending: Ending) -> None:
+        self._write(self._held)
         with self._writing():
             self._file.close()
+
+    def _write(self, data: bytes) -> None:
+        with self._writing():
+            self._file.write(mask_secrets(data.decode("latin-1")).encode("latin-1"))
+            self._file.flush()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 
-_SECRET_NAME = re.compile(r"(?:API_?KEY|_KEY|TOKEN|SECRET|PASSWORD)\Z", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"(?:APIKEY|[_-]KEY|TOKEN|SECRET|PASSWORD)(?:_?\d+)?\Z", re.IGNORECASE)
 # Masking a short or numeric value would damage ordinary text and numbers in the stream.
 _SHORTEST_KEY = 6
 _SHORTEST_OTHER_SECRET = 12
@@ -27,6 +27,7 @@ def option_value(command: Sequence[str], *flags: str) -> str | None:
 class Credentials:
     def __init__(self, command: Sequence[str], api_key: str | None) -> None:
         self._flags = [key for key in (api_key, option_value(command, "--api-key")) if key]
+        self._on_command_line = _secrets_in(" ".join(command))
         self._places = {".env": _read_dotenv(Path(".env")), "the environment": dict(os.environ)}
 
     def origin(self, variables: Sequence[str]) -> str:
@@ -41,13 +42,23 @@ class Credentials:
 
     def secrets(self, variables: Iterable[str]) -> set[str]:
         """Every key in sight, not only the one that answered."""
-        known, found = set(variables), set(self._flags)
+        known, found = set(variables), {*self._flags, *self._on_command_line}
         for values in self._places.values():
             for name, value in values.items():
-                other = _SECRET_NAME.search(name) and len(value) >= _SHORTEST_OTHER_SECRET
-                if name in known or (other and not value.startswith("/")):
+                if name in known or _is_secret(name, value):
                     found.add(value.strip())
         return {each for each in found if len(each) >= _SHORTEST_KEY and not each.isdigit()}
+
+
+def _secrets_in(command: str) -> set[str]:
+    """Such as `NAME_KEY=value` and `--some-token value`."""
+    pairs = re.findall(r"(?=(?<!\S)(?:([\w-]+)=|(--[\w-]+)\s+)[\"']?([^\s\"']+))", command)
+    return {value for name, flag, value in pairs if _is_secret(name or flag, value)}
+
+
+def _is_secret(name: str, value: str) -> bool:
+    long_enough = len(value) >= _SHORTEST_OTHER_SECRET
+    return bool(_SECRET_NAME.search(name)) and long_enough and not value.startswith("/")
 
 
 def _read_dotenv(path: Path) -> dict[str, str]:

@@ -76,13 +76,14 @@ class Isolated:
         try:
             while step := self._next_step():
                 step()
+        except BrokenPipeError:
+            return  # whoever was reading the report has seen enough
         except Exception as error:
             self.failed = True
-            # The text of an unforeseen error could quote the stream, so only its type is shown.
+            # The text of an unforeseen error could quote the stream, so it is not shown.
+            cause = error.strerror if isinstance(error, OSError) else type(error).__name__
             warn(
-                error
-                if isinstance(error, WirevetError)
-                else f"stopped vetting: {type(error).__name__}"
+                error if isinstance(error, WirevetError) else f"cannot report on this run: {cause}"
             )
 
     def _next_step(self) -> Callable[[], None] | None:

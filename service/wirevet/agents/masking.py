@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from wirevet.contracts.text import MASK
+from wirevet.contracts.text import MASK, mask_secrets
 
 # A chunk may be cut in the middle of a key, so this much of one is masked too.
 _TELLING_PREFIX = 12
@@ -56,3 +56,9 @@ def _overlap(data: bytes, secret: bytes) -> int:
     while start >= 0 and not secret.startswith(data[start:]):
         start = data.find(secret[:1], start + 1)
     return len(data) - start if start >= 0 else 0
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    """Without the known secrets, and without whatever else looks like one."""
+    masker = Masker(secrets)
+    return mask_secrets(os.fsdecode(masker.feed(os.fsencode(text)) + masker.finish()))

@@ -1,5 +1,6 @@
 """The agent's process: started as a shell would start it, with its output copied on the way."""
 
+import errno
 import os
 import select
 import signal
@@ -8,7 +9,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import IO
+
+from wirevet.agents.listeners import warn
 
 _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH}
 _FORWARDED = _FROM_KEYBOARD | {signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
@@ -27,6 +31,7 @@ class Pump(threading.Thread):
         self.waiting_since: float | None = time.monotonic()
         """None while it is our own reader who is slow."""
         self.give_up_at: float | None = None
+        self.lost_output = False
         self._pipe = pipe
         self._target = target
         self._listen = listen
@@ -54,6 +59,11 @@ class Pump(threading.Thread):
                 data = data[os.write(self._target, data) :]
             except BlockingIOError:  # Node leaves its children's pipes non-blocking
                 select.select([], [self._target], [])
+            except OSError as error:
+                self.lost_output = not isinstance(error, BrokenPipeError)
+                if self.lost_output:
+                    warn(f"cannot pass the agent's output on: {error.strerror}")
+                raise
 
 
 class AgentProcess:
@@ -62,16 +72,22 @@ class AgentProcess:
     ) -> None:
         """Call it before any thread is started: each must inherit the blocked signals."""
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
+        spawn: Callable[[Sequence[str]], subprocess.Popen[bytes]] = partial(
+            subprocess.Popen,
+            env=environment,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            close_fds=False,  # whatever else our caller left open is meant for the agent
+            preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before),
+        )
         try:
-            self._child = subprocess.Popen(
-                command,
-                env=environment,
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                close_fds=False,  # whatever else our caller left open is meant for the agent
-                preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before),
-            )
+            try:
+                self._child = spawn(command)
+            except OSError as error:
+                if error.errno != errno.ENOEXEC:
+                    raise
+                self._child = spawn(["/bin/sh", "-c", 'exec "$0" "$@"', *command])  # no #! line
         except OSError:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
             raise
@@ -100,16 +116,34 @@ class AgentProcess:
         since = self._pumps[0].waiting_since
         return 0 if since is None else time.monotonic() - since
 
+    @property
+    def lost_output(self) -> bool:
+        return any(pump.lost_output for pump in self._pumps)
+
     def exited(self, within: float) -> bool:
         return self._exited.wait(within)
 
     def stop(self) -> None:
-        if not self.stopped and not self._exited.is_set():
-            self.stopped = True
-            self._child.terminate()
-            killer = threading.Timer(_KILL_AFTER_SECONDS, self._child.kill)
-            killer.daemon = True
-            killer.start()
+        """The agent and all that it started, since a wrapper script passes no signal on."""
+        import psutil
+
+        if self.stopped or self._exited.is_set():
+            return
+        self.stopped = True
+        family: list[psutil.Process] = []
+        with suppress(psutil.Error):
+            agent = psutil.Process(self._child.pid)
+            family = [agent, *agent.children(recursive=True)]
+
+        def send(number: int) -> None:
+            for member in family:
+                with suppress(psutil.Error):
+                    member.send_signal(number)
+
+        send(signal.SIGTERM)
+        killer = threading.Timer(_KILL_AFTER_SECONDS, send, [signal.SIGKILL])
+        killer.daemon = True
+        killer.start()
 
     def drain(self) -> int:
         """Pass on the rest of the output. Returns the exit code, or minus the fatal signal."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from wirevet.agents.listeners import Isolated, Listener, warn
-from wirevet.agents.masking import Masker
+from wirevet.agents.masking import Masker, masked
 from wirevet.agents.process import AgentProcess
 from wirevet.agents.vetting import Vetting
 from wirevet.contracts.text import mask_secrets, printable
@@ -50,7 +50,9 @@ class Supervision:
         try:
             process = AgentProcess(plan.command, plan.environment, plan.stdin)
         except OSError as error:
-            problem = f"cannot run {printable(plan.command[0])}: {error.strerror}"
+            problem = (
+                f"cannot run {printable(masked(plan.command[0], plan.secrets))}: {error.strerror}"
+            )
             warn(problem)
             code = 127 if isinstance(error, FileNotFoundError) else 126
             self._listen()
@@ -74,8 +76,8 @@ class Supervision:
             )
         )
         code = status if status >= 0 else 128 - status
-        # An agent may exit 0 when told to stop, or before the error was seen.
-        return code or int(self._stop_cause is not None)
+        # An agent may exit 0 when told to stop, or before it could learn of the trouble.
+        return code or int(self._stop_cause is not None or process.lost_output)
 
     def _listen(self) -> None:
         listeners = (self._vetting, *self._copies)

@@ -1,5 +1,6 @@
 """The listener that checks a run here, and keeps a sink and a report up to date."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -70,7 +71,7 @@ class Vetting(Listener):
             # Until this run has something to say, the sink keeps what the last one said.
             speaks = own and any(each.level != "unknown" for each in own.readings)
             if own and speaks and (not self._written or own.readings != self._written.readings):
-                self._write(own, now)
+                self._write(own._replace(writer=os.getpid()), now)
 
     def end(self, ending: Ending) -> None:
         contract = self._check.contract

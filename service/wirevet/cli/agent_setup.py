@@ -13,6 +13,7 @@ from wirevet._settings import Settings
 from wirevet.agents.copies import Forwarder
 from wirevet.agents.credentials import Credentials, option_value
 from wirevet.agents.listeners import Listener
+from wirevet.agents.masking import masked
 from wirevet.agents.supervision import Plan, Supervision
 from wirevet.agents.vetting import Vetting
 from wirevet.cli import options
@@ -28,7 +29,12 @@ PASS_THROUGH = {"allow_interspersed_args": False}
 
 def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
     shared = [
-        options.contract,
+        options.setting(
+            "--contract",
+            metavar="NAME",
+            default="llm",
+            help="The dialect, or a family to detect it in.",
+        ),
         options.contracts,
         options.source,
         options.setting(
@@ -106,10 +112,10 @@ class AgentSetup:
     def supervise(
         self, report: Report, copies: list[Listener], **plan: Any
     ) -> tuple[Supervision, Vetting]:
-        name = self._stream_contract()
+        name, secrets = self._stream_contract(), self.credentials.secrets(self.variables)
         vetting = Vetting(
             self.catalog.choose(name),
-            label=Path(self.command[0]).name,
+            label=Path(masked(self.command[0], secrets)).name,
             source=self.source,
             policy=self.settings.policy,
             max_bytes=self.max_message_bytes,
@@ -119,7 +125,6 @@ class AgentSetup:
         )
         if self.server:
             copies = [*copies, Forwarder(self.server, self.source, name)]
-        secrets = self.credentials.secrets(self.variables)
         return Supervision(
             Plan(self.command, self._environment(), secrets, **plan), vetting, copies
         ), vetting
@@ -134,9 +139,7 @@ class AgentSetup:
         environment = dict(os.environ)
         if self.api_key:
             if len(self.dialects) > 1 or not self.variables:
-                raise click.UsageError(
-                    "--api-key needs a --contract that names the agent's variable"
-                )
+                raise click.UsageError("--api-key needs one --contract, with agent.credentials")
             environment[self.variables[0]] = self.api_key
         return environment
 

@@ -49,12 +49,14 @@ def command(prompt: str, timeout: float, force: bool, format: str, **shared: Any
     setup = AgentSetup(**shared)
     written = setup.command or setup.probe_command
     if not written:
-        raise click.UsageError("give the agent's command after --, or a --contract that knows it")
+        raise click.UsageError(
+            "give the agent's command after --, or a --contract that has agent.probe"
+        )
     setup.command = [argument.replace(PLACEHOLDER, prompt) for argument in written]
     throttle = _throttle(setup)
     destination = setup.server or str(setup.sink and setup.sink.name)
-    key = json.dumps([destination, setup.source, setup.contract, setup.command[0]])
-    log = ProbeLog(setup.sink.parent if setup.sink else Path(), key)
+    folder = setup.sink.parent if setup.sink else Path()
+    log = ProbeLog(folder, (destination, setup.source), (setup.contract, list(written)))
 
     with tempfile.TemporaryFile() as stdin:
         if setup.command == list(written):

@@ -38,6 +38,8 @@ class Choice(NamedTuple):
 
     contract: CompiledContract | None
     candidates: tuple[Entry, ...] = ()
+    last_resort: Entry | None = None
+    """For a running producer that is known to be of a family, but matches none of it."""
 
 
 class Catalog:
@@ -86,7 +88,8 @@ class Catalog:
         members = [each for key, each in self._entries.items() if not name or in_family(key, name)]
         if name and (name in self._entries or not members):
             return Choice(self[name])
-        return Choice(None, tuple(members))
+        resorts = (each for each in members if name and each.definition.data.get("last_resort"))
+        return Choice(None, tuple(members), next(resorts, None))
 
 
 def read_folder(folder: Path) -> list[Definition]:

@@ -101,6 +101,7 @@ def _compile(
     indicators = [compile_indicator(builder, table) for table in indicator_tables(data)]
     also = rejection.get("also")
     on_rejection = also and compile_remark(builder, "rejection.also", also, "cause")
+    _check_hooks(definition, words)
     return CompiledContract(
         name=definition.name,
         definition=definition,
@@ -180,6 +181,15 @@ def _value(builder: Builder, name: str, table: dict[str, Any]) -> Expression:
     if scope.needs_stream:
         raise builder.definition.mistake(key, "a value comes from its own message alone")
     return expression
+
+
+def _check_hooks(definition: Definition, words: Vocabulary) -> None:
+    """A misspelt definition would leave the inherited one in force without a word."""
+    inherited = definition.parent.data.get("define", {}) if definition.parent else {}
+    for name in words.definitions if inherited else ():
+        if name not in inherited and name not in words.used:
+            hint = did_you_mean(name, inherited) or ", and it replaces no inherited definition"
+            raise definition.mistake(f"define.{name}", f"nothing uses it{hint}")
 
 
 def _throttles(definition: Definition, indicators: list[str]) -> dict[str, Throttle]:

@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 FILE_NAME = "contract.toml"
 
 _LAYOUT = Path(__file__).with_name("contract.schema.json")
-_NOT_INHERITED = ("abstract", "description", "detect", "guess", "extends")
+_NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "extends")
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,10 @@ def lint(contract: CompiledContract) -> list[str]:
         for name in contract.unused_names
         if not any(name in inherited.get(table, ()) for table in ("thresholds", "define", "state"))
     ]
-    if "detect" not in data and "guess" not in data and not contract.reads_text:
+    open_ended = contract.reads_text or "last_resort" in data
+    if "detect" not in data and "guess" not in data and not open_ended:
         warnings.append("there is no detect, so the contract applies only when asked for by name")
-    if "schema" not in data and "versioned" not in data and not contract.reads_text:
+    if "schema" not in data and "versioned" not in data and not open_ended:
         warnings.append("there is no schema, so any JSON is accepted")
     schemas = {f"version {n} schema": each for n, each in contract.versioning.schemas.items()}
     if contract.envelope:

@@ -39,7 +39,9 @@ class StreamCheck:
         self._judge: Judge | None = None
         self._waiting: list[Parsed] = []
         self._reported = 0
-        self._ran_silently = False
+        self._last_resort = choice.last_resort
+        self._stand_in: Judge | None = None
+        self._early_stall = 0.0
         if choice.contract:
             self._bind(choice.contract)
 
@@ -65,22 +67,27 @@ class StreamCheck:
         return verdicts
 
     def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
-        """Messages held for detection wait no longer, since there may never be another."""
-        if self._judge is None and self.contract is None:
+        """Messages held for detection wait no longer, if there is a guess to go by."""
+        if self._judge or self._guess():
+            judge = self._judge or self._bind_by_guess()
+            return self._catch_up(judge, now), judge.settle(judge.run.stall(seconds))
+        if self._last_resort is None:
             return [], []
-        judge = self._judge or self._bind_by_guess()
-        return self._catch_up(judge, now), judge.settle(judge.run.stall(seconds))
+        # The producer may yet show what it is, so the last resort only stands in for now.
+        self._stand_in = self._stand_in or Judge(
+            self._last_resort.contract, self._options, in_stream=True
+        )
+        self._stand_in.run.now, self._early_stall = now, seconds
+        return [], self._stand_in.settle(self._stand_in.run.stall(seconds))
 
     def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
         verdicts = self.feed_frames(self.framer.finish(), now)
+        ran = self._stand_in or ending.exit_code is not None or ending.signal is not None
+        if not self._judge and ran and self._last_resort and not self._guess():
+            self._bind(self._last_resort.contract)
         judge = self._judge or self._bind_by_guess()
         verdicts += self._catch_up(judge, now)
         findings, values = judge.run.end(ending)
-        # A program that ran and printed nothing is bad news; an empty file is only no news.
-        self._ran_silently = not self.counts.messages and (ending.exit_code, ending.signal) != (
-            None,
-            None,
-        )
         name, counts = judge.contract.name, judge.run.counts
         if not counts.messages:
             findings.insert(0, no_contract("the input holds no message"))
@@ -100,19 +107,17 @@ class StreamCheck:
     def evidence(self) -> list[Evidence]:
         """What has been learned since the last call."""
         if self._judge is None:
-            return []
-        run = self._judge.run
+            return [self._stand_in.run.evidence()] if self._stand_in else []
+        run, stand_in, self._stand_in = self._judge.run, self._stand_in, None
+        withdrawn = (
+            [Evidence(stand_in.contract, Summary(), Summary(), ended=True)] if stand_in else []
+        )
         fresh, self._reported = run.counts.messages - self._reported, run.counts.messages
         own = run.evidence()
-        own = replace(own, without_data=own.ended and run.counts.ignored == run.counts.messages)
+        without_data = own.ended and run.counts.ignored == run.counts.messages
         if not run.contract.name:
-            return [
-                replace(
-                    recognition(0, fresh + self._ran_silently, run.now),
-                    without_data=own.without_data,
-                )
-            ]
-        return [own, recognition(fresh, 0, run.now)]
+            return [*withdrawn, replace(recognition(0, fresh, run.now), without_data=without_data)]
+        return [*withdrawn, replace(own, without_data=without_data), recognition(fresh, 0, run.now)]
 
     def _look_ahead(self, messages: Iterator[Parsed]) -> Judge | None:
         for parsed in messages:
@@ -132,6 +137,9 @@ class StreamCheck:
 
     def _bind(self, contract: CompiledContract) -> Judge:
         self._judge = Judge(contract, self._options, in_stream=True)
+        if self._stand_in:
+            self._judge.run.now = self._stand_in.run.now
+            self._judge.run.stall(self._early_stall)
         return self._judge
 
     def _catch_up(self, judge: Judge, now: float) -> list[Verdict]:

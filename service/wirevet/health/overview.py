@@ -13,6 +13,8 @@ Health = dict[str, Any]
 class SourceFigures(NamedTuple):
     last_seen: float
     readings: list[Reading]
+    writer: int | None = None
+    """The process that is still at work on these figures, if they are not final."""
 
 
 def timestamp(seconds: float | None) -> str | None:
@@ -33,8 +35,8 @@ def overview(
     figures: dict[str, SourceFigures], presence: dict[str, Reading] | None = None
 ) -> Health:
     by_indicator: dict[str, dict[str, Reading]] = {}
-    for source, (_, readings) in sorted(figures.items()):
-        for reading in readings:
+    for source in sorted(figures):
+        for reading in figures[source].readings:
             by_indicator.setdefault(reading.indicator, {})[source] = reading
     if presence:
         by_indicator["source_presence"] = presence

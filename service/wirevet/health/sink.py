@@ -79,10 +79,7 @@ class Sink:
 
     def write(self, stored: Stored, now: float) -> None:
         times = {"written_at": timestamp(now), "expires_at": timestamp(stored.expires_at)}
-        sources = {
-            name: {"last_seen": last_seen, "readings": readings}
-            for name, (last_seen, readings) in stored.figures.items()
-        }
+        sources = {name: each._asdict() for name, each in stored.figures.items()}
         record = {"format_version": FORMAT_VERSION, **times, **stored.health}
         record["state"] = {"since": stored.since, "host": stored.host, "sources": sources}
         self._block = markdown.render(stored.health, str(self.path), *times.values())
@@ -113,7 +110,7 @@ class Sink:
                 raise SinkError(f"{self._json} was written by a newer wirevet")
             state = record.get("state", {"since": 0, "sources": {}})
             figures = {
-                name: SourceFigures(each["last_seen"], [Reading(**r) for r in each["readings"]])
+                name: SourceFigures(**each | {"readings": [Reading(**r) for r in each["readings"]]})
                 for name, each in state["sources"].items()
             }
             health = {key: record[key] for key in ("level", "updated_at", "indicators")}
@@ -132,8 +129,13 @@ class Sink:
                 f"there is no {self._json}: nothing has written to the sink {self.path}"
             )
         if stored.expires_at is None:
-            absences = presence(stored.figures, policy, stored.since, now)
-            return overview(stored.figures, absences) if absences else stored.health
+            figures = _vouched_for(stored)
+            absences = presence(figures, policy, stored.since, now)
+            return (
+                overview(figures, absences)
+                if absences or figures != stored.figures
+                else stored.health
+            )
         if now >= stored.expires_at:
             reason = (
                 f"the sink expired at {timestamp(stored.expires_at)}: its service is not running"
@@ -148,12 +150,12 @@ class Sink:
         with self.locked():
             stored = self.read() or Stored({}, {}, now, None)
             figures = {
-                name: each if stored.expires_at is None else _unvouched(each)
-                for name, each in stored.figures.items()
+                name: each
+                for name, each in _vouched_for(stored).items()
                 if not policy.retired(name, each.last_seen, now)
             }
             earlier = figures[source].readings if source in figures else []
-            figures[source] = SourceFigures(now, _superseded(earlier, fresh.readings))
+            figures[source] = SourceFigures(now, _superseded(earlier, fresh.readings), fresh.writer)
             health = overview(figures, presence(figures, policy, stored.since, now))
             self.write(Stored(health, figures, stored.since, None), now)
 
@@ -207,9 +209,26 @@ def _superseded(earlier: list[Reading], fresh: list[Reading]) -> list[Reading]:
     return list(readings.values())
 
 
-def _unvouched(figures: SourceFigures) -> SourceFigures:
-    reason = "the service that reported it has stopped"
-    return figures._replace(readings=[each.unconfirmed(reason) for each in figures.readings])
+def _vouched_for(stored: Stored) -> dict[str, SourceFigures]:
+    """The figures of a sink that no service holds, less the greens whose writer has died."""
+    figures = dict(stored.figures)
+    for name, each in figures.items():
+        died = each.writer and stored.host == os.uname().nodename and not _is_running(each.writer)
+        if died or stored.expires_at is not None:
+            reason = "the process that reported it has stopped"
+            figures[name] = SourceFigures(
+                each.last_seen, [r.unconfirmed(reason) for r in each.readings]
+            )
+    return figures
+
+
+def _is_running(pid: int) -> bool:
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)
 
 
 def _bytes_or_none(path: Path) -> bytes | None:
