@@ -14,7 +14,7 @@ from wirevet.contracts.catalog import Catalog, Choice
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.errors import ContractError, WirevetError
 from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.schema import Schema, from_mapping
+from wirevet.contracts.schema import Schema, from_mapping, in_draft
 from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
 from wirevet.engine.options import Options
@@ -81,13 +81,17 @@ class Contract:
         *,
         references: Mapping[str, Any] | None = None,
         formats: bool = False,
+        draft: str | int | None = None,
     ) -> Self:
-        """A contract that is one JSON Schema, of the draft that its `$schema` names (else 2020-12).
+        """A contract that is one JSON Schema, of the draft that its `$schema` names.
 
-        `references` holds other schemas by URI, for nothing is ever fetched. With `formats`, the
-        `format` keyword is asserted.
+        Without one it is of `draft`: 4, 6, 7, "2019-09" or "2020-12" (the default). `references`
+        holds other schemas by URI, for nothing is ever fetched. With `formats`, the `format`
+        keyword is asserted.
         """
         document = dict(schema) if isinstance(schema, Mapping) else schema
+        if draft is not None:
+            document = in_draft(document, draft)
         compiled = Schema(document, retriever=from_mapping(references or {}), formats=formats)
         return cls(contract_for_schema(compiled), Options(all_verdicts=True, split_arrays=False))
 

@@ -199,3 +199,21 @@ def test_a_neighbour_is_found_by_its_id_past_a_broken_file(folder, identity):
 def test_a_schema_given_in_python_reads_no_file(folder):
     with pytest.raises(wirevet.ContractError, match="never fetches"):
         wirevet.Contract.from_schema({"$ref": (folder / "shared.json").as_uri()})
+
+
+def test_a_draft_can_be_named_for_a_schema_that_names_none():
+    schema = {"minimum": 1, "exclusiveMinimum": True}
+    contract = wirevet.Contract.from_schema(schema, draft=4)
+    assert [contract.check(n).status for n in (1, 2)] == ["rejected", "accepted"]
+    own = {"$schema": DRAFTS["7"], "const": 1}  # draft 4 has no const
+    assert wirevet.Contract.from_schema(own, draft="4").check(2).status == "rejected"
+    with pytest.raises(wirevet.ContractError, match="draft is 4, 6, 7, 2019-09 or 2020-12, not 3"):
+        wirevet.Contract.from_schema(True, draft=3)
+
+
+@pytest.mark.parametrize("draft", DRAFTS)
+@pytest.mark.parametrize("referred", DRAFTS)
+def test_every_drafts_metaschema_is_there_offline(draft, referred):
+    contract = wirevet.Contract.from_schema({"$ref": DRAFTS[referred]}, draft=draft)
+    assert contract.check({"minLength": 1}).status == "accepted"
+    assert codes(contract.check({"minLength": -1})) == ["out_of_range"]

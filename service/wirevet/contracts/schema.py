@@ -13,12 +13,19 @@ import jsonschema_rs
 from wirevet.contracts.errors import ContractError
 from wirevet.contracts.faults import explain
 from wirevet.contracts.shape import Node, Shape
-from wirevet.contracts.text import pointer, quote
+from wirevet.contracts.text import either, pointer, quote
 from wirevet_client._verdicts import Finding
 
 Retriever = Callable[[str], Any]
 
 _ANONYMOUS = "urn:wirevet:schema"
+_DRAFTS = {
+    "4": "http://json-schema.org/draft-04/schema#",
+    "6": "http://json-schema.org/draft-06/schema#",
+    "7": "http://json-schema.org/draft-07/schema#",
+    "2019-09": "https://json-schema.org/draft/2019-09/schema",
+    "2020-12": "https://json-schema.org/draft/2020-12/schema",
+}
 
 
 class Schema:
@@ -88,6 +95,13 @@ class Schema:
         except jsonschema_rs.ValidationError as error:
             return explain([error], value, self.shape, at)
         return []
+
+
+def in_draft(document: Any, draft: str | int) -> Any:
+    """The schema, read as of `draft` unless it names its own."""
+    if str(draft) not in _DRAFTS:
+        raise ContractError(f"draft is {either(list(_DRAFTS))}, not {quote(draft)}")
+    return {"$schema": _DRAFTS[str(draft)], **document} if isinstance(document, dict) else document
 
 
 def read_json(path: Path) -> Any:

@@ -1,0 +1,81 @@
+"""Expected findings, written as `[LINE: ]CODE[ at PATH]`, and how actual ones differ from them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from wirevet.contracts.text import nearest, printable, quote
+from wirevet_client._verdicts import Finding
+
+_WRITTEN = re.compile(r"(?:(\d{1,12}): ?)?([\w.-]+)(?: at (/.*))?")
+_MOST_LISTED = 30
+
+
+class Expected(NamedTuple):
+    line: int | None
+    code: str
+    path: str | None
+
+    def fits(self, finding: Finding) -> bool:
+        return (
+            self.code == finding.code
+            and self.line in (None, finding.line)
+            and self.path in (None, finding.path)
+        )
+
+    def __str__(self) -> str:
+        line = "" if self.line is None else f"{self.line}: "
+        return printable(line + self.code + (f" at {self.path}" if self.path else ""))
+
+
+def expected_findings(codes: Iterable[str]) -> list[Expected]:
+    expected = []
+    for text in codes:
+        if not (match := _WRITTEN.fullmatch(text)):
+            raise ValueError(
+                f'write {quote(text)} as "CODE", "CODE at /PATH" or "LINE: CODE at /PATH"'
+            )
+        expected.append(Expected(int(match[1]) if match[1] else None, match[2], match[3]))
+    return expected
+
+
+def described(finding: Finding) -> str:
+    """It starts as an expectation is written, so that it can be copied into one."""
+    return f"{Expected(finding.line, finding.code, finding.path)}  ({printable(finding.message)})"
+
+
+def difference(expected: Sequence[Expected], findings: Sequence[Finding]) -> list[str]:
+    """The lines of a diff, with - for expected and + for found; none when the two agree."""
+    claims = _pair_off(expected, findings)
+    met = set(claims.values())
+    missing = [each for index, each in enumerate(expected) if index not in met]
+    extra = [each for index, each in enumerate(findings) if index not in claims]
+    if not missing and not extra:
+        return []
+    lines = [f"  {expected[index]}" for index in sorted(met)][:_MOST_LISTED]
+    for each in missing:
+        slip = nearest(each.code, [finding.code for finding in extra])
+        lines.append(f"- {each}  (expected, not found{f'; a slip for {slip}?' if slip else ''})")
+    lines += [f"+ {described(each)}" for each in extra[:_MOST_LISTED]]
+    if unlisted := len(extra[_MOST_LISTED:]):
+        lines.append(f"+ and {unlisted:,} more")
+    return lines
+
+
+def _pair_off(expected: Sequence[Expected], findings: Sequence[Finding]) -> dict[int, int]:
+    """For each finding, the expectation that it meets. A loose one yields to a narrow one."""
+    claims: dict[int, int] = {}
+
+    def claim(wanted: int, tried: set[int]) -> bool:
+        fitting = [index for index, each in enumerate(findings) if expected[wanted].fits(each)]
+        for index in sorted(fitting, key=claims.__contains__):
+            if index not in tried:
+                tried.add(index)
+                if index not in claims or claim(claims[index], tried):
+                    claims[index] = wanted
+                    return True
+        return False
+
+    for wanted in range(len(expected)):
+        claim(wanted, set())
+    return claims

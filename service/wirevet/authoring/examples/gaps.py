@@ -1,0 +1,77 @@
+"""What a contract declares and no passing example reaches."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from wirevet.authoring.examples.finding_targets import FindingTargets, Target
+from wirevet.authoring.examples.reading import read_examples
+from wirevet.authoring.examples.running import failure_of, run_example
+from wirevet.authoring.examples.value_targets import ValueTargets
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.compiler import compile_contract
+from wirevet.contracts.errors import ContractError
+from wirevet.contracts.model import CompiledContract
+from wirevet_client._verdicts import Finding
+
+
+class Reach:
+    """What one contract declares, and how much of that its own examples reach."""
+
+    def __init__(self, contract: CompiledContract) -> None:
+        findings, values = FindingTargets(contract.definition), ValueTargets(contract)
+        self.declared = [*findings.declared, *values.declared]
+        self.reached: set[Target] = set()
+        accepted: list[Any] = []
+        traced = _noting_accepted(compile_contract(findings.marked), accepted)
+        for example in read_examples(contract.definition):
+            if failure_of(contract, example):
+                continue
+            accepted.clear()
+            outcome = run_example(traced, example)
+            self.reached.update(findings.reached_by(outcome.findings))
+            versions = [each.version for each in outcome.verdicts if each.status == "accepted"]
+            for message, version in zip(accepted, versions, strict=True):
+                self.reached.update(values.reached_by(message, version))
+
+
+class Gaps:
+    """What is inherited needs reaching once, by any of the contracts that share it."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._reaches: dict[str, Reach] = {}
+
+    def of(self, name: str) -> list[str]:
+        own = self._reach(name)
+        gaps = [each for each in own.declared if each not in own.reached]
+        for relative in self._relatives(name):
+            if not gaps:
+                break
+            try:
+                reached = self._reach(relative).reached
+            except ContractError:
+                continue  # it reaches nothing, and its own test says why
+            gaps = [each for each in gaps if each not in reached]
+        return [each.label for each in gaps]
+
+    def _reach(self, name: str) -> Reach:
+        if name not in self._reaches:
+            self._reaches[name] = Reach(self._catalog[name])
+        return self._reaches[name]
+
+    def _relatives(self, name: str) -> Iterator[str]:
+        def founder(name: str) -> object:
+            return self._catalog.entry(name).definition.lineage[-1].path.resolve()
+
+        return (each for each in self._catalog.names if founder(each) == founder(name))
+
+
+def _noting_accepted(contract: CompiledContract, accepted: list[Any]) -> CompiledContract:
+    """The engine gathers from each accepted message, however the input was framed and parsed."""
+
+    def gather(root: Any, part: Any, run: Any, out: list[Finding]) -> None:
+        accepted.append(root)
+        contract.gather["messages"](root, part, run, out)
+
+    return replace(contract, gather={**contract.gather, "messages": gather})

@@ -1,0 +1,117 @@
+"""Reading a contract's examples: inputs, each with exactly what must be found in it."""
+
+import gzip
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wirevet.authoring.examples.expected import Expected, expected_findings
+from wirevet.contracts.definition import Definition
+from wirevet.contracts.errors import ContractError
+from wirevet.contracts.text import quote
+from wirevet.contracts.toml_files import read_toml, require_layout
+from wirevet.engine.run import Ending
+
+FOLDER_NAME = "examples"
+
+_LAYOUT = Path(__file__).with_name("layout.schema.json")
+_INPUTS = ("message", "stream", "file")
+_FOR_STREAMS = ("rejected", "ignored", "stall", "end")
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    path: Path
+    """The file that declares it."""
+    data: bytes
+    alone: bool = False
+    """Whether it is one message, to which no stream rule applies."""
+    codes: list[Expected] = field(default_factory=list)
+    rejected: int = 0
+    ignored: int = 0
+    stall: float | None = None
+    ending: Ending = field(default_factory=Ending)
+
+
+def folder_of(definition: Definition) -> Path:
+    return definition.path.parent / FOLDER_NAME
+
+
+def read_examples(definition: Definition) -> list[Example]:
+    """An input file that no table names is an example too, so that none lies there unread."""
+    for base in definition.lineage:
+        if base.abstract and _files(folder_of(base)):
+            raise ContractError(
+                f"{folder_of(base)}: an abstract contract runs no examples; "
+                "move them to a contract that extends it"
+            )
+    files = _files(folder_of(definition))
+    examples: list[Example] = []
+    named: set[Path] = set()
+    for path in files:
+        if path.suffix.lower() == ".toml":
+            tables = _tables(path)
+            examples += [_example(path, table) for table in tables]
+            named |= {path, *(path.parent / each["file"] for each in tables if "file" in each)}
+    named = {path.resolve() for path in named}
+    loose = [path for path in files if path.resolve() not in named]
+    return examples + [Example("has no findings", path, _read(path)) for path in loose]
+
+
+def _files(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and path.suffix.lower() != ".md"
+        and not any(step.startswith(".") for step in path.relative_to(folder).parts)
+    ]
+
+
+def _tables(path: Path) -> list[dict[str, Any]]:
+    data = read_toml(path)
+    require_layout(data, _LAYOUT, str(path))
+    names = [table["name"] for table in data["example"]]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ContractError(f"{path}: two examples have the name {quote(twice[0])}")
+    return list(data["example"])
+
+
+def _example(path: Path, table: dict[str, Any]) -> Example:
+    where = f"{path}: example {quote(table['name'])}"
+    given = [key for key in _INPUTS if key in table]
+    if len(given) != 1:
+        raise ContractError(f"{where}: give exactly one of message, stream and file")
+    alone = given == ["message"]
+    if alone and (stray := [key for key in _FOR_STREAMS if key in table]):
+        raise ContractError(
+            f"{where}: {stray[0]} is for a stream or a file; a message has a status"
+        )
+    if not alone and "status" in table:
+        raise ContractError(f"{where}: status is for a message; count these in rejected or ignored")
+    try:
+        codes = expected_findings(table.get("codes", []))
+    except ValueError as error:
+        raise ContractError(f"{where}: codes: {error}") from None
+    return Example(
+        table["name"],
+        path,
+        _read(path.parent / table["file"]) if "file" in table else table[given[0]].encode(),
+        alone,
+        codes,
+        rejected=int(table.get("rejected", table.get("status") == "rejected")),
+        ignored=int(table.get("ignored", table.get("status") == "ignored")),
+        stall=table.get("stall"),
+        ending=Ending(**table.get("end", {})),
+    )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        data = path.read_bytes()
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (OSError, EOFError, zlib.error, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ContractError(f"cannot read {path}: {cause}") from None

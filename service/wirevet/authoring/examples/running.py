@@ -1,0 +1,51 @@
+"""Putting an example through the engine, and comparing the outcome with what it expects."""
+
+from typing import NamedTuple
+
+from wirevet.authoring.examples.expected import difference
+from wirevet.authoring.examples.reading import Example
+from wirevet.contracts.catalog import Choice
+from wirevet.contracts.model import CompiledContract
+from wirevet.engine.batch import BatchCheck, frames_of
+from wirevet.engine.options import Options
+from wirevet.engine.stream import StreamCheck
+from wirevet_client._verdicts import Finding, Verdict
+
+_OPTIONS = Options(all_verdicts=True)
+
+
+class Outcome(NamedTuple):
+    verdicts: list[Verdict]
+    findings: list[Finding]
+    """Those of the messages, then those of the stream."""
+
+
+def run_example(contract: CompiledContract, example: Example) -> Outcome:
+    if example.alone:
+        frames = frames_of([example.data], _OPTIONS.max_bytes)
+        verdicts = BatchCheck(Choice(contract), _OPTIONS).feed_frames(frames, 0.0)
+        return Outcome(verdicts, verdicts[0].findings)
+    check = StreamCheck(Choice(contract), _OPTIONS)
+    verdicts = check.feed(example.data, 0.0)
+    if example.stall is not None:
+        verdicts += check.stall(example.stall, 0.0)[0]
+    rest, whole = check.finish(example.ending, 0.0)
+    verdicts += rest
+    located = [each._replace(line=v.line) for v in verdicts for each in v.findings]
+    return Outcome(verdicts, located + whole.findings)
+
+
+def failure_of(contract: CompiledContract, example: Example) -> list[str]:
+    """The lines of a diff, or none when the example passes."""
+    verdicts, findings = run_example(contract, example)
+    statuses: list[str] = [verdict.status for verdict in verdicts]
+    lines = []
+    if example.alone:
+        wanted = "rejected" if example.rejected else "ignored" if example.ignored else "accepted"
+        if statuses != [wanted]:
+            lines += [f'- status = "{wanted}"', f'+ status = "{statuses[0]}"']
+    else:
+        for status, count in (("rejected", example.rejected), ("ignored", example.ignored)):
+            if (found := statuses.count(status)) != count:
+                lines += [f"- {status} = {count}", f"+ {status} = {found}"]
+    return lines + difference(example.codes, findings)

@@ -1,0 +1,1 @@
+"""Inferring a starter contract from traffic."""

@@ -1,0 +1,77 @@
+"""Finding the version field, and the tags that tell kinds of message apart."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from wirevet.authoring.infer.names import is_data, tag_rank
+from wirevet.authoring.infer.profile import NON_FINITE, Profile
+from wirevet.authoring.infer.survey import Groups
+
+_MAX_VERSIONS = 4  # more of them count a record's edits, not a format's
+_ENOUGH_OF_A_KIND = 5
+
+
+class Split(NamedTuple):
+    field: str
+    parts: dict[Any, Groups]
+
+
+def find_version(groups: Groups) -> Split | None:
+    splits = (each for each in _splits(groups, int) if len(each.parts) <= _MAX_VERSIONS)
+    return max(splits, key=lambda each: len(each.field), default=None)
+
+
+def find_tag(groups: Groups, everything: Profile) -> Split | None:
+    """The field whose value best foretells which other fields a message has."""
+    objects = {marks: each for marks, each in groups.items() if marks}
+    if _objects(objects) < _objects(groups):
+        return None
+    scored = [
+        (tag_rank(split.field), gain, split)
+        for split in _splits(objects, str)
+        # A discriminator covers its field in every message, and NaN passes only uncovered.
+        if (seen := everything.fields.get(split.field)) and not seen.kinds[NON_FINITE]
+        if (gain := _gain(split))
+    ]
+    return max(scored, key=lambda each: each[:2])[2] if scored else None
+
+
+def having(groups: Groups, field: str, value: str | int) -> Groups:
+    return {marks: each for marks, each in groups.items() if (field, value) in marks}
+
+
+def _objects(groups: Groups) -> int:
+    return sum(each.kinds["object"] for each in groups.values())
+
+
+def _splits(groups: Groups, kind: type) -> Iterator[Split]:
+    """By each field that all the messages have, with a value of that kind."""
+    marked = [{key: value for key, value in marks if type(value) is kind} for marks in groups]
+    for field in sorted(set(marked[0]).intersection(*marked) if marked else ()):
+        values = sorted({each[field] for each in marked})
+        yield Split(field, {value: having(groups, field, value) for value in values})
+
+
+def _gain(split: Split) -> float:
+    """How many traits a message has, on average, that all of its kind have and some kind lacks."""
+    kinds = [Profile.of(part.values()) for part in split.parts.values()]
+    total = sum(each.count for each in kinds)
+    is_conventional = tag_rank(split.field) > 0
+    if not is_conventional:  # among few messages, any field seems to explain the others
+        kinds = [each for each in kinds if each.count >= _ENOUGH_OF_A_KIND]
+    if len(kinds) < 2:
+        return 0
+    shared = set.intersection(*(set(_traits(each, (), always=False)) for each in kinds))
+    gain = sum(each.count * len(set(_traits(each, (), always=True)) - shared) for each in kinds)
+    return gain / total if is_conventional or gain >= total / 2 else 0
+
+
+def _traits(profile: Profile, path: tuple[str, ...], *, always: bool) -> Iterator[object]:
+    """The fields, and the types, that were there always or else at least once."""
+    yield path
+    types = {"number" if kind in ("integer", NON_FINITE) else kind for kind in +profile.kinds}
+    if not always or len(types) == 1:
+        yield from ((path, each) for each in types - {"null"})
+    for key in profile.steady if always else profile.fields:
+        if not is_data(key):
+            yield from _traits(profile.fields[key], (*path, key), always=always)

@@ -1,0 +1,82 @@
+"""What the spelling of a key or a value says about it."""
+
+import re
+from functools import lru_cache
+
+from wirevet.contracts.text import mask_secrets, names_a_secret
+
+_LONGEST_KEY = 120
+_LONGEST_LABEL = 64
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LABEL = re.compile(r"[A-Za-z][A-Za-z0-9_.:/ -]*")
+_PLAIN_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{1,16}+(?:[A-Z][a-z]{2,16}+)*|[A-Z]{1,16}+)[_.-]?)++")
+_SERIAL = re.compile(r"\d{4}|(?:\d+[A-Za-z]+){3}")
+_DATA_KEY = re.compile(r"^[\d/~]|\w@\w|://|[/\\].*[/\\.]|\d{4}|(?:\d+[a-f]+){3}|[-:]\d")
+_VERSION = re.compile(r"v|ver|((schema|format|protocol|contract|message|msg|event) )?version")
+
+_TAGS = "type kind event subtype op method action command cmd tag"
+_SECRETS = "token secret secrets password passwd pwd passphrase credential credentials cookie auth"
+_OPEN_ENDED = (
+    "id ids uuid guid key keys hash sha name names user users username login author owner email "
+    "customer account tenant session host hostname ip url uri path file dir cwd branch model "
+    "version city country text message msg content title description summary comment note query "
+    "prompt output input body delta by"
+)
+_WHOLE = "id count index idx seq sequence line port pid tokens bytes epoch attempt attempts retries"
+
+
+@lru_cache(maxsize=4096)
+def _words(key: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(key)) or ("",)
+
+
+def can_be_written(key: str) -> bool:
+    """Contracts are committed, so a key that is itself a secret stays out of them."""
+    return len(key) <= _LONGEST_KEY and mask_secrets(key) == key
+
+
+def is_data(key: str) -> bool:
+    """An id, a date or a path, rather than the name of a field."""
+    return _DATA_KEY.search(key) is not None
+
+
+def is_label(value: str) -> bool:
+    """Whether a string could name a kind of message."""
+    return len(value) <= _LONGEST_LABEL and _is_label(value)
+
+
+@lru_cache(maxsize=4096)
+def _is_label(value: str) -> bool:
+    return bool(_LABEL.fullmatch(value)) and not _SERIAL.search(value) and can_be_written(value)
+
+
+def is_plain_words(value: object) -> bool:
+    """As in `goal_found`, `IN_PROGRESS` or `rateLimited`: no digits, spaces or random letters."""
+    return isinstance(value, str) and len(value) <= 40 and bool(_PLAIN_WORDS.fullmatch(value))
+
+
+def holds_secrets(key: str) -> bool:
+    return names_a_secret(key) or not set(_words(key)).isdisjoint(_SECRETS.split())
+
+
+def is_open_ended(key: str) -> bool:
+    """Whether the field will take new values, however few were seen."""
+    return holds_secrets(key) or _words(key)[-1] in _OPEN_ENDED.split()
+
+
+def tag_rank(key: str) -> int:
+    """2 for `type`, 1 for `event_type` or `event_name`, 0 for a name that tags seldom have."""
+    words = _words(key)
+    if words[-1] == "name" and len(words) == 2:
+        return int(words[0] in ("event", "type"))
+    return 0 if words[-1] not in _TAGS.split() else 2 if len(words) == 1 else 1
+
+
+def names_a_version(key: str) -> bool:
+    return _VERSION.fullmatch(" ".join(_words(key))) is not None and not re.search(r"\d", key)
+
+
+def names_a_whole_number(key: str) -> bool:
+    words = _words(key)
+    return words[-1] in _WHOLE.split() or (len(words) > 1 and words[0] in ("n", "num"))

@@ -1,0 +1,113 @@
+"""The parts of a starter's contract.toml, each with a comment on what to look over."""
+
+import json
+import keyword
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from wirevet.authoring.infer.names import is_data, tag_rank
+from wirevet.authoring.infer.profile import NON_FINITE, Profile
+from wirevet.contracts.text import excerpt, pointer
+
+_LISTED = 8
+_DETECTING_KEYS = 4
+_DETECTING_TAGS = 30
+_GUESSES = {
+    "enum": "Enums, which reject any value that was not seen",
+    "map": "Maps, whose keys are free",
+    "mixed": "Seen with several types, which may be a fault of the producer",
+    "null": "Only ever null, so any type passes",
+    "nan": "Seen as NaN or Infinity, so their schemas are empty",
+}
+
+
+def comment(text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent="# ", subsequent_indent="# ")
+
+
+def setting(key: str, value: Any) -> str:
+    return f"{_key(key)} = {_value(value)}"
+
+
+def _key(key: str) -> str:
+    return key if key.isascii() and key.replace("_", "a").isalnum() else _value(key)
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(setting(*each) for each in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def things_to_look_over(guesses: dict[str, set[tuple[str, ...]]]) -> Iterator[str]:
+    for kind, title in _GUESSES.items():
+        if places := [excerpt(pointer(path) or "the message") for path in sorted(guesses[kind])]:
+            more = f" and {len(places) - _LISTED} more" if places[_LISTED:] else ""
+            yield f"{title}: {', '.join(places[:_LISTED])}{more}."
+
+
+def detection(everything: Profile, telltales: list[str] | None, tags: dict[str, Any]) -> list[str]:
+    """`tags` holds the values of the discriminator, if there is one."""
+    if not everything.kinds["object"]:
+        note = "Only objects can be detected, so ask for this contract with --contract."
+        return [comment(note), setting("detect", "not is_object(root)")]
+    keys = [key for key in everything.steady if not is_data(key) and key not in tags]
+    tags = tags or _constant_tag(everything, keys)
+    # The longer a name, the less likely it is that other traffic has it too.
+    keys = sorted((key for key in keys if key not in tags), key=len, reverse=True)
+    tests = [_is_one_of(*each) for each in tags.items()] + [f"{key!r} in root" for key in keys]
+    if not tests:
+        anything = " or ".join(f"{key!r} in root" for key in telltales or ()) or "is_object(root)"
+        note = "The messages share no field. Narrow this, or it will claim other traffic too."
+        return [comment(note), setting("detect", anything)]
+    tests = tests[:_DETECTING_KEYS]
+    lines = [
+        comment("This should hold for no other traffic."),
+        setting("detect", " and ".join(tests)),
+    ]
+    if half := len(tests) // 2:
+        halves = " or ".join(" and ".join(each) for each in (tests[:half], tests[half:]))
+        note = "Still recognises a producer that has dropped one of those fields."
+        lines += [comment(note), setting("guess", halves)]
+    return lines
+
+
+def _constant_tag(everything: Profile, keys: list[str]) -> dict[str, Any]:
+    for key in keys:
+        seen = everything.fields[key]
+        if tag_rank(key) == 2 and len(seen.values or ()) == 1 and set(+seen.kinds) == {"string"}:
+            return {key: seen.values}
+    return {}
+
+
+def _is_one_of(key: str, tags: Iterable[str]) -> str:
+    is_name = key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
+    field = key if is_name and key not in ("root", "true", "false", "null") else f"root[{key!r}]"
+    first, *rest = tags
+    if len(rest) >= _DETECTING_TAGS:
+        return f"is_text({field})"
+    return f"{field} in {[first, *rest]!r}" if rest else f"{field} == {first!r}"
+
+
+def number_rules(everything: Profile, places: set[tuple[str, ...]]) -> Iterator[list[str]]:
+    """A schema cannot both type a field and let NaN through, but a rule can."""
+    for path in sorted(places):
+        seen: Profile | None = everything
+        for key in path:
+            seen = seen and seen.fields.get(key)
+        if not seen or "*" in path or set(+seen.kinds) - {"integer", "number", "null", NON_FINITE}:
+            continue
+        field = "root" + "".join(f"[{key!r}]" for key in path)
+        name = excerpt(path[-1], 60).replace("{", "{{").replace("}", "}}")
+        # Lint compares the first step of a path with the fields' names as they are spelt.
+        is_escaped = pointer(path[:1]) != f"/{path[0]}" or not "".join(path).isprintable()
+        yield [
+            "[[rule]]",
+            setting("code", "wrong_type"),
+            setting("severity", "error"),
+            setting("rejects", True),
+            *([] if is_escaped else [setting("path", pointer(path))]),
+            setting("when", f"{field} != null and not is_number({field})"),
+            setting("message", f"{name} must be a number, NaN or null"),
+        ]

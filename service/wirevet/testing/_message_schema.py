@@ -1,0 +1,107 @@
+"""One schema for a contract's whole messages: envelope, versions, discriminators and `select`."""
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.schema_set import within
+from wirevet.contracts.syntax import parse
+from wirevet.testing._normal_form import NormalForm
+
+_LITERALS = {"true": True, "false": False}
+_SECTIONS_TO_ONE_ABSENT = 4
+
+
+def message_schema(contract: CompiledContract, form: NormalForm) -> dict[str, Any]:
+    data, versioning = contract.definition.data, contract.versioning
+    sections = []
+    for version, schema in versioning.schemas.items():
+        parts = [form.add(schema)]
+        parts += [
+            _known_tags(table, schema.shape.always_required)
+            for table in data.get("discriminator", ())
+        ]
+        if versioning.field:
+            is_required = version != versioning.default
+            parts.append(_having([versioning.field], {"const": version}, required=is_required))
+        sections.append(_having(versioning.path, {"allOf": parts}))
+    if versioning.optional and versioning.path:
+        absent = _having(versioning.path, {"type": "null"}, required=False)
+        sections = [*sections * _SECTIONS_TO_ONE_ABSENT, absent]
+    whole: list[Any] = [{"anyOf": sections}]
+    if contract.envelope:
+        whole.append(form.add(contract.envelope))
+    if contract.select:
+        whole += [{"type": "object"}, _selected(parse(data["select"]), data)]
+    return {"allOf": whole}
+
+
+def _known_tags(table: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    """Another tag is drawn only if it has a schema: an unknown one is drift, not the contract."""
+    field = table["field"].split(".")
+    tags = [_having(field, {"const": tag}) for tag in table["schemas"]]
+    if "fallback" in table:
+        tags.append(_having(field, {"type": "string", "not": {"enum": list(table["schemas"])}}))
+    if table["field"] not in required:
+        tags.append(_having(field, False, required=False))
+    scope = [_having(name.split("."), {"enum": values}) for name, values in within(table).items()]
+    return {"if": {"allOf": scope}, "then": {"anyOf": tags}} if scope else {"anyOf": tags}
+
+
+def _having(path: Sequence[str], test: Any, *, required: bool = True) -> Any:
+    for step in reversed(path):
+        test = {"type": "object", "required": [step] * required, "properties": {step: test}}
+    return test
+
+
+def _selected(node: ast.expr, data: dict[str, Any]) -> Any:
+    """What an expression needs, as far as it names values that chance would never draw."""
+    if isinstance(node, ast.BoolOp):
+        keyword = "allOf" if isinstance(node.op, ast.And) else "anyOf"
+        return {keyword: [_selected(each, data) for each in node.values]}
+    if isinstance(node, ast.Name) and node.id in data.get("define", ()):
+        return _selected(parse(data["define"][node.id]), data)
+    match node:
+        case ast.Compare(left, [ast.Eq() | ast.In() as operator], [right]):
+            values = _constants(right, data)
+            if isinstance(operator, ast.In) and not _is_list(right, data):
+                values = []
+            if isinstance(operator, ast.Eq) and not values:
+                left, values = right, _constants(left, data)
+            if values and (path := _path(left, data)):
+                return _having(path, {"enum": values})
+        case ast.Compare(left, [ast.NotEq()], [ast.Name("null")]) if path := _path(left, data):
+            return _having(path, True)
+        case ast.Call(ast.Name("starts_with"), [subject, ast.Constant(str(prefix)), *_]):
+            if path := _path(subject, data):
+                escaped = "".join("\\" * (c in r"\.+*?()|[]{}^$") + c for c in prefix)
+                return _having(path, {"type": "string", "pattern": f"^{escaped}"})
+    return True
+
+
+def _is_list(node: ast.expr, data: dict[str, Any]) -> bool:
+    named = data.get("thresholds", {}).get(node.id) if isinstance(node, ast.Name) else None
+    return isinstance(node, ast.List) or isinstance(named, list)
+
+
+def _constants(node: ast.expr, data: dict[str, Any]) -> list[Any]:
+    if isinstance(node, ast.List):
+        return [value for each in node.elts for value in _constants(each, data)]
+    if isinstance(node, ast.Name):
+        value = (_LITERALS | data.get("thresholds", {})).get(node.id, [])
+        return value if isinstance(value, list) else [value]
+    return [node.value] if isinstance(node, ast.Constant) else []
+
+
+def _path(node: ast.expr, data: dict[str, Any]) -> list[str] | None:
+    match node:
+        case ast.Name("root"):
+            return []
+        case ast.Name(name) if name not in data.get("define", ()):
+            return [name]
+        case ast.Call(ast.Name("field"), [ast.Constant(str(name))]):
+            return [name]
+        case ast.Attribute(holder, name) | ast.Subscript(holder, ast.Constant(str(name))):
+            return None if (path := _path(holder, data)) is None else [*path, name]
+    return None

@@ -1,0 +1,76 @@
+"""A real `wirevet serve` process for one test."""
+
+import json
+import select
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from wirevet.testing._project import Project
+from wirevet_client import Client
+
+_PATIENCE_SECONDS = 60
+
+
+class Service:
+    """What the `wirevet_service` fixture gives."""
+
+    address: str
+    """HOST:PORT, for a producer in any language."""
+    sink: Path
+    """The Markdown file that it keeps health in."""
+
+    def __init__(self, project: Project, folder: Path) -> None:
+        self.sink = folder / "health.md"
+        self._log = folder / "serve.log"
+        self._clients: list[Client] = []
+        settings = project.settings.path
+        if not project.settings.data:
+            (settings := folder / "wirevet.toml").touch()  # or it would look in the folders above
+        command = [sys.executable, "-m", "wirevet", "serve", "--listen", "127.0.0.1:0"]
+        command += [f"--sink={self.sink}", f"--config={settings}"]
+        command += [f"--contracts={each}" for each in project.contracts]
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, cwd=folder
+            )
+        try:
+            self.address = self._await_address()
+        except BaseException:
+            self.stop()
+            raise
+
+    def client(self, **settings: Any) -> Client:
+        """Takes the settings of `Client`, such as `source` and `contract`. It is closed for you."""
+        self._clients.append(Client(self.address, **settings))
+        return self._clients[-1]
+
+    def health(self) -> dict[str, Any]:
+        """The health, once all that its clients have posted has arrived."""
+        if not all(each.flush(timeout=_PATIENCE_SECONDS) for each in self._clients):
+            pytest.fail("the service did not take all that was posted", pytrace=False)
+        with Client(self.address) as client:
+            return client.health()
+
+    def stop(self) -> None:
+        """Closes its clients and ends the process. The fixture calls it."""
+        while self._clients:
+            self._clients.pop().close()
+        self._process.terminate()
+        try:
+            self._process.wait(_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        if self._process.stdout:
+            self._process.stdout.close()
+
+    def _await_address(self) -> str:
+        out = self._process.stdout
+        if out and select.select([out], [], [], _PATIENCE_SECONDS)[0] and (line := out.readline()):
+            return str(json.loads(line)["grpc"])
+        log = self._log.read_text(errors="replace").strip()
+        pytest.fail(f"wirevet serve did not start: {log or 'it said nothing'}", pytrace=False)

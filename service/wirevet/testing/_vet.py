@@ -1,0 +1,137 @@
+"""Assertions about messages and streams."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from wirevet import _api
+from wirevet._api import Contract, Stream, StreamReport
+from wirevet.authoring.examples.expected import difference, expected_findings
+from wirevet.contracts.catalog import Choice
+from wirevet.engine.frames import DEFAULT_MAX_BYTES
+from wirevet.engine.options import Options
+from wirevet.testing._failures import headline, message_view, stream_view
+from wirevet.testing._project import Project
+from wirevet_client._verdicts import Finding, Verdict
+
+FailOn = Literal["error", "warning"]
+Codes = str | Iterable[str] | None
+
+_FAILING = {"error": ("error",), "warning": ("error", "warning")}
+
+
+class Vet:
+    """What the `vet` fixture gives. `codes` lists every finding that is expected, exactly."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+
+    def conforms(
+        self,
+        message: object,
+        contract: str | Contract | None = None,
+        *,
+        codes: Codes = None,
+        fail_on: FailOn = "error",
+    ) -> Verdict:
+        """The message is accepted, with just `codes`, or else with no finding up to `fail_on`."""
+        __tracebackhide__ = True
+        verdict = _api._check(message, *self._choose(contract))
+        problem = _unwanted(verdict.findings, codes, fail_on)
+        if verdict.status != "accepted":
+            problem = [headline(f"is {verdict.status}", verdict.findings)]
+        _require_none(problem, "the message", verdict.contract, message_view(message, verdict))
+        return verdict
+
+    def rejects(
+        self, message: object, contract: str | Contract | None = None, *, codes: Codes = None
+    ) -> Verdict:
+        """The message is rejected, with just `codes` if they are given."""
+        __tracebackhide__ = True
+        verdict = _api._check(message, *self._choose(contract))
+        problem = _unexpected(verdict.findings, codes)
+        if verdict.status != "rejected":
+            problem = [f"is {verdict.status}, not rejected", *problem[1:]]
+        _require_none(problem, "the message", verdict.contract, message_view(message, verdict))
+        return verdict
+
+    def stream_conforms(
+        self,
+        stream: Stream,
+        contract: str | Contract | None = None,
+        *,
+        codes: Codes = None,
+        fail_on: FailOn = "error",
+    ) -> StreamReport:
+        """No message is rejected, and the findings are just `codes`, or none is up to `fail_on`."""
+        __tracebackhide__ = True
+        stream = _rereadable(stream)
+        report = _api._check_stream(stream, *self._choose(contract))
+        problem = _unwanted(report.all_findings, codes, fail_on)
+        if rejected := [each for each in report.verdicts if each.status == "rejected"]:
+            findings = [each._replace(line=rejected[0].line) for each in rejected[0].findings]
+            share = f"{len(rejected):,} of {report.counts.messages:,}"
+            problem = [headline(f"has {share} messages rejected", findings)]
+        _require_none(problem, "the stream", report.contract, stream_view(stream, report))
+        return report
+
+    def stream_rejects(
+        self, stream: Stream, contract: str | Contract | None = None, *, codes: Codes = None
+    ) -> StreamReport:
+        """A message is rejected or there is an error, with just `codes` if they are given."""
+        __tracebackhide__ = True
+        stream = _rereadable(stream)
+        report = _api._check_stream(stream, *self._choose(contract))
+        problem = _unexpected(report.all_findings, codes)
+        if report:
+            problem = ["conforms, and is not rejected", *problem[1:]]
+        elif codes is None and not report.counts.accepted + report.counts.rejected:
+            problem = [headline("was not checked at all", report.findings)]
+        _require_none(problem, "the stream", report.contract, stream_view(stream, report))
+        return report
+
+    def _choose(self, contract: str | Contract | None) -> tuple[Choice, Options]:
+        __tracebackhide__ = True
+        if not isinstance(contract, str | None):
+            return _api._choose(contract, None)
+        limit = self._project.settings.options().get("max_message_bytes", DEFAULT_MAX_BYTES)
+        try:
+            return self._project.catalog.choose(contract), Options(limit, all_verdicts=True)
+        except _api.WirevetError as error:
+            raise error.with_traceback(None) from None  # the sentence says it all
+
+
+def _unwanted(findings: Sequence[Finding], codes: Codes, fail_on: FailOn) -> list[str]:
+    if fail_on not in _FAILING:
+        raise ValueError(f"fail_on is 'error' or 'warning', not {fail_on!r}")
+    if codes is not None:
+        return _unexpected(findings, codes)
+    failing = [each for each in findings if each.severity in _FAILING[fail_on]]
+    return [headline("does not conform", failing)] if failing else []
+
+
+def _unexpected(findings: Sequence[Finding], codes: Codes) -> list[str]:
+    if codes is None:
+        return []
+    lines = difference(expected_findings([codes] if isinstance(codes, str) else codes), findings)
+    return ["has other findings than expected", *lines] if lines else []
+
+
+def _require_none(
+    problem: list[str], subject: str, contract: str | None, view: Iterator[str]
+) -> None:
+    __tracebackhide__ = True
+    if problem:
+        heading = f"{contract + ': ' if contract else ''}{subject} {problem[0]}"
+        raise AssertionError("\n".join([heading, *problem[1:], "", *view]).rstrip())
+
+
+def _rereadable(stream: Stream) -> Stream:
+    """A failure shows the messages, so a file or a generator is read only once, here."""
+    if isinstance(stream, os.PathLike):
+        return Path(stream).read_bytes()
+    if isinstance(stream, io.IOBase):
+        return stream.read()  # type: ignore[no-any-return]
+    return stream if isinstance(stream, bytes | str | Mapping) else list(stream)
