@@ -1,5 +1,6 @@
 """The Python interface. It reads the same wirevet.toml as the commands, so the two agree."""
 
+import gzip
 import io
 import os
 import time
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog, Choice
@@ -135,10 +136,7 @@ def _check_stream(stream: Stream, choice: Choice, options: Options) -> StreamRep
     if isinstance(stream, Mapping):
         raise TypeError("a stream is JSON Lines text or a list of messages; use check() for one")
     now, checker = time.time(), StreamCheck(choice, options)
-    if isinstance(stream, os.PathLike):
-        stream = Path(stream).read_bytes()
-    elif isinstance(stream, io.IOBase):
-        stream = stream.read()
+    stream = _contents(stream)
     if isinstance(stream, bytes | str):
         verdicts = checker.feed(encode(stream), now)
     else:
@@ -153,6 +151,16 @@ def _check_stream(stream: Stream, choice: Choice, options: Options) -> StreamRep
     return StreamReport(
         whole.contract, whole.counts, verdicts + rest, whole.findings, whole.values, health
     )
+
+
+def _contents(stream: Stream) -> bytes | str | Iterable[object]:
+    """A file is read whole, through gzip if need be, as `wirevet check` reads it."""
+    if isinstance(stream, io.IOBase):
+        return cast(bytes | str, stream.read())
+    if not isinstance(stream, os.PathLike):
+        return stream
+    data = Path(stream).read_bytes()
+    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
 
 
 def _frame(line: int, message: object, options: Options) -> Frame:

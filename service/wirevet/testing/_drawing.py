@@ -124,7 +124,7 @@ class Drawing:
         """`fields` holds what was drawn before, and under how many schemas."""
         required = [name for each in flat for name in each.get("required", ())]
         declared = [name for each in flat for name in each.get("properties", ())]
-        least = max(_all(flat, "minProperties"), default=0)
+        least = int(max(_all(flat, "minProperties"), default=0))
         extra = (
             [] if fields else self._other_names(flat, least - len({*declared, *required}), depth)
         )

@@ -1,6 +1,7 @@
 """A real `wirevet serve` process for one test."""
 
 import json
+import os
 import select
 import subprocess
 import sys
@@ -9,10 +10,14 @@ from typing import Any
 
 import pytest
 
+from wirevet._settings import FILE_NAME
+from wirevet.authoring.infer.toml_text import setting
 from wirevet.testing._project import Project
 from wirevet_client import Client
 
 _PATIENCE_SECONDS = 60
+# The settings that decide verdicts and health. The others may name a real store, sink or port.
+_KEPT = ("override", "sources", "max_message_bytes")
 
 
 class Service:
@@ -20,22 +25,31 @@ class Service:
 
     address: str
     """HOST:PORT, for a producer in any language."""
+    folder: Path
+    """Its temporary working directory, which holds all that it writes."""
     sink: Path
     """The Markdown file that it keeps health in."""
 
     def __init__(self, project: Project, folder: Path) -> None:
+        self.folder = folder
         self.sink = folder / "health.md"
         self._log = folder / "serve.log"
         self._clients: list[Client] = []
-        settings = project.settings.path
-        if not project.settings.data:
-            (settings := folder / "wirevet.toml").touch()  # or it would look in the folders above
+        settings = folder / FILE_NAME
+        kept = [setting(*each) for each in project.settings.data.items() if each[0] in _KEPT]
+        settings.write_text("\n".join(kept), "utf-8")
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("WIREVET_")}
         command = [sys.executable, "-m", "wirevet", "serve", "--listen", "127.0.0.1:0"]
         command += [f"--sink={self.sink}", f"--config={settings}"]
         command += [f"--contracts={each}" for each in project.contracts]
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log, cwd=folder
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=folder,
+                env=environment,
             )
         try:
             self.address = self._await_address()

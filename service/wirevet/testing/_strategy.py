@@ -28,18 +28,24 @@ _ATTEMPTS = 5
 
 
 def messages(contract: str | Contract, *, contracts: Folders = None) -> st.SearchStrategy[Any]:
-    """Messages, as Python values, that a contract or a member of a family accepts alone."""
+    """Messages, as Python values, that `wirevet.check` accepts for a contract or a family."""
     choice, options = _api._choose(contract, contracts)
     members = [choice.contract] if choice.contract else [e.contract for e in choice.candidates]
-    readers = [each for each in members if not each.reads_text]
-    if not readers:
-        raise WirevetError(f"{members[0].name} reads text, so it has no schema to draw from")
+    described = [each for each in members if _has_a_schema(each)]
+    if not described:
+        raise WirevetError(f"{members[0].name} has no schema to draw messages from")
     # Its first use builds Unicode tables, which inside a test would fail a health check.
     st.text().validate()
-    return st.one_of([_accepted_by(each, options) for each in readers])
+    return st.one_of([_accepted(each, choice, options) for each in described])
 
 
-def _accepted_by(contract: CompiledContract, options: Options) -> st.SearchStrategy[Any]:
+def _has_a_schema(contract: CompiledContract) -> bool:
+    return not (contract.reads_text or contract.definition.data.get("last_resort"))
+
+
+def _accepted(
+    contract: CompiledContract, choice: Choice, options: Options
+) -> st.SearchStrategy[Any]:
     form = NormalForm()
     schema = message_schema(contract, form)
 
@@ -48,7 +54,7 @@ def _accepted_by(contract: CompiledContract, options: Options) -> st.SearchStrat
         for _ in range(_ATTEMPTS):
             with suppress(NoValue):
                 message = Drawing(draw, form).value([schema])
-                if _api._check(json.dumps(message), Choice(contract), options):
+                if _api._check(json.dumps(message), choice, options):
                     return message
         return reject()
 

@@ -1,15 +1,13 @@
 """Assertions about messages and streams."""
 
-import io
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Literal
 
 from wirevet import _api
 from wirevet._api import Contract, Stream, StreamReport
 from wirevet.authoring.examples.expected import difference, expected_findings
 from wirevet.contracts.catalog import Choice
+from wirevet.contracts.errors import UnknownContractError, WirevetError
 from wirevet.engine.frames import DEFAULT_MAX_BYTES
 from wirevet.engine.options import Options
 from wirevet.testing._failures import headline, message_view, stream_view
@@ -99,7 +97,10 @@ class Vet:
         limit = self._project.settings.options().get("max_message_bytes", DEFAULT_MAX_BYTES)
         try:
             return self._project.catalog.choose(contract), Options(limit, all_verdicts=True)
-        except _api.WirevetError as error:
+        except WirevetError as error:
+            if isinstance(error, UnknownContractError) and not self._project.contracts:
+                hint = 'for your own, put contracts = "contracts" in wirevet.toml'
+                raise UnknownContractError(f"{error} ({hint})") from None
             raise error.with_traceback(None) from None  # the sentence says it all
 
 
@@ -130,8 +131,5 @@ def _require_none(
 
 def _rereadable(stream: Stream) -> Stream:
     """A failure shows the messages, so a file or a generator is read only once, here."""
-    if isinstance(stream, os.PathLike):
-        return Path(stream).read_bytes()
-    if isinstance(stream, io.IOBase):
-        return stream.read()  # type: ignore[no-any-return]
+    stream = _api._contents(stream)
     return stream if isinstance(stream, bytes | str | Mapping) else list(stream)

@@ -37,6 +37,10 @@ def _key(key: str) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{ {', '.join(setting(*each) for each in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, float):
+        return repr(value)  # TOML spells inf as Python does
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
