@@ -75,13 +75,14 @@ def test_links_lead_somewhere(page):
 def test_the_reference_pages_are_complete():
     catalog = Catalog()
     contracts = [catalog[name] for name in catalog.names]
+    own_codes = [finding_codes(each.definition.data) for each in contracts]
     expected = {
-        "findings": GENERAL_CODES.union(
-            *(finding_codes(each.definition.data) for each in contracts)
+        "findings": GENERAL_CODES,
+        "*": {each.name for contract in contracts for each in contract.indicators}.union(
+            *own_codes
         ),
-        "health": {indicator.name for each in contracts for indicator in each.indicators},
         "expressions": {*FUNCTIONS, *AGGREGATES, *(f"stream.{fact}" for fact in STREAM_FACTS)},
     }
-    for page, names in expected.items():
-        text = (ROOT / f"docs/{page}.md").read_text()
+    for pages, names in expected.items():
+        text = "".join(page.read_text() for page in ROOT.glob(f"docs/{pages}.md"))
         assert [name for name in names if not re.search(rf"`{name}[`(]", text)] == []

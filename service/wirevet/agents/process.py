@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import IO
 
 from wirevet.agents.listeners import warn
@@ -72,15 +71,18 @@ class AgentProcess:
     ) -> None:
         """Call it before any thread is started: each must inherit the blocked signals."""
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
-        spawn: Callable[[Sequence[str]], subprocess.Popen[bytes]] = partial(
-            subprocess.Popen,
-            env=environment,
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            close_fds=False,  # whatever else our caller left open is meant for the agent
-            preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before),
-        )
+
+        def spawn(arguments: Sequence[str]) -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                arguments,
+                env=environment,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                close_fds=False,  # whatever else our caller left open is meant for the agent
+                preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, before),
+            )
+
         try:
             try:
                 self._child = spawn(command)

@@ -4,6 +4,7 @@ GENERAL_CODES = frozenset(
     {
         "invalid_json",
         "truncated_json",
+        "invalid_row",
         "non_finite",
         "too_large",
         "too_deep",

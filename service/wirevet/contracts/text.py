@@ -24,6 +24,7 @@ _SECRET = re.compile(
 _SECRET_FIELD = re.compile(
     r"(?i)(?:api[_-]?key|secret|password|authorization|(?:access|auth|refresh)[_-]?token)\Z"
 )
+_FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)(?:\s*[-+=@]|[\t\r])")
 _ENOUGH_FOR_ANY_DOUBLE = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
@@ -42,6 +43,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def spreadsheet_safe(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe. Numbers stay numbers."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def excerpt(text: str, limit: int = 240) -> str:
@@ -129,12 +135,12 @@ def nearest(word: Any, choices: Iterable[Any]) -> str | None:
 def _nearest(word: str, choices: tuple[str, ...]) -> str | None:
     from difflib import get_close_matches
 
-    by_spelling = {_squash(choice): choice for choice in choices if choice != word}
-    close = get_close_matches(_squash(word), by_spelling, n=1, cutoff=0.78)
+    by_spelling = {squash(choice): choice for choice in choices if choice != word}
+    close = get_close_matches(squash(word), by_spelling, n=1, cutoff=0.78)
     return by_spelling[close[0]] if close else None
 
 
-def _squash(name: str) -> str:
+def squash(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower() or name
 
 

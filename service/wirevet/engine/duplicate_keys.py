@@ -27,7 +27,10 @@ def duplicate_keys(
 ) -> list[Finding]:
     if contract.reads_text or verdict.status == "ignored" or _surely_none(raw, message):
         return []
-    return list(islice(_find(_KEEPS_ALL.decode(raw.decode("utf-8-sig")), ()), MAX_FAULTS))
+    try:
+        return list(islice(_find(_KEEPS_ALL.decode(raw.decode("utf-8-sig")), ()), MAX_FAULTS))
+    except ValueError:  # a table's row, whose reader has looked for twin columns itself
+        return []
 
 
 def _surely_none(raw: bytes, message: Any) -> bool:

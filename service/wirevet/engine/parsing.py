@@ -60,10 +60,10 @@ def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
 
 
 def _is_plain(data: bytes) -> bool:
-    return not _has_long_integer(data) and not _has_many_openers(data)
+    return not has_long_integer(data) and not _has_many_openers(data)
 
 
-def _has_long_integer(data: bytes) -> bool:
+def has_long_integer(data: bytes) -> bool:
     """orjson silently turns an integer beyond 64 bits into a float."""
     digits = data.translate(_DIGITS_AS_ZERO)
     # From the right, because the search then skips ahead by the one byte that differs.
@@ -76,7 +76,7 @@ def _has_many_openers(data: bytes) -> bool:
 
 def _load_exactly(raw: bytes) -> Any:
     message = orjson.loads(raw)
-    return _too_deep(raw) or (json.loads(raw) if _has_long_integer(raw) else message)
+    return _too_deep(raw) or (json.loads(raw) if has_long_integer(raw) else message)
 
 
 def _too_deep(raw: bytes) -> Finding | None:

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 from wirevet.contracts.catalog import Choice
 from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.text import quote
 from wirevet.engine import detection
 from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
-from wirevet.engine.framing import Framer
 from wirevet.engine.judge import Judge
-from wirevet.engine.lines import LineSplitter
 from wirevet.engine.options import Options
-from wirevet.engine.parsing import Parsed, parse_each
+from wirevet.engine.parsing import Parsed
+from wirevet.engine.reading import Reader
 from wirevet.engine.run import Ending
 from wirevet.engine.summary import Evidence, Summary
-from wirevet.engine.text_lines import text_each
 from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
 
 
@@ -30,12 +29,8 @@ class StreamCheck:
     def __init__(self, choice: Choice, options: Options) -> None:
         self._candidates = choice.candidates
         self._options = options
-        self.framer: Framer | LineSplitter
-        if choice.contract and choice.contract.reads_text:
-            self.framer, self._parse = LineSplitter(1, options.max_bytes), text_each
-        else:
-            self.framer = Framer(options.max_bytes, split_arrays=options.split_arrays)
-            self._parse = parse_each
+        self._choice = choice
+        self.reader = Reader(choice, options)
         self._judge: Judge | None = None
         self._waiting: list[Parsed] = []
         self._reported = 0
@@ -55,10 +50,25 @@ class StreamCheck:
         return self._judge.contract if self._judge else self._guess()
 
     def feed(self, data: bytes, now: float) -> list[Verdict]:
-        return self.feed_frames(self.framer.feed(data), now)
+        return self.feed_frames(self.reader.feed(data), now)
+
+    def table_frames(self, lines: Sequence[bytes]) -> list[Frame] | None:
+        """For a whole stream that comes a message at a time: its rows, if it is a table."""
+        reader, frames = Reader(self._choice, self._options), []
+        for line in lines:
+            frames += reader.feed(line.removesuffix(b"\n") + b"\n")
+            if frames and not reader.table:
+                return None
+        frames += reader.finish()
+        if not reader.table:
+            return None
+        self.reader = reader
+        return frames
 
     def feed_frames(self, frames: Sequence[Frame], now: float) -> list[Verdict]:
-        messages = self._parse(frames)
+        messages = self.reader.parse(frames)
+        if not self._judge and (table := self.reader.table):
+            self._bind(table.contract or detection.unbound())
         judge = self._judge or self._look_ahead(messages)
         if judge is None:
             return []
@@ -81,7 +91,7 @@ class StreamCheck:
         return [], self._stand_in.settle(self._stand_in.run.stall(seconds))
 
     def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
-        verdicts = self.feed_frames(self.framer.finish(), now)
+        verdicts = self.feed_frames(self.reader.finish(), now)
         ran = self._stand_in or ending.exit_code is not None or ending.signal is not None
         if not self._judge and ran and self._last_resort and not self._guess():
             self._bind(self._last_resort.contract)
@@ -90,7 +100,11 @@ class StreamCheck:
         findings, values = judge.run.end(ending)
         name, counts = judge.contract.name, judge.run.counts
         if not counts.messages:
-            findings.insert(0, no_contract("the input holds no message"))
+            findings.insert(0, no_contract(self._why_empty()))
+        elif not name and (table := self.reader.table):
+            columns = quote(list(table.layout.header), 120)
+            problem = table.layout.problem or f"no contract recognises a table of {columns}"
+            findings.append(no_contract(f"{problem}; name a contract with --contract"))
         elif not name:
             problem = (
                 f"no contract recognises the input (the first {detection.LOOKAHEAD} lines count)"
@@ -118,6 +132,11 @@ class StreamCheck:
         if not run.contract.name:
             return [*withdrawn, replace(recognition(0, fresh, run.now), without_data=without_data)]
         return [*withdrawn, replace(own, without_data=without_data), recognition(fresh, 0, run.now)]
+
+    def _why_empty(self) -> str:
+        if self.reader.table:
+            return "the table has a header and no rows"
+        return f"the input is {self.reader.not_data or 'empty: it holds no message'}"
 
     def _look_ahead(self, messages: Iterator[Parsed]) -> Judge | None:
         for parsed in messages:

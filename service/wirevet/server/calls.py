@@ -63,7 +63,7 @@ class StreamCall:
             self._first_chunk = self._elapsed()
         for start in range(0, len(data), _BYTES_A_TURN):
             piece = data[start : start + _BYTES_A_TURN]
-            async for verdicts in in_turns(self.check, self.check.framer.feed(piece)):
+            async for verdicts in in_turns(self.check, self.check.reader.feed(piece)):
                 self._take_evidence()
                 if verdicts:
                     yield self._response(verdicts)

@@ -61,6 +61,8 @@ class ValidationService(ValidationServiceServicer):
         if request.whole_stream or not frames:
             call = StreamCall(choice, options, source, self._monitor, record=False, timed=False)
         check = call.check if call else BatchCheck(choice, options)
+        if call and (rows := call.check.table_frames(messages)) is not None:
+            frames = rows
         response = pb.ValidateResponse()
         async for verdicts in in_turns(check, frames):
             response.verdicts.extend(map(wire.verdict, verdicts))

@@ -1,0 +1,13 @@
+"""The studies need libraries that the rest of wirevet does without."""
+
+from importlib.util import find_spec
+
+from wirevet.contracts.errors import WirevetError
+
+
+def require_studies_extra() -> None:
+    if missing := [name for name in ("numpy", "scipy", "matplotlib") if not find_spec(name)]:
+        raise WirevetError(
+            f"this study needs {', '.join(missing)}; install the studies extra: "
+            'pip install ".[studies]" in a clone of wirevet'
+        )

@@ -1,0 +1,1 @@
+"""CSV and TSV, as people save them."""

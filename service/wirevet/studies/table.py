@@ -1,0 +1,129 @@
+"""A whole table in memory, read as `check` reads one, and tables written for spreadsheets."""
+
+import csv
+import gzip
+import math
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from wirevet.contracts.catalog import Choice
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import did_you_mean, either, printable, quote, spreadsheet_safe
+from wirevet.engine.options import Options
+from wirevet.engine.reading import Reader
+from wirevet.engine.tables.columns import field_names
+from wirevet.engine.tables.rows import cells_of
+from wirevet.engine.tables.spelling import (
+    BOOLEANS,
+    MISSING,
+    MISSING_NUMBER,
+    AmbiguousError,
+    Spelling,
+)
+from wirevet_client._verdicts import Finding
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Table:
+    label: str
+    names: list[str]
+    lines: list[int]
+    rows: list[list[str]]
+    delimiter: str
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, whatever its case, spaces and punctuation."""
+        found = field_names([name], self.names)[0]
+        return found if found in self.names else None
+
+    def column(self, name: str) -> str:
+        if found := self.find(name):
+            return found
+        hint = did_you_mean(name, self.names)
+        hint = hint or f"; it has {either([quote(each) for each in self.names])}"
+        raise WirevetError(f"{self.label} has no column {quote(name)}{hint}")
+
+    def text(self, name: str) -> list[str | None]:
+        return [None if cell in MISSING else cell for cell in self._cells(name)]
+
+    def numbers(self, name: str) -> list[float | None]:
+        spelling = Spelling(self.delimiter)
+        for cell in (*self._cells(name), *(cell for row in self.rows[:100] for cell in row)):
+            if spelling.decimal_mark:
+                break
+            with suppress(AmbiguousError):
+                spelling.number(cell)
+
+        def read(cell: str) -> float | None:
+            number = spelling.number(cell)
+            return float(number) if number is not None and math.isfinite(number) else None
+
+        return self._values(name, read, "a finite number")
+
+    def booleans(self, name: str) -> list[bool | None]:
+        return self._values(name, lambda cell: BOOLEANS.get(cell.lower()), "true or false")
+
+    def _cells(self, name: str) -> list[str]:
+        index, *twins = [i for i, each in enumerate(self.names) if each == self.column(name)]
+        if any(row[twin] != row[index] for twin in twins for row in self.rows):
+            raise WirevetError(f"{self.label}: two columns are named {quote(name)}")
+        return [row[index] for row in self.rows]
+
+    def _values(
+        self, name: str, read: Callable[[str], _Value | None], expected: str
+    ) -> list[_Value | None]:
+        values: list[_Value | None] = []
+        for line, cell in zip(self.lines, self._cells(name), strict=True):
+            try:
+                values.append(read(cell))
+            except AmbiguousError as error:
+                raise WirevetError(f"{self.label}:{line}: {printable(name)}: {error}") from None
+            if values[-1] is None and cell not in MISSING_NUMBER and cell.lower() != "nan":
+                problem = f"{printable(name)} must be {expected}; found {quote(cell)}"
+                raise WirevetError(f"{self.label}:{line}: {problem}")
+        return values
+
+
+def load_table(path: str | Path) -> Table:
+    """`-` is stdin. A malformed row is an error: leaving it out would change the verdict."""
+    label, data = printable(str(path)), _read(path)
+    if data.lstrip().startswith((b"{", b"[{", b"[\n")):
+        raise WirevetError(f"{label} is JSON, not a CSV or TSV table")
+    reader = Reader(Choice(None), Options(), expect_table=True)
+    frames = reader.feed(data) + reader.finish()
+    if reader.table is None:
+        raise WirevetError(f"{label} is {reader.not_data or 'empty'}")
+    layout, lines, rows = reader.table.layout, [], []
+    for line, raw in frames:
+        cells = cells_of(raw, layout) if isinstance(raw, bytes) else raw
+        if isinstance(cells, Finding):
+            raise WirevetError(f"{label}:{line}: {cells.message}")
+        if cells:
+            lines.append(line)
+            rows.append(cells)
+    if not rows:
+        raise WirevetError(f"{label} has a header and no rows")
+    return Table(label, list(layout.header), lines, rows, layout.delimiter)
+
+
+def _read(path: str | Path) -> bytes:
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or "its gzip data is damaged"
+        raise WirevetError(f"cannot read {printable(str(path))}: {cause}") from None
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(
+            [spreadsheet_safe(cell) for cell in row] for row in (header, *rows)
+        )
