@@ -1,4 +1,5 @@
 import math
+import random
 import statistics
 from functools import reduce
 from itertools import pairwise
@@ -7,7 +8,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wirevet.engine.accumulators import Comoments, Last, Moments, Quantiles, Tally
+from wirevet.engine.accumulators import (
+    EXACT_OUTLIERS,
+    Comoments,
+    Last,
+    Moments,
+    Quantiles,
+    Tail,
+    Tally,
+)
 
 NUMBERS = st.integers(-(10**6), 10**6).map(lambda n: n / 64) | st.integers(-5, 5)
 CUTS = st.sets(st.integers(1, 30))
@@ -52,6 +61,44 @@ def test_tallies_and_the_last_value(samples, cuts):
         statistics.mean(samples),
     )
     assert merged(Last, samples, cuts).result("last") is samples[-1]
+
+
+def outliers(samples):
+    limit = statistics.fmean(samples) + 3 * statistics.stdev(samples)
+    return sum(sample > limit for sample in samples)
+
+
+def ticks(n, late_share, centre):
+    rng = random.Random(n)
+    return [
+        centre + rng.gauss(0, 1) + (rng.uniform(0, 40) if rng.random() < late_share else 0)
+        for _ in range(n)
+    ]
+
+
+@pytest.mark.parametrize("n", [30, 3000, 40_000])
+@pytest.mark.parametrize("batch", [7, 1000, 10**6])
+def test_outliers_are_exact_however_they_are_split(n, batch):
+    samples = [*ticks(n, 0.02, 1e6), 1e6 + 90, 1e6 - 90]
+    tail = merged(Tail, samples, range(batch, min(n, 500 * batch), batch))
+    assert tail.result("outliers") == outliers(samples) > 0
+
+
+@pytest.mark.parametrize("centre", [0, 1e9, -1e9])
+@pytest.mark.parametrize("order", [list, sorted])
+def test_more_outliers_than_are_kept_are_estimated_in_bounded_memory(centre, order):
+    samples = order(ticks(80_000, 0.1, centre))
+    tail = merged(Tail, samples, range(5000, 80_000, 5000))
+    assert outliers(samples) > 1.5 * EXACT_OUTLIERS
+    assert tail.result("outliers") == pytest.approx(outliers(samples), rel=0.01)
+    assert len(tail.largest) + len(tail.cells) < 3000
+
+
+def test_outliers_need_a_spread():
+    assert Tail.of([0.1] * 5000, 0).result("outliers") == 0
+    assert Tail.of([1], 0).result("outliers") is None
+    extremes = [sign * 1e304 * n for n in range(4000) for sign in (1, -1)]
+    assert Tail.of(extremes, 0).result("outliers") is None
 
 
 def test_a_large_offset_does_not_cancel_the_spread():

@@ -16,6 +16,7 @@ _SPECIAL = {
     "all": "all(TEST for NAME in ARRAY)",
     "field": "field('NAME'), where there is one message",
     "found": "found('CODE', ...), in a rule or an aggregate",
+    "remembered": "remembered(VALUE), where there is one message",
     "repeated": "repeated(VALUE), in a rule about one message",
     **{name: f"{name}('PAIR'), in an end rule" for name in ("opened", "closed", "unmatched")},
 }
@@ -62,6 +63,10 @@ def _special(scope: "Translator", name: str, arguments: list[ast.expr]) -> Code:
                 return Code(f"{name}({scope.typed('bool', test)} {header})", "bool")
         case "field", [key] if stage in ("raw", "message"):
             return scope.field(_text(scope, key), [])
+        case "remembered", [value] if stage == "message":
+            needed, source = scope.needs_stream, scope.code(value).source
+            scope.needs_stream = needed
+            return Code(f"({source} if run.in_stream else None)")
         case "found", [_, *_] if stage in ("message", "end"):
             codes = tuple(_text(scope, each) for each in arguments)
             for code in codes:

@@ -13,7 +13,7 @@ from wirevet.contracts.shape import Shape
 #   health   a summary of many messages
 Stage = Literal["raw", "message", "end", "health"]
 Population = Literal["messages", "ignored", "segments", "stalls", "streams"]
-Family = Literal["tally", "moments", "last", "comoments", "quantiles"]
+Family = Literal["tally", "moments", "last", "comoments", "quantiles", "tail"]
 
 STAGE_OF: dict[str, Stage] = {
     "messages": "message",
@@ -34,6 +34,7 @@ AGGREGATES: dict[str, tuple[Family, tuple[Kind, ...]]] = {
     "max": ("moments", ("number",)),
     "last": ("last", ("any",)),
     "correlation": ("comoments", ("number", "number")),
+    "outliers": ("tail", ("number",)),
     "p50": ("quantiles", ("number",)),
     "p95": ("quantiles", ("number",)),
     "p99": ("quantiles", ("number",)),

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,6 +10,10 @@ from typing import Any, Protocol, Self
 
 from wirevet.contracts.text import excerpt, quote
 from wirevet.contracts.vocabulary import Family
+
+OUTLIER_SIGMAS = 3
+EXACT_OUTLIERS = 2048
+_MAX_CELLS = 512
 
 
 class Accumulator(Protocol):
@@ -154,13 +159,80 @@ class Quantiles:
         return _finite(value)
 
 
+@dataclass(frozen=True, slots=True)
+class Tail:
+    """Where outliers begin is known only at the end, so the largest samples are kept as they are.
+    The others are counted on a grid, which matters only once all the largest are outliers."""
+
+    n: int
+    at: float
+    moments: Moments
+    largest: tuple[float, ...]
+    """In ascending order."""
+    step: float
+    """The width of the grid's cells: a power of two, or 0 while each value has its own."""
+    cells: Counter[float]
+    """Counts by a cell's edge nearest to zero."""
+
+    @classmethod
+    def of(cls, samples: list[float], at: float) -> "Tail":
+        return cls._bounded(Moments.of(samples, at), samples, 0.0, Counter())
+
+    def merged(self, other: "Tail") -> "Tail":
+        coarse, fine = (other, self) if other.step > self.step else (self, other)
+        cells = coarse.cells.copy()
+        cells.update(_on_grid(fine.cells, coarse.step))
+        moments = self.moments.merged(other.moments)
+        return self._bounded(moments, [*self.largest, *other.largest], coarse.step, cells)
+
+    @classmethod
+    def _bounded(
+        cls, moments: Moments, samples: list[float], step: float, cells: Counter[float]
+    ) -> "Tail":
+        ordered = sorted(samples)
+        cells.update(_on_grid(Counter(ordered[:-EXACT_OUTLIERS]), step))
+        while len(cells) > _MAX_CELLS:
+            step = 2 * step or _fine_step(max(cells) / 2 - min(cells) / 2)
+            cells = _on_grid(cells, step)
+        return cls(moments.n, moments.at, moments, tuple(ordered[-EXACT_OUTLIERS:]), step, cells)
+
+    def result(self, function: str) -> int | None:
+        mean, sd = self.moments.result("mean"), self.moments.result("sd")
+        if mean is None or sd is None:
+            return None
+        limit = mean + OUTLIER_SIGMAS * sd
+        outliers = len(self.largest) - bisect_right(self.largest, limit)
+        if outliers < len(self.largest):
+            return outliers
+        return outliers + sum(
+            count
+            for edge, count in self.cells.items()
+            if edge + math.copysign(self.step / 2, edge) > limit
+        )
+
+
 ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
     "tally": Tally.of,
     "moments": Moments.of,
     "comoments": Comoments.of,
     "last": Last.of,
     "quantiles": Quantiles.of,
+    "tail": Tail.of,
 }
+
+
+def _fine_step(span: float) -> float:
+    """A power of two that divides the span into some thousands of cells."""
+    return math.ulp(span) * 2.0**40
+
+
+def _on_grid(counts: Counter[float], step: float) -> Counter[float]:
+    if not step:
+        return counts
+    cells: Counter[float] = Counter()
+    for value, count in counts.items():
+        cells[value - math.fmod(value, step)] += count
+    return cells
 
 
 def _cross(xs: list[float], ys: list[float]) -> float:
