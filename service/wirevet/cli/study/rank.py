@@ -1,0 +1,78 @@
+"""`wirevet study rank`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.cli import options
+from wirevet.cli.study.extra import require_studies_extra
+from wirevet.reports.json_formats import to_json
+
+
+@click.command("rank")
+@click.argument("file")
+@click.option(
+    "--by",
+    metavar="COL",
+    multiple=True,
+    help="The column that names the groups; several as A,B or repeated.  [default: configuration]",
+)
+@click.option(
+    "--value",
+    metavar="COL",
+    help="The column to rank.  [default: overall_stability_score, or else wirevet's own score]",
+)
+@click.option("--lowest", is_flag=True, help="The lowest mean is the best.")
+@click.option(
+    "--require",
+    metavar="COL[=TEXT]",
+    multiple=True,
+    help="Leave out rows where this cell is missing, or is not TEXT. Repeatable.",
+)
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="Write the rankings, plots and a report here."
+)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="The output format.",
+)
+@options.config
+def command(
+    file: str,
+    by: tuple[str, ...],
+    value: str | None,
+    lowest: bool,
+    require: tuple[str, ...],
+    out: Path | None,
+    output_format: str,
+    settings: Settings,
+) -> None:
+    """Rank the groups of a table, and say whether the best is separated from the runner-up.
+
+    FILE is any CSV or TSV table with a row for each run, or - for stdin. The defaults suit a
+    heartbeat run file. Exits 0 with a ranking, separated or not, and 2 without one.
+    """
+    require_studies_extra()
+    from wirevet.studies.rank import heartbeat
+    from wirevet.studies.rank.experiment import read_experiment
+    from wirevet.studies.rank.ranking import rank
+    from wirevet.studies.rank.records import as_object
+    from wirevet.studies.rank.wording import as_text
+    from wirevet.studies.table import load_table
+
+    contract = settings.catalog(())[heartbeat.CONTRACT]
+    ranking = rank(read_experiment(load_table(file), by, value, require, contract), lowest=lowest)
+    written = []
+    if out:
+        from wirevet.studies.rank.files import write_files
+
+        written = write_files(ranking, out, Path(file))
+    print(to_json(as_object(ranking), indent=True) if output_format == "json" else as_text(ranking))
+    if written:
+        print(f"\nWrote to {out}: {', '.join(written)}", file=sys.stderr)
