@@ -67,6 +67,13 @@ def test_input_without_a_message_is_an_error(data):
     assert not Path("contracts").exists()
 
 
+@pytest.mark.parametrize(("name", "data"), [("a.CSV", b"seconds\n1\n2\n"), ("a", b"a,b\n1,2\n")])
+def test_a_table_is_refused_in_one_sentence(name, data):
+    Path(name).write_bytes(data)
+    done = run("contract", "infer", name)
+    assert (done.returncode, "takes JSON" in done.err, done.err.count("\n")) == (2, True, 1)
+
+
 def test_each_kind_and_subkind_has_its_own_fields():
     found = Inferred(
         [
@@ -84,6 +91,11 @@ def test_a_field_that_is_null_in_one_kind_takes_its_type_from_another():
     found = Inferred([{"type": "a", "slot": None}, {"type": "b", "slot": "x", "n": 1}])
     assert found.faults({"type": "a", "slot": "y"}) == []
     assert found.faults({"type": "a", "slot": 1}) == [("wrong_type", "/slot")]
+
+
+def test_a_null_message_may_stand_among_tagged_ones():
+    found = Inferred([{"type": "a", "x": 1}, {"type": "b"}, None])
+    assert found.schema["type"] == ["object", "null"]
 
 
 def test_a_tag_is_found_by_evidence_among_fields_that_explain_nothing():

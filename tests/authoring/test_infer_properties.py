@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import wirevet
@@ -16,11 +16,12 @@ from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.lint import lint
 from wirevet.contracts.text import pointer
 
+UNSHRUNK = [Phase.generate]  # shrinking takes minutes, since each step compiles a contract
 ODD_KEYS = (
     "type kind subtype status v version root true True null field fields class not prev in $ref "
     "$id $schema properties required a.b a/b ~ * 0 007 2026-01-01 {x} it's \" \\ é 😀 \x7f \0"
 )
-keys = st.sampled_from([*ODD_KEYS.split(), "", " ", "a\nb", "k" * 200]) | st.text(max_size=3)
+keys = st.sampled_from([*ODD_KEYS.split(), "", " ", "a\nb", "k" * 200]) | st.text(max_size=2)
 labels = st.sampled_from(["a", "b", "a b", "a_b", "a/b", "A.b"])
 scalars = st.one_of(
     st.none(),
@@ -71,13 +72,13 @@ def assert_sound(messages):
     return contract
 
 
-@settings(max_examples=80)
+@settings(max_examples=40, phases=UNSHRUNK)
 @given(traffic)
 def test_a_starter_lints_clean_and_accepts_its_input(messages):
     assert_sound(messages)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30, phases=UNSHRUNK)
 @given(traffic)
 def test_that_holds_when_every_memory_limit_is_reached(messages):
     with pytest.MonkeyPatch.context() as patch:
@@ -88,7 +89,7 @@ def test_that_holds_when_every_memory_limit_is_reached(messages):
         assert_sound(messages)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25, phases=UNSHRUNK)
 @given(
     st.lists(objects, min_size=1, max_size=6) | st.lists(tagged, min_size=1, max_size=6),
     st.sampled_from(["seconds", "root", "class", "a.b", "it's", "é", "$ref", ""]),

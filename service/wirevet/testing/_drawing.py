@@ -124,18 +124,17 @@ class Drawing:
         """`fields` holds what was drawn before, and under how many schemas."""
         required = [name for each in flat for name in each.get("required", ())]
         declared = [name for each in flat for name in each.get("properties", ())]
+        certain = {*required, *(declared if self._is_roomy(depth) else ())}
         least = int(max(_all(flat, "minProperties"), default=0))
-        extra = (
-            [] if fields else self._other_names(flat, least - len({*declared, *required}), depth)
-        )
+        extra = [] if fields else self._other_names(flat, least - len(certain), depth)
         for name in dict.fromkeys([*declared, *required, *extra, *fields]):
             schemas = [part for each in flat for part in self._field_schemas(each, name)]
             count, value = fields.get(name, (None, _ABSENT))
             if name in required and (value is _ABSENT or count != len(schemas)):
                 value = self.value(schemas, depth + 1)
             elif count != len(schemas) and (count is None or value is not _ABSENT):
-                is_short = sum(each is not _ABSENT for _, each in fields.values()) < least
-                wanted = count is not None or name in extra or is_short or self._perhaps(depth)
+                size = len(extra) + sum(each is not _ABSENT for _, each in fields.values())
+                wanted = count is not None or name in extra or size < least or self._perhaps(depth)
                 value = _ABSENT
                 with suppress(NoValue):
                     value = self.value(schemas, depth + 1) if wanted else _ABSENT
@@ -152,7 +151,7 @@ class Drawing:
         sources = [key for each in _all(flat, "patternProperties") for key in each]
         sources += [] if False in rest else [None]
         is_map = any(sources) or any(isinstance(each, dict) for each in rest)
-        count = max(least, 0)
+        count = max(least, 0) if sources else 0
         if sources and self._is_roomy(depth):
             count += self._draw(st.integers(0, 3) if is_map else _SELDOM)
         names: list[str] = []

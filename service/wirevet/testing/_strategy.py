@@ -21,6 +21,7 @@ except ModuleNotFoundError as error:
         f"wirevet.testing.messages needs {error.name}: pip install 'wirevet[hypothesis]'"
     ) from None
 
+from wirevet.testing._blending import blend, example_messages
 from wirevet.testing._message_schema import message_schema
 from wirevet.testing._normal_form import NormalForm
 
@@ -49,13 +50,20 @@ def _accepted(
     form = NormalForm()
     schema = message_schema(contract, form)
 
+    def is_accepted(message: Any) -> bool:
+        return bool(_api._check(json.dumps(message), choice, options))
+
+    examples = example_messages(contract, is_accepted)
+
     @st.composite
     def accepted_messages(draw: st.DrawFn) -> Any:
         for _ in range(_ATTEMPTS):
             with suppress(NoValue):
                 message = Drawing(draw, form).value([schema])
-                if _api._check(json.dumps(message), choice, options):
+                if is_accepted(message):
                     return message
+                if examples:
+                    return blend(draw(st.sampled_from(examples)), message, is_accepted)
         return reject()
 
     return accepted_messages()

@@ -1,8 +1,6 @@
 """What a contract declares and no passing example reaches."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
 from wirevet.authoring.examples.finding_targets import FindingTargets, Target
 from wirevet.authoring.examples.reading import read_examples
@@ -12,7 +10,6 @@ from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiler import compile_contract
 from wirevet.contracts.errors import ContractError
 from wirevet.contracts.model import CompiledContract
-from wirevet_client._verdicts import Finding
 
 
 class Reach:
@@ -22,16 +19,14 @@ class Reach:
         findings, values = FindingTargets(contract.definition), ValueTargets(contract)
         self.declared = [*findings.declared, *values.declared]
         self.reached: set[Target] = set()
-        accepted: list[Any] = []
-        traced = _noting_accepted(compile_contract(findings.marked), accepted)
+        marked = compile_contract(findings.marked)
         for example in read_examples(contract.definition):
             if failure_of(contract, example):
                 continue
-            accepted.clear()
-            outcome = run_example(traced, example)
+            outcome = run_example(marked, example)
             self.reached.update(findings.reached_by(outcome.findings))
             versions = [each.version for each in outcome.verdicts if each.status == "accepted"]
-            for message, version in zip(accepted, versions, strict=True):
+            for message, version in zip(outcome.accepted, versions, strict=True):
                 self.reached.update(values.reached_by(message, version))
 
 
@@ -65,13 +60,3 @@ class Gaps:
             return self._catalog.entry(name).definition.lineage[-1].path.resolve()
 
         return (each for each in self._catalog.names if founder(each) == founder(name))
-
-
-def _noting_accepted(contract: CompiledContract, accepted: list[Any]) -> CompiledContract:
-    """The engine gathers from each accepted message, however the input was framed and parsed."""
-
-    def gather(root: Any, part: Any, run: Any, out: list[Finding]) -> None:
-        accepted.append(root)
-        contract.gather["messages"](root, part, run, out)
-
-    return replace(contract, gather={**contract.gather, "messages": gather})

@@ -1,6 +1,7 @@
 """Putting an example through the engine, and comparing the outcome with what it expects."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from wirevet.authoring.examples.expected import difference
 from wirevet.authoring.examples.reading import Example
@@ -18,13 +19,17 @@ class Outcome(NamedTuple):
     verdicts: list[Verdict]
     findings: list[Finding]
     """Those of the messages, then those of the stream."""
+    accepted: list[Any]
+    """The messages that were accepted, parsed."""
 
 
 def run_example(contract: CompiledContract, example: Example) -> Outcome:
+    accepted: list[Any] = []
+    contract = _noting_accepted(contract, accepted)
     if example.alone:
         frames = frames_of([example.data], _OPTIONS.max_bytes)
         verdicts = BatchCheck(Choice(contract), _OPTIONS).feed_frames(frames, 0.0)
-        return Outcome(verdicts, verdicts[0].findings)
+        return Outcome(verdicts, verdicts[0].findings, accepted)
     check = StreamCheck(Choice(contract), _OPTIONS)
     verdicts = check.feed(example.data, 0.0)
     if example.stall is not None:
@@ -32,12 +37,12 @@ def run_example(contract: CompiledContract, example: Example) -> Outcome:
     rest, whole = check.finish(example.ending, 0.0)
     verdicts += rest
     located = [each._replace(line=v.line) for v in verdicts for each in v.findings]
-    return Outcome(verdicts, located + whole.findings)
+    return Outcome(verdicts, located + whole.findings, accepted)
 
 
 def failure_of(contract: CompiledContract, example: Example) -> list[str]:
     """The lines of a diff, or none when the example passes."""
-    verdicts, findings = run_example(contract, example)
+    verdicts, findings, _ = run_example(contract, example)
     statuses: list[str] = [verdict.status for verdict in verdicts]
     lines = []
     if example.alone:
@@ -49,3 +54,13 @@ def failure_of(contract: CompiledContract, example: Example) -> list[str]:
             if (found := statuses.count(status)) != count:
                 lines += [f"- {status} = {count}", f"+ {status} = {found}"]
     return lines + difference(example.codes, findings)
+
+
+def _noting_accepted(contract: CompiledContract, accepted: list[Any]) -> CompiledContract:
+    """The engine gathers from each accepted message, however the input was framed and parsed."""
+
+    def gather(root: Any, part: Any, run: Any, out: list[Finding]) -> None:
+        accepted.append(root)
+        contract.gather["messages"](root, part, run, out)
+
+    return replace(contract, gather={**contract.gather, "messages": gather})

@@ -136,7 +136,7 @@ def _hoist(kinds: list[dict[str, Any]], tag: str, other_types: str | list[str]) 
             if not kind.get(keyword):
                 kind.pop(keyword, None)
     others = [other_types] if isinstance(other_types, str) else other_types
-    types = ["object", *others] if others else "object"
+    types = list(dict.fromkeys(["object", *others])) if others else "object"
     return {"type": types, "required": required, "properties": properties}
 
 

@@ -16,6 +16,8 @@ from wirevet.contracts.text import printable
 from wirevet.reports.styling import plural
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
+_TAKES_JSON = "infer takes JSON Lines or a JSON document, not CSV or text"
 
 
 def _checked_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -49,7 +51,7 @@ def command(
     max_message_bytes: int,
     settings: Settings,
 ) -> int:
-    """Write a starter contract from recorded traffic, in files or on stdin.
+    """Write a starter contract from recorded JSON traffic, in files or on stdin.
 
     The contract accepts every message that it was inferred from. Lines that do not parse are
     reported and left out.
@@ -60,6 +62,8 @@ def command(
 
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise WirevetError("name a file to learn from, or pipe messages in")
+    for file in filter(_TABLE_NAME.search, files):
+        raise WirevetError(f"{printable(file)} is a table; {_TAKES_JSON}")
     inputs = Inputs(files, show_progress=True)
     name = name or _name_from(files)
     out = out or Path("contracts", name)
@@ -74,12 +78,12 @@ def command(
     for file, pieces in inputs:
         survey.read(file, pieces, max_message_bytes)
     inputs.raise_failure()
-    for file, line, finding in survey.first_skipped:
-        print(f"wirevet: warning: {printable(file)}:{line}: {finding.message}", file=sys.stderr)
     skipped = plural(survey.skipped, "unreadable line")
     if not survey.messages:
-        only = f", only {skipped}" if survey.skipped else ""
+        only = f", only {skipped}; {_TAKES_JSON}" if survey.skipped else ""
         raise WirevetError(f"the input holds no message to learn from{only}")
+    for file, line, finding in survey.first_skipped:
+        print(f"wirevet: warning: {printable(file)}:{line}: {finding.message}", file=sys.stderr)
 
     contract = starter(survey, name)
     if not force:

@@ -1,0 +1,42 @@
+"""For rules that tie fields together as chance never would: start from the contract's examples."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from itertools import islice
+from typing import Any
+
+from wirevet.authoring.examples.reading import read_examples
+from wirevet.authoring.examples.running import run_example
+from wirevet.contracts.definition import FILE_NAME
+from wirevet.contracts.model import CompiledContract
+
+_MOST_FROM_AN_EXAMPLE = 50
+
+
+def example_messages(contract: CompiledContract, is_accepted: Callable[[Any], bool]) -> list[Any]:
+    if contract.definition.path.name != FILE_NAME:  # a plain schema has no folder
+        return []
+    runs = (run_example(contract, each).accepted for each in read_examples(contract.definition))
+    return [m for run in runs for m in islice(filter(is_accepted, run), _MOST_FROM_AN_EXAMPLE)]
+
+
+def blend(example: Any, drawn: Any, is_accepted: Callable[[Any], bool]) -> Any:
+    """The example, made like the drawn message in each field where it stays accepted."""
+    message = deepcopy(example)
+
+    def take_over(own: Any, other: Any) -> None:
+        if not (isinstance(own, dict) and isinstance(other, dict)):
+            return
+        for key in [*{**own, **other}]:
+            before = dict(own)
+            if key in other:
+                own[key] = other[key]
+            else:
+                del own[key]
+            if not is_accepted(message):
+                own.clear()
+                own.update(before)
+                take_over(own.get(key), other.get(key))
+
+    take_over(message, drawn)
+    return message
