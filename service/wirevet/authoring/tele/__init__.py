@@ -1,0 +1,1 @@
+"""Turning a catalogue of TELE records, which are Markdown pages, into a contract."""

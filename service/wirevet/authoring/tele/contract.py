@@ -1,0 +1,208 @@
+"""The imported contract.toml: a head, then for each record its values, rules and indicators."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from wirevet.authoring.infer.toml_text import comment, setting
+from wirevet.authoring.tele import expressions
+from wirevet.authoring.tele.fields import Field
+from wirevet.authoring.tele.gauges import Gauge, Rank, Reading
+from wirevet.authoring.tele.places import Place, Places, reach
+from wirevet.authoring.tele.records import Record
+from wirevet.authoring.tele.review import Remark
+from wirevet.contracts.text import excerpt, quote
+from wirevet.reports.styling import plural
+
+SCHEMA_FILE = "v1.schema.json"
+
+_SEVERITIES = {Rank.CRITICAL: "error", Rank.WARNING: "warning", Rank.NOTE: "info"}
+
+
+def head(name: str, records: list[Record], places: Places) -> Iterator[str]:
+    everywhere = [place for each in places.values() for place in each]
+    guards = list(dict.fromkeys(place.guard for place in everywhere if place.event))
+    paths = [f"{reach(place.path[:1])} != null" for place in everywhere if not place.event]
+    keys = list(dict.fromkeys(field.key for field in places))
+    flat = "not is_event and any(flat_key in root for flat_key in flat_fields)"
+    select = "\nor ".join(dict.fromkeys([flat, *guards, *paths]))
+    # A single word, such as status, is in all kinds of traffic.
+    telling = [x.key for x in places if x.is_declared and "_" in x.key.strip("_")]
+    detect = ["is_event"] if guards else []
+    if telling:
+        detect.append(flat.replace("in flat_fields", "in telling_fields"))
+    yield comment(
+        "Written by `wirevet contract import-tele`, which stops rather than overwrite an edit. "
+        "Where events hold each field is set in mapping.txt."
+    )
+    yield _table(
+        "",
+        format_version=1,
+        name=name,
+        description=f"Imported from {plural(len(records), 'TELE record')}.",
+        detect="\nor ".join(detect),
+        guess="is_judged",
+        select="is_judged",
+        schema=SCHEMA_FILE,
+        non_finite="covered",
+    )
+    yield _table(
+        "[define]", is_event="is_text(root.event_type) and 'data' in root", is_judged=select
+    )
+    yield _table("[thresholds]", flat_fields=keys, telling_fields=list(dict.fromkeys(telling)))
+
+
+def section(gauges: list[Gauge], remarks: list[Remark], places: Places) -> Iterator[str]:
+    record = gauges[0].record
+    notes = [f"---- {record.id}: {record.title}"]
+    notes += [
+        f"{x.row.level} {x.row.condition}: {x.message}" if x.row else x.message for x in remarks
+    ]
+    yield "\n" + "\n".join(comment(excerpt(note, 600)) for note in notes)
+    for field in record.fields:
+        yield from _field(record, field, places[field])
+    for gauge in gauges:
+        level = _level_name(gauge, places)
+        if gauge.ladder:
+            yield _table(f"[values.{level}]", **{"from": expressions.level(gauge, places)})
+        for reading in gauge.readings:
+            if reading.marks_no_value:
+                yield from _rule(
+                    gauge, reading, expressions.condition(reading, gauge, places), places
+                )
+            elif reading in gauge.ladder:
+                yield from _rule(gauge, reading, f"{level} == {reading.label!r}", places)
+        yield _indicator(gauge, level)
+
+
+def _level_name(gauge: Gauge, places: Places) -> str:
+    name = f"{gauge.name}_level"
+    while any(name in (field.name, field.key) for field in places):
+        name += "_"
+    return name
+
+
+def _field(record: Record, field: Field, places: list[Place]) -> Iterator[str]:
+    about = f"{record.id} {record.title}."
+    if not field.is_declared:
+        about = f"Named by a condition of {record.id}."
+    elif field.default is not None:
+        about += f" The dashboard's default, {quote(field.default)}, is never filled in."
+    yield _table(
+        f"[values.{field.name}]",
+        **{"from": expressions.source(field, places)},
+        unit=excerpt(field.units),
+        format=field.format,
+        description=excerpt(about),
+    )
+    if field.may_be_nan:
+        yield _table(
+            "[[rule]]",
+            code="wrong_type",
+            severity="error",
+            rejects=True,
+            path=_path(field, places),
+            when=f"{field.name} != null and not is_number({field.name})",
+            message=f"{field.key} must be a number, NaN or null",
+        )
+    if within := expressions.within_range(field):
+        shown = expressions.measure(field)
+        promise = within.replace(field.name, field.key, 1)
+        yield _table(
+            "[[rule]]",
+            code="invalid_enum" if field.range.choices else "out_of_range",
+            severity="warning",
+            path=_path(field, places),
+            when=f"{expressions.has_value(field)} and not ({within})",
+            message=f"{field.key} is {{{shown}:json}}, but {record.id} promises {_text(promise)}",
+        )
+
+
+def _path(field: Field | None, places: list[Place]) -> str:
+    """A rule has one path, and a mapped field has several."""
+    return f"/{field.key}" if field and not places else ""
+
+
+def _rule(gauge: Gauge, reading: Reading, when: str, places: Places) -> Iterator[str]:
+    if reading.rank not in _SEVERITIES:
+        return
+    fields = [gauge.field(key) for key in reading.keys]
+    shown = ", ".join(f"{x.key} is {{{expressions.measure(x)}}}" for x in fields)
+    if reading.marks_no_value:
+        shown = f"{fields[0].key} has no value"
+    meaning = f": {reading.row.meaning}" if reading.row.meaning else ""
+    yield _table(
+        "[[rule]]",
+        code=f"{gauge.name}_{reading.label}",
+        severity=_SEVERITIES[reading.rank],
+        path=_path(gauge.subject, places[gauge.subject] if gauge.subject else []),
+        when=when,
+        message=shown + _text(f" ({gauge.record.id} {reading.row.level}){meaning}"),
+    )
+
+
+def _indicator(gauge: Gauge, level: str) -> str:
+    record, field = gauge.record, gauge.subject
+    levels = {"green": "true"}
+    reason = f"{record.id}: the newest value, which no row rates"
+    if gauge.ladder:
+        red = [each.label for each in gauge.ladder if each.rank == Rank.CRITICAL]
+        calm = [each.label for each in gauge.ladder if not each.is_alarm]
+        calm += [] if gauge.knows_health else ["unrated"]
+        levels = {
+            "red": f"last({level}) in {red!r}" if red else "",
+            "green": f"last({level}) in {calm!r}",
+            "otherwise": "amber",
+        }
+        reason = f"{record.id}: {{last({level})}} at the newest"
+        if alarms := [each.label for each in gauge.ladder if each.is_alarm]:
+            reason += (
+                f"; {{count({level} in {alarms!r})}} of {{count({level} != null)}} raised alarms"
+            )
+    representation, value = _measurement(field) if field else ("enum", f"last({level})")
+    if not field and not gauge.ladder:
+        representation, value = _measurement(record.fields[0])
+    return _table(
+        "[[indicator]]",
+        name=gauge.name,
+        description=excerpt(f"{record.id} {record.title}."),
+        representation=representation,
+        value=value,
+        **levels,
+        worst="newest",
+        display=f"{{value:{field.format}}}" if field and field.format else "",
+        reason=reason,
+    )
+
+
+def _measurement(field: Field) -> tuple[str, str]:
+    name, where = field.name, f"where={expressions.has_value(field)}"
+    if field.is_numeric or field.kind == "string":
+        return "float" if field.is_numeric else "enum", f"last({expressions.measure(field)})"
+    if field.kind == "boolean":
+        return "binary", f"last(1 if {name} else 0, {where})"
+    if field.kind == "any":
+        return "enum", f"last('present', {where})"
+    return "float", f"last(len({name}), {where})"
+
+
+def _text(words: str) -> str:
+    """A record's own words, as part of a template."""
+    return re.sub(r"[{}]", r"\g<0>\g<0>", excerpt(words))
+
+
+def _table(header: str, /, **settings: Any) -> str:
+    lines = (_setting(key, value) for key, value in settings.items() if value not in ("", []))
+    return "\n".join([header, *lines]).lstrip()
+
+
+def _setting(key: str, value: Any) -> str:
+    if isinstance(value, list):
+        return textwrap.fill(
+            setting(key, value), 100, subsequent_indent="    ", break_long_words=False
+        )
+    if not isinstance(value, str) or "\n" not in value:
+        return setting(key, value)
+    lines = (setting("_", line).removeprefix('_ = "')[:-1] for line in value.split("\n"))
+    return f'{key} = """' + "".join(f"\n    {line}" for line in lines) + '"""'

@@ -1,0 +1,111 @@
+"""Spelling fields, ranges and conditions in the contract's own language."""
+
+import ast
+import math
+import re
+from collections import defaultdict
+
+from wirevet.authoring.tele.conditions import names_in, spell_with, tests_in
+from wirevet.authoring.tele.fields import Field
+from wirevet.authoring.tele.gauges import Gauge, Reading
+from wirevet.authoring.tele.places import Place, Places, reach
+
+
+def source(field: Field, places: list[Place]) -> str:
+    """Where a message holds the field. Of several places, the first with a value counts."""
+    paths: dict[str, list[str]] = defaultdict(list)
+    # Where a kind is named, that branch must come before the one for its whole event type.
+    for scope in sorted(places, key=lambda place: (not place.kind, not place.event)):
+        if scope.guard not in paths:
+            covering = (x for x in places if x.covers(scope._replace(path=x.path)))
+            paths[scope.guard] = [reach(each.path) for each in covering]
+    anywhere = paths.pop("", [])
+    branches = [f"{_first([reach([field.key]), *anywhere])} if not is_event"]
+    branches += [f"{_first(each)} if {guard}" for guard, each in paths.items()]
+    return ("\nelse " if paths else " else ").join([*branches, _first(anywhere)])
+
+
+def _first(choices: list[str]) -> str:
+    return f"coalesce({', '.join(choices)})" if choices[1:] else "".join(choices) or "null"
+
+
+def measure(field: Field) -> str:
+    """A history is judged by its newest entry."""
+    return f"{field.name}[-1]" if field.kind == "series" else field.name
+
+
+def has_value(field: Field) -> str:
+    return f"is_number({measure(field)})" if field.is_numeric else f"{field.name} != null"
+
+
+def within_range(field: Field) -> str:
+    bounds, text = field.range, measure(field)
+    if bounds.choices:
+        return f"{text} in {list(bounds.choices)!r}"
+    if math.isfinite(bounds.low):
+        text = f"{bounds.low} {'<' if bounds.excludes_low else '<='} {text}"
+    if math.isfinite(bounds.high):
+        text = f"{text} {'<' if bounds.excludes_high else '<='} {bounds.high}"
+    return "" if text == measure(field) else text
+
+
+def level(gauge: Gauge, places: Places) -> str:
+    """The label of the row that wins; null when the message has nothing to judge."""
+    keys = dict.fromkeys(key for each in gauge.ladder for key in each.keys)
+    fields = [gauge.subject] if gauge.subject else [gauge.field(key) for key in keys]
+    tests = (test for each in gauge.ladder if each.test for test in tests_in(each.test))
+    nulls = [_spell(x, gauge, places, None) for x in tests if isinstance(x, ast.Call)]
+    nulls = [each for each in nulls if each != "false"]
+    sure = None if nulls else gauge.subject
+    gate = " or ".join([*map(has_value, fields), *nulls]) or "false"
+    steps = [f"{each.label!r} if {condition(each, gauge, places, sure)}" for each in gauge.ladder]
+    rest = "'uncovered'" if gauge.knows_health else "'unrated'"
+    is_empty = re.sub(r"^not (\w+) != null$", r"\1 == null", _tidy(f"not ({gate})"))
+    return "\nelse ".join([f"null if {is_empty}", *steps, rest])
+
+
+def condition(reading: Reading, gauge: Gauge, places: Places, sure: Field | None = None) -> str:
+    """`sure` is a field that is known to have a value."""
+    assert reading.test
+    return _tidy(_spell(reading.test, gauge, places, sure))
+
+
+def _tidy(expression: str) -> str:
+    return ast.unparse(ast.parse(expression))
+
+
+def _spell(test: ast.expr, gauge: Gauge, places: Places, sure: Field | None) -> str:
+    fields = [gauge.field(key) for key in names_in(test)]
+    match test:
+        case ast.BoolOp(operator, parts):
+            word = " and " if isinstance(operator, ast.And) else " or "
+            spelt = [_spell(part, gauge, places, sure) for part in parts]
+            if word == " or ":
+                spelt = [each for each in spelt if each != "false"] or ["false"]
+            return word.join(f"({each})" for each in spelt) if spelt[1:] else spelt[0]
+        case ast.Call(ast.Name("is_nan")) if not fields[0].may_be_nan:
+            return "false"  # the schema has rejected that message already
+        case ast.Call():
+            return _sent_without_value(fields[0], places[fields[0]])
+    comparison = spell_with(test, {field.key: measure(field) for field in fields})
+    # Ordering on null would skip the whole ladder, and with it the rows that do apply.
+    is_numeric = not any(
+        isinstance(node, ast.List) or isinstance(getattr(node, "value", None), str | bool)
+        for node in ast.walk(test)
+    )
+    guards = [
+        f"is_number({measure(field)})" if is_numeric else has_value(field)
+        for field in fields
+        if field is not sure or field.kind == "any"
+    ]
+    return " and ".join([*guards, comparison])
+
+
+def _sent_without_value(field: Field, places: list[Place]) -> str:
+    tests = [f"not is_event and {field.key!r} in root"]
+    for place in places:
+        *steps, last = place.path
+        parent = reach(steps)
+        parts = [place.guard, f"is_object({parent})", f"{last!r} in {parent}"]
+        tests.append(" and ".join(filter(None, parts)))
+    return f"{field.name} == null and ({' or '.join(tests)})"

@@ -1,0 +1,236 @@
+"""A record's threshold rows, read and put in the order in which they win."""
+
+import ast
+import keyword
+import math
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from itertools import pairwise
+
+from wirevet.authoring.tele.conditions import Reader, holds, names_in, tests_in
+from wirevet.authoring.tele.fields import Field, Scalar, slug
+from wirevet.authoring.tele.nicknames import own_names
+from wirevet.authoring.tele.records import Record, Row
+from wirevet.authoring.tele.spelling import Unreadable, is_placeholder, parse
+
+OTHER_TEXT = "\0"
+
+_RESERVED = (
+    "root prev first stream true false null accepted rejected value "
+    "is_event is_judged flat_key flat_fields telling_fields"
+)
+
+
+class Rank(IntEnum):
+    HEALTHY = 0
+    LABEL = 1
+    NOTE = 2
+    WARNING = 3
+    CRITICAL = 4
+
+
+_RANKS = {
+    Rank.CRITICAL: "critical severe fatal error",
+    Rank.WARNING: "warning warn concern concerning caution poor stale degraded",
+    Rank.NOTE: "note info undefined unknown",
+    Rank.HEALTHY: "healthy good excellent normal neutral ok",
+}
+
+
+@dataclass(eq=False)
+class Reading:
+    row: Row
+    rank: Rank
+    label: str
+    test: ast.expr | None = None
+    problem: str = ""
+    """Why there is no test, unless the row is a mere placeholder."""
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.rank >= Rank.WARNING
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return names_in(self.test) if self.test else ()
+
+    @property
+    def marks_no_value(self) -> bool:
+        tests = tests_in(self.test) if self.test else []
+        return bool(tests) and not self.is_alarm and all(isinstance(x, ast.Call) for x in tests)
+
+    def holds(self, values: dict[str, Scalar | None]) -> bool:
+        return self.test is not None and holds(self.test, values)
+
+
+@dataclass(eq=False)
+class Gauge:
+    """What becomes one indicator. Without a subject, it judges a record's fields together."""
+
+    record: Record
+    subject: Field | None
+    readings: list[Reading]
+    name: str = ""
+
+    def field(self, key: str) -> Field:
+        return next(field for field in self.record.fields if field.key == key)
+
+    def probes(self, field: Field) -> list[Scalar]:
+        """A value on, between and beyond the numbers that the rows name, which is every case."""
+        tests = [test for each in self.readings if each.test for test in tests_in(each.test)]
+        tests = [test for test in tests if field.key in names_in(test)]
+        named = [n.value for test in tests for n in ast.walk(test) if isinstance(n, ast.Constant)]
+        if field.kind == "boolean" or any(isinstance(x, bool) for x in named):
+            return [False, True]
+        if field.kind == "string" or any(isinstance(x, str) for x in named):
+            return [*field.range.choices, *(x for x in named if isinstance(x, str)), OTHER_TEXT]
+        numbers = [x for x in named if isinstance(x, int | float)]
+        bounds = [*numbers, *(-x for x in numbers), 0, field.range.low, field.range.high]
+        edges = sorted({x for x in [*bounds, *field.range.choices] if _is_finite(x)})
+        return _around([float(x) for x in edges], whole=field.kind == "integer")
+
+    def is_always_true(self, reading: Reading) -> bool:
+        """Of every value in the field's range."""
+        if not reading.keys:
+            return False
+        for field in map(self.field, reading.keys):
+            values = [x for x in self.probes(field) if field.range.allows(x)]
+            if values and all(reading.holds({field.key: x}) for x in values):
+                return True
+        return False
+
+    @cached_property
+    def ladder(self) -> list[Reading]:
+        """The most severe first, and among equals the narrowest.
+
+        An alarm that is always true would hide every row below it, so it is left out.
+        """
+        probes = self.probes(self.subject) if self.subject else []
+        key = self.subject.key if self.subject else ""
+        usable = [
+            each
+            for each in self.readings
+            if each.test
+            and not each.marks_no_value
+            and not (each.is_alarm and self.is_always_true(each))
+        ]
+        return sorted(usable, key=lambda x: (-x.rank, sum(x.holds({key: at}) for at in probes)))
+
+    def winner(self, values: dict[str, Scalar | None]) -> Reading | None:
+        return next((each for each in self.ladder if each.holds(values)), None)
+
+    @property
+    def knows_health(self) -> bool:
+        """Whether a value that no row covers is thereby known not to be healthy."""
+        healthy = [x for x in self.readings if x.rank == Rank.HEALTHY and (x.test or x.problem)]
+        return bool(healthy) and all(
+            each.test and all(self.field(key).is_declared for key in each.keys) for each in healthy
+        )
+
+
+def _is_finite(value: Scalar) -> bool:
+    return not isinstance(value, str) and math.isfinite(value)
+
+
+def _around(edges: list[float], *, whole: bool) -> list[Scalar]:
+    between = [(a + b) / 2 for a, b in pairwise(edges)]
+    points = {edges[0] - 1, *edges, *between, edges[-1] + 1}
+    if whole:
+        points = {math.floor(edge) + step for edge in edges for step in (-1, 0, 1)}
+    return [*sorted(points)]
+
+
+def read_gauges(records: list[Record]) -> list[Gauge]:
+    """Also adds to each record the fields that only its conditions name, and names all fields."""
+    gauges = [gauge for record in records for gauge in _gauges(record)]
+    for gauge in gauges:
+        fields = gauge.record.fields
+        for reading in gauge.readings:
+            for key in reading.keys:
+                if all(field.key != key for field in fields):
+                    fields.append(Field(gauge.record.id, key, is_declared=False))
+                if reading.marks_no_value and "is_nan" in ast.unparse(reading.test or ast.Pass()):
+                    gauge.field(key).may_be_nan = True
+    _give_names(records, gauges)
+    return gauges
+
+
+def _gauges(record: Record) -> list[Gauge]:
+    each = [Gauge(record, field, _readings(record, field)) for field in record.fields]
+    if len(each) == 1 or (not record.group and all(map(_judges_its_subject, each))):
+        return each
+    together = Gauge(record, None, _readings(record, None))
+    if any(reading.test for reading in together.readings):
+        return [together]
+    return [Gauge(record, field, together.readings) for field in record.fields]
+
+
+def _judges_its_subject(gauge: Gauge) -> bool:
+    tests = (test for each in gauge.readings if each.test for test in tests_in(each.test))
+    compared = {key for test in tests if isinstance(test, ast.Compare) for key in names_in(test)}
+    return gauge.subject is not None and gauge.subject.key in compared
+
+
+def _readings(record: Record, subject: Field | None) -> list[Reading]:
+    names: list[str] = []
+    for row in record.rows:
+        with suppress(Unreadable):
+            names += names_in(parse(row.condition))
+    is_scalar = subject is not None and subject.kind not in ("array", "object")
+    own = own_names(subject.key, names) if subject and is_scalar else {"value"}
+    reader = Reader(record.fields, subject, own)
+    readings: list[Reading] = []
+    for row in record.rows:
+        rank = Rank.LABEL if row.is_context else _rank(row.level)
+        words = re.split(r"[(;,.]", row.meaning)[0] if row.is_context else row.level
+        taken = {"uncovered", "unrated", *(each.label for each in readings)}
+        reading = Reading(row, rank, _unique(slug(words[:40]) or "row", taken))
+        readings.append(reading)
+        if not is_placeholder(row.condition):
+            try:
+                reading.test = _in_context(row, reader.read(parse(row.condition)))
+            except Unreadable as error:
+                reading.problem = str(error)
+    return readings
+
+
+def _rank(level: str) -> Rank:
+    """By the words outside brackets, so "Low Warning" and "Warning (Left)" are warnings."""
+    words = set(re.findall(r"[a-z]+", level.lower().partition("(")[0]))
+    ranks = [rank for rank, spellings in _RANKS.items() if words & set(spellings.split())]
+    return ranks[0] if ranks and not words & {"no", "not", "non"} else Rank.LABEL
+
+
+def _in_context(row: Row, test: ast.expr) -> ast.expr:
+    if not row.is_context or re.match(r"(?i)(any|all)\b", row.level):
+        return test
+    stages = re.split(r" ?[/,] ?", row.level)
+    if not all(re.fullmatch(r"[A-Z_]+", stage) for stage in stages):
+        raise Unreadable("its context is not a list of stages")
+    listed = ast.List([ast.Constant(stage) for stage in stages])
+    return ast.BoolOp(ast.And(), [ast.Compare(ast.Name("stage"), [ast.In()], [listed]), test])
+
+
+def _give_names(records: list[Record], gauges: list[Gauge]) -> None:
+    """A key that several records share gets each one's number, as in status_630."""
+    fields = [(record, field) for record in records for field in record.fields]
+    declared = Counter(field.key for _, field in fields if field.is_declared)
+    everywhere = Counter(field.key for _, field in fields)
+    taken = {*_RESERVED.split(), *keyword.kwlist}
+    for record, field in fields:
+        is_shared = (declared if field.is_declared else everywhere)[field.key] > 1
+        name = f"{field.key}_{record.number}" if is_shared or field.key in taken else field.key
+        field.name = _unique(name, taken)
+        taken.add(field.name)
+    for gauge in gauges:
+        gauge.name = gauge.subject.name if gauge.subject else _unique(gauge.record.name, taken)
+        taken.add(gauge.name)
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
+    return next(each for each in candidates if each not in taken)

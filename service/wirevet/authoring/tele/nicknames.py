@@ -1,0 +1,33 @@
+"""Which of the names in a record's conditions stand for its own field."""
+
+import re
+from collections.abc import Iterable
+
+_SHORTEST_ABBREVIATION = 3
+
+
+def own_names(key: str, names: Iterable[str]) -> set[str]:
+    """In a table of `corr`, `entropy` and `clip`, only the first is entropy_clip_correlation."""
+    words = key.lower().split("_")
+    fitting = {name for name in names if name != "value" and _shortens(name, words)}
+    if exact := {name for name in fitting if name.lower() == key.lower()}:
+        fitting = exact
+    elif len({name.lower() for name in fitting}) > 1:
+        fitting = {name for name in fitting if _abbreviates(name.split("_")[-1], words[-1])}
+    return fitting | {"value"}
+
+
+def _shortens(name: str, words: list[str]) -> bool:
+    remaining = iter(words)
+    if all(any(_abbreviates(part, word) for word in remaining) for part in name.split("_")):
+        return True
+    if not re.fullmatch(r"[A-Z]{2,4}", name):
+        return False
+    if len(words) == 1:  # the initials of a compound, as HV is of hypervolume
+        return bool(re.match(".+".join(name.lower()), words[0]))
+    return name.lower() == "".join(word[:1] for word in words)
+
+
+def _abbreviates(part: str, word: str) -> bool:
+    part = part.lower()
+    return part == word or (len(part) >= _SHORTEST_ABBREVIATION and word.startswith(part))
