@@ -1,0 +1,80 @@
+"""`wirevet contract diff`"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from wirevet.cli import options
+from wirevet.cli.inputs import Inputs
+from wirevet.reports.styling import Painter
+
+_REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backward", "forward"]}
+
+
+@click.command("diff")
+@click.argument("old")
+@click.argument("new", type=options.PATH)
+@click.option(
+    "--require",
+    type=click.Choice(list(_REQUIRED)),
+    default="backward",
+    show_default=True,
+    help="The directions that must be compatible.",
+)
+@click.option("--strict", is_flag=True, help="Do not assume that only declared fields are sent.")
+@click.option(
+    "--against",
+    metavar="FILE",
+    multiple=True,
+    help="Also replay this recorded traffic through both. Repeatable.",
+)
+@click.option(
+    "--timeout",
+    type=options.SECONDS,
+    metavar="SECONDS",
+    default=10,
+    show_default=True,
+    help="For each direction of each contract; after it, the answer is unknown.",
+)
+@click.option("--formats", is_flag=True, help="In plain schemas, assert the format keyword.")
+@options.output_format(["text", "json"])
+def command(
+    old: str,
+    new: Path,
+    require: str,
+    strict: bool,
+    against: tuple[str, ...],
+    timeout: float,
+    formats: bool,
+    format: str,
+) -> int:
+    """Prove that a change is compatible, or show a message that it breaks.
+
+    OLD and NEW are two JSON Schemas or two folders of contracts. OLD may also be REV:PATH in git,
+    or just REV, for NEW as it was then. Backward means that NEW accepts all that OLD accepts;
+    forward, the reverse.
+
+    Exits 0 when the required directions are compatible, 1 when one is breaking or unknown, and 2
+    when it could not do the job.
+    """
+    from wirevet.compat.comparison import compare
+    from wirevet.compat.operands import read_operands
+    from wirevet.compat.replay import replay
+    from wirevet.compat.report import Report
+
+    inputs = Inputs(against, show_progress=True) if against else None
+    with tempfile.TemporaryDirectory() as scratch:
+        before, after = read_operands(old, new, Path(scratch), formats=formats)
+        comparisons = compare(before, after, strict=strict, seconds=timeout)
+        traffic = replay(before, after, inputs) if inputs else None
+    if inputs:
+        inputs.raise_failure()
+    report = Report(comparisons, _REQUIRED[require], strict, traffic)
+    if format == "json":
+        print(json.dumps(report.to_dict()))
+    else:
+        print(*report.lines(Painter(sys.stdout)), sep="\n")
+    return int(bool(report.failures))

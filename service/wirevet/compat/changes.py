@@ -1,0 +1,109 @@
+"""What differs between two contracts as they are written, whether or not it breaks anything."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from wirevet.compat.sides import Side
+from wirevet.compat.sources import Source
+from wirevet.contracts.schema import read_json
+from wirevet.contracts.text import excerpt, pointer, printable, quote
+
+_ABSENT: Any = object()
+_NAMED_BY = {"rule": "code", "indicator": "name", "discriminator": "field"}
+_UNORDERED = ("enum", "required", "type")
+
+
+class Change(NamedTuple):
+    kind: str
+    """contract, version, schema, rule, threshold, indicator, discriminator or setting"""
+    name: str
+    path: str
+    change: Literal["added", "removed", "changed"]
+    old: Any = None
+    new: Any = None
+
+    def __str__(self) -> str:
+        subject = printable(" ".join(filter(None, (self.kind, self.name, self.path))))
+        if self.change != "changed":
+            value = self.new if self.change == "added" else self.old
+            return f"{subject}: {self.change}" + (f" {quote(value)}" if self.path else "")
+        if _is_set(self.path.rpartition("/")[2], self.old, self.new):
+            gained, lost = _beyond(self.new, self.old), _beyond(self.old, self.new)
+            parts = (("gained", gained), ("lost", lost))
+            told = (f"{verb} {excerpt(', '.join(each), 120)}" for verb, each in parts if each)
+            return f"{subject}: {'; '.join(told)}"
+        return f"{subject}: {quote(self.old)} → {quote(self.new)}"
+
+
+def list_changes(old: Side, new: Side) -> Iterator[Change]:
+    for version in sorted(old.versions.keys() ^ new.versions.keys()):
+        yield Change("version", str(version), "", "added" if version in new.versions else "removed")
+    versions = sorted(old.versions.keys() & new.versions.keys())
+    before, after = _parts(old, versions), _parts(new, versions)
+    for key in before | after:
+        yield from _compare(*key, (), before.get(key, _ABSENT), after.get(key, _ABSENT))
+
+
+def _parts(side: Side, versions: list[int]) -> dict[tuple[str, str], Any]:
+    """By kind and name. A schema goes by its role, so that renaming its file changes nothing."""
+    sources: dict[str, Source] = {"envelope": side.envelope} if side.envelope else {}
+    sources |= {f"v{version}" if side.entry else "": side.versions[version] for version in versions}
+    parts: dict[tuple[str, str], Any] = {}
+    for name, source in sources.items():
+        has_cases = side.data.get("discriminator")  # they are listed as such, not as `allOf`
+        parts["schema", name] = read_json(source.path) if has_cases else source.schema.document
+        parts |= {("schema", file): document for file, document in source.references.items()}
+    for key, value in side.data.items():
+        if key in _NAMED_BY:
+            for table in value:
+                name, place = table[_NAMED_BY[key]], 1
+                while (key, name) in parts:
+                    name = f"{table[_NAMED_BY[key]]} ({(place := place + 1)})"
+                parts[key, name] = table
+        elif key == "thresholds":
+            parts |= {("threshold", name): each for name, each in value.items()}
+        elif isinstance(value, dict):
+            parts |= {("setting", f"{key}.{n}"): each for n, each in value.items()}
+        else:
+            parts["setting", key] = value
+    parts.pop(("setting", "versioned.schemas"), None)
+    return parts
+
+
+def _compare(
+    kind: str, name: str, path: tuple[str | int, ...], old: Any, new: Any
+) -> Iterator[Change]:
+    if old is _ABSENT:
+        yield Change(kind, name, pointer(path), "added", new=new)
+    elif new is _ABSENT:
+        yield Change(kind, name, pointer(path), "removed", old=old)
+    elif path and _is_set(path[-1], old, new):
+        if _beyond(old, new) or _beyond(new, old):
+            yield Change(kind, name, pointer(path), "changed", old, new)
+    elif (before := _members(old)) and (after := _members(new)) and type(old) is type(new):
+        for step in before | after:
+            pair = before.get(step, _ABSENT), after.get(step, _ABSENT)
+            yield from _compare(kind, name, (*path, step), *pair)
+    elif _spelled(old) != _spelled(new):
+        yield Change(kind, name, pointer(path), "changed", old, new)
+
+
+def _members(value: Any) -> dict[Any, Any] | None:
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else None
+
+
+def _is_set(keyword: str | int, old: Any, new: Any) -> bool:
+    return keyword in _UNORDERED and isinstance(old, list) and isinstance(new, list)
+
+
+def _beyond(values: list[Any], others: list[Any]) -> list[str]:
+    known = set(map(_spelled, others))
+    return [quote(each) for each in values if _spelled(each) not in known]
+
+
+def _spelled(value: Any) -> str:
+    """Python would take true for 1."""
+    return json.dumps(value, sort_keys=True)

@@ -1,0 +1,112 @@
+"""One direction: does the reader accept every message that the writer accepts?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from wirevet.compat.declared import Declared
+from wirevet.compat.logic.facts import Example
+from wirevet.compat.logic.formula import FALSE, TRUE, Formula, among, any_of
+from wirevet.compat.logic.solver import Solver
+from wirevet.compat.logic.truth import NotModelledError
+from wirevet.compat.rules import likely_accepted, unproved
+from wirevet.compat.sides import Side
+from wirevet.compat.sources import Source
+from wirevet.compat.translation import Translator
+from wirevet.contracts.text import excerpt, quote
+from wirevet_client._verdicts import Verdict
+
+_TRIES = 4
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: Literal["compatible", "breaking", "unknown"]
+    witness: Any = None
+    reason: str | None = None
+    version: int | None = None
+    """The witness's, as the writer sees it."""
+    assumed: bool = False
+    """Whether `compatible` rests on producers sending only declared fields."""
+
+
+def decide(writer: Side, reader: Side | None, *, strict: bool) -> Answer:
+    """No reader accepts nothing."""
+    try:
+        return _Direction(writer, reader).decide(strict)
+    except NotModelledError as error:
+        return Answer("unknown", reason=str(error))
+    except RecursionError:
+        return Answer("unknown", reason="the schemas nest or refer to themselves too deeply")
+
+
+class _Direction:
+    def __init__(self, writer: Side, reader: Side | None) -> None:
+        self._writer, self._reader = writer, reader
+        self._find = Solver().find
+        self._doubts: list[str] = []
+
+    def decide(self, strict: bool) -> Answer:
+        writer, reader, translator = self._writer, self._reader, Translator()
+        declared = Declared(translator)
+        shared: dict[str, Source] = {}
+        cases = writer.cases(shared)
+        accepted = any_of(map(translator.formula, reader.cases(shared).values() if reader else ()))
+        changed_rules = list(unproved(writer, reader)) if reader else []
+        refused_by_rule = ~likely_accepted(reader) if reader and changed_rules else FALSE
+        passes_rules = likely_accepted(writer)
+        assumed = False
+        for place in cases.values():
+            sent = translator.formula(place)
+            assumption = TRUE if strict else declared.only([place])
+            gaps = [refused_by_rule & sent & assumption & passes_rules]
+            if self._find(gap := ~accepted & sent):
+                assumed = True
+                if example := self._find(gap := gap & assumption):
+                    self._doubts += [example.doubt] if example.doubt else []
+                    gaps = [gap & passes_rules, gap, *gaps]
+            for each in gaps:
+                for example in self._examples(each):
+                    if answer := self._confirmed(example):
+                        return answer
+        if doubts := changed_rules + self._doubts:
+            return Answer("unknown", reason=doubts[0])
+        return Answer("compatible", assumed=assumed)
+
+    def _examples(self, formula: Formula) -> Iterator[Example]:
+        for _ in range(_TRIES):
+            if not (example := self._find(formula)):
+                return
+            yield example
+            if example.doubt:
+                return
+            formula &= ~among([example.value])
+
+    def _confirmed(self, example: Example) -> Answer | None:
+        """Nothing is called breaking on the search's word: the engine and both validators judge."""
+        message, reader = example.value, self._reader
+        sent = self._writer.verdict(message)
+        received = reader.verdict(message) if reader else None
+        problem = "the contract does not bear that out"
+        try:
+            if sent and not received:
+                if self._writer.validators_agree(message, sent.version) and (
+                    not reader
+                    or received is None
+                    or reader.validators_agree(message, received.version)
+                ):
+                    return Answer("breaking", message, refusal(received), sent.version)
+                problem = "the two validators disagree on it"
+        except Exception as error:  # such as a pattern that only the first validator can read
+            problem = f"the second validator fails on it: {excerpt(str(error), 80)}"
+        self._doubts.append(f"{quote(message)} looks like a counterexample, but {problem}")
+        return None
+
+
+def refusal(verdict: Verdict | None) -> str:
+    if verdict is None:
+        return "the contract is gone"
+    if verdict.status == "ignored":
+        return "it is ignored as other traffic"
+    finding = max(verdict.findings, key=lambda each: each.severity == "error")
+    return f"{finding.code}{finding.path and ' at '}{finding.path}: {finding.message}"

@@ -1,0 +1,44 @@
+"""The keywords of a subschema, with the differences between drafts taken out."""
+
+from typing import Any
+
+from wirevet.compat.sources import Place
+
+_FIRST_DRAFT = {
+    **dict.fromkeys(["const", "contains", "propertyNames"], 6),
+    **dict.fromkeys(["if", "then", "else"], 7),
+    **dict.fromkeys(["dependentRequired", "dependentSchemas", "minContains", "maxContains"], 2019),
+    **dict.fromkeys(["unevaluatedProperties", "unevaluatedItems", "$recursiveRef"], 2019),
+    **dict.fromkeys(["prefixItems", "$dynamicRef"], 2020),
+    **dict.fromkeys(["contentMediaType", "contentEncoding"], 6),
+}
+_LAST_DRAFT = {"$recursiveRef": 2019, "contentMediaType": 7, "contentEncoding": 7}
+REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+
+
+def keywords(place: Place) -> dict[str, Any]:
+    """Those in force, spelled as in 2020-12, except that every dependency is in `dependencies`."""
+    if not isinstance(place.schema, dict):
+        return {}
+    draft = place.draft
+    if draft <= 7 and "$ref" in place.schema:
+        return {"$ref": place.schema["$ref"]}
+    found = {
+        name: value
+        for name, value in place.schema.items()
+        if _FIRST_DRAFT.get(name, 4) <= draft <= _LAST_DRAFT.get(name, 2020)
+    }
+    if isinstance(found.get("items"), list):
+        found["prefixItems"] = found.pop("items")
+        if "additionalItems" in found:
+            found["items"] = found["additionalItems"]
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(found.get(exclusive), bool) and found.pop(exclusive) and bound in found:
+            found[exclusive] = found.pop(bound)
+    # The validator honours `dependencies` in every draft.
+    found["dependencies"] = [
+        (name, {"required": needs} if isinstance(needs, list) else needs)
+        for keyword in ("dependencies", "dependentRequired", "dependentSchemas")
+        for name, needs in found.get(keyword, {}).items()
+    ]
+    return found

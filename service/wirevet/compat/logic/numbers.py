@@ -1,0 +1,75 @@
+"""Finding a number."""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import count, islice
+
+from wirevet.compat.logic.facts import Example, Facts, Find
+from wirevet.compat.logic.formula import exact
+
+_TRIES = 2000
+_FINER_STEPS = [Fraction(1, 2**n) for n in range(4)] + [Fraction(1, 10**n) for n in range(1, 30)]
+
+
+def find_number(facts: Facts, _: Find) -> Example | None:
+    low = max((bound for bound, _ in facts.asserted("above")), default=-math.inf)
+    high = min((bound for bound, _ in facts.denied("above")), default=math.inf)
+    steps = [step for (step,) in facts.asserted("multiple")]
+    steps += [Fraction(1)] * len(facts.asserted("no_point"))
+    if low > high:
+        return None
+    if (listed := [Fraction(low)] if low == high else facts.listed()) is not None:
+        return _choose(facts, listed, complete=True)
+    if steps:
+        step = Fraction(
+            math.lcm(*(each.numerator for each in steps)),
+            math.gcd(*(each.denominator for each in steps)),
+        )
+        if any(step % other == 0 for (other,) in facts.denied("multiple")):
+            return None
+        tries = _TRIES + sum(len(values) for (values,) in facts.denied("among"))
+        return _choose(facts, _multiples(step, low, high), complete=True, tries=tries)
+    # An interval always holds a number that is no multiple, so only a poor search can fail here.
+    tries = 20 + sum(len(values) for (values,) in facts.denied("among"))
+    grids = (each for step in _FINER_STEPS for each in islice(_multiples(step, low, high), tries))
+    return _choose(facts, grids, complete=False, tries=tries * len(_FINER_STEPS))
+
+
+def _choose(
+    facts: Facts, candidates: Iterable[Fraction], complete: bool, tries: int = 0
+) -> Example | None:
+    disputed = None
+    for index, number in enumerate(candidates):
+        if tries and index == tries:
+            complete = False
+            break
+        whole = [int(number)] if number.denominator == 1 else []
+        for value in whole + ([float(number)] if abs(number) < 1e308 else []):
+            if facts.allow(value):
+                if _floats_agree(facts, value):
+                    return Example(value)
+                disputed = disputed or Example(value)
+            elif not whole and exact(value) != number:
+                complete = False
+    if disputed or complete:
+        return disputed
+    return Example(0, "no number was found that meets the bounds and multiples")
+
+
+def _floats_agree(facts: Facts, value: float) -> bool:
+    """The second validator divides floats, and could not confirm that 19.99 is in cents."""
+    return abs(value) > 1e300 or all(
+        (value / float(step)).is_integer() == (exact(value) % step == 0)
+        for (step,) in facts.asserted("multiple") + facts.denied("multiple")
+    )
+
+
+def _multiples(step: Fraction, low: Fraction | float, high: Fraction | float) -> Iterator[Fraction]:
+    """All that lie within the bounds, the nearest to zero first."""
+    middle = round(Fraction(max(low, min(0, high))) / step) * step
+    for distance in count():
+        up, down = middle + distance * step, middle - distance * step
+        if up > high and down < low:
+            return
+        yield from (each for each in dict.fromkeys([up, down]) if low <= each <= high)

@@ -1,0 +1,82 @@
+"""Recorded traffic through both sides, to count the verdicts that would change."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+from wirevet.compat.direction import refusal
+from wirevet.compat.sides import Side
+from wirevet.contracts.catalog import Choice
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import printable
+from wirevet.engine.options import Options
+from wirevet.engine.run import Ending
+from wirevet.engine.stream import StreamCheck
+from wirevet_client._verdicts import Verdict
+
+_EXAMPLES_OF_EACH = 3
+
+
+@dataclass
+class Replay:
+    messages: int = 0
+    statuses: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How many went from one status to another."""
+    findings: int = 0
+    """How many kept their status, but with other codes or severities."""
+    examples: list[dict[str, Any]] = field(default_factory=list)
+
+    def lost(self, direction: str) -> int:
+        """How many the direction's writer accepts, and its reader does not."""
+        writer = 0 if direction == "backward" else 1
+        return sum(n for statuses, n in self.statuses.items() if statuses[writer] == "accepted")
+
+    def note(self, file: str, old: Verdict, new: Verdict) -> None:
+        self.messages += 1
+        if old.status == new.status:
+            self.findings += _codes(old) != _codes(new)
+            return
+        self.statuses[old.status, new.status] += 1
+        if self.statuses[old.status, new.status] <= _EXAMPLES_OF_EACH:
+            reason = refusal(new if old or new.status == "rejected" else old)
+            where = {"file": file, "line": new.line}
+            self.examples.append(where | {"old": old.status, "new": new.status, "reason": reason})
+
+
+def replay(
+    old: dict[str, Side], new: dict[str, Side], files: Iterable[tuple[str, Iterable[bytes]]]
+) -> Replay:
+    """Among several contracts, each file is given to the one that detects it."""
+    sides = [*old.values(), *new.values()]
+    options = Options(all_verdicts=True, values=False, split_arrays=sides[0].entry is not None)
+    is_single = len(old | new) == 1
+    result = Replay()
+    for file, pieces in files:
+        checks = [StreamCheck(_choice(each, is_single), options) for each in (old, new)]
+        # A side that is still detecting its contract lags behind the other.
+        queues: list[deque[Verdict]] = [deque(), deque()]
+        for piece in chain(pieces, [None]):
+            for check, queue in zip(checks, queues, strict=True):
+                queue += check.finish(Ending(), 0)[0] if piece is None else check.feed(piece, 0)
+            while all(queues):
+                result.note(file, queues[0].popleft(), queues[1].popleft())
+        if not any(_checked_any(check) for check in checks):
+            raise WirevetError(f"{printable(file)} holds no message that either side checks")
+    return result
+
+
+def _choice(sides: dict[str, Side], is_single: bool) -> Choice:
+    if is_single and sides:
+        return Choice(next(iter(sides.values())).contract)
+    return Choice(None, tuple(each.entry for each in sides.values() if each.entry))
+
+
+def _checked_any(check: StreamCheck) -> bool:
+    counts = check.counts
+    return bool(check.contract and check.contract.name and counts.messages > counts.ignored)
+
+
+def _codes(verdict: Verdict) -> set[tuple[str, str]]:
+    return {(each.code, each.severity) for each in verdict.findings}

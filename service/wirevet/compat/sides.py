@@ -1,0 +1,105 @@
+"""One side of a comparison: a contract, or a plain schema taken as one."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wirevet.compat.sources import Place, Source
+from wirevet.contracts.catalog import Catalog, Entry
+from wirevet.contracts.compiler import contract_for_schema
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.schema import Schema
+from wirevet.engine.batch import frames_of
+from wirevet.engine.judge import Judge
+from wirevet.engine.options import Options
+from wirevet.engine.parsing import parse_each
+from wirevet_client._verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Side:
+    contract: CompiledContract
+    versions: dict[int, Source]
+    envelope: Source | None = None
+    entry: Entry | None = None
+    """None for a plain schema."""
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self.contract.definition.data
+
+    def cases(self, shared: dict[str, Source]) -> dict[int | None, Place]:
+        """A schema of the whole message for each version, and for None, the absent section.
+
+        Schemas that are the same on both sides become one through `shared`, and cancel out.
+        """
+
+        def root(source: Source) -> Place:
+            return shared.setdefault(source.fingerprint, source).root
+
+        path, tag, default, optional, _, _ = self.contract.versioning
+        common: list[Any] = [root(self.envelope)] if self.envelope else []
+        common += [{"type": "object"}] if self.contract.select or path else []
+        present = {"not": {"type": "null"}} if path else {}
+        cases: dict[int | None, Place] = {}
+        for version, source in self.versions.items():
+            gate = _having([tag], {"const": version}) if tag else True
+            if tag and version == default:
+                gate = {"properties": {tag: {"const": version}}}
+            section = _having(path, {"allOf": [present, gate, root(source)]})
+            cases[version] = Place({"allOf": [*common, section]})
+        if path and optional:
+            cases[None] = Place({"allOf": common, "not": _having(path, present)})
+        return cases
+
+    def verdict(self, message: Any) -> Verdict:
+        options = Options(all_verdicts=True)
+        frames = frames_of([json.dumps(message).encode()], options.max_bytes)
+        return Judge(self.contract, options, in_stream=False).verdicts(parse_each(frames), 0)[0]
+
+    def validators_agree(self, message: Any, version: int | None) -> bool:
+        checks = [(self.envelope, message)] if self.envelope else []
+        if version is not None:
+            section = message
+            for step in self.contract.versioning.path:
+                section = section[step]
+            checks.append((self.versions[version], section))
+        return all(each.schema.is_valid(v) == each.second_opinion(v) for each, v in checks)
+
+
+def read_sides(path: Path, *, formats: bool = False) -> dict[str, Side]:
+    """By name: the schema in a file, or the contracts in a folder."""
+    if not path.exists():
+        raise WirevetError(f"there is no file or folder {path}")
+    if path.is_file() and path.suffix != ".toml":
+        schema = Schema.from_file(path, formats=formats)
+        return {"schema": Side(contract_for_schema(schema), {1: Source(schema, path, path.parent)})}
+    catalog = Catalog([path])
+    names = [name for name in catalog.names if name in catalog.own_names]
+    if not names:
+        raise WirevetError(
+            f"{path} is abstract; compare the folder of the contracts that extend it"
+        )
+    return {name: _of_contract(catalog.entry(name)) for name in names}
+
+
+def _of_contract(entry: Entry) -> Side:
+    contract, definition = entry.contract, entry.definition
+
+    def source(schema: Schema, file: str | None) -> Source:
+        where = definition.locate(file, "schema") if file else (definition.path, definition.root)
+        return Source(schema, *where)
+
+    whole = definition.data.get("schema")
+    files = {int(v): f for v, f in definition.data.get("versioned", {}).get("schemas", {}).items()}
+    versions = {v: source(s, files.get(v, whole)) for v, s in contract.versioning.schemas.items()}
+    envelope = source(contract.envelope, whole) if contract.envelope else None
+    return Side(contract, versions, envelope, entry)
+
+
+def _having(path: tuple[str, ...] | list[str], schema: Any) -> Any:
+    for step in reversed(path):
+        schema = {"type": "object", "required": [step], "properties": {step: schema}}
+    return schema
