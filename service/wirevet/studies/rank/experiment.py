@@ -78,6 +78,7 @@ def read_experiment(
         raise WirevetError(f"{table.label} has no row left to rank: {reason}")
     if lost := sorted(set(filter(None, names)) - experiment.groups.keys()):
         experiment.notes.append(f"No row is left of {either([quote(each) for each in lost])}.")
+    experiment.notes += heartbeat.doubts(contract, table)
     experiment.targets = heartbeat.targets(contract)
     return experiment
 

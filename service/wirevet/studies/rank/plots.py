@@ -118,7 +118,7 @@ def _heatmap(groups: list[Group], metrics: list[Metric]) -> Axes:
 
 
 def _tradeoff(groups: list[Group], targets: dict[Metric, float]) -> Axes:
-    axes = new_figure(9, max(5.5, 0.23 * len(groups))).add_subplot()
+    axes = new_figure(9, max(5.5, 0.25 * len(groups))).add_subplot()
     handles, labels = [], []
     for index, group in enumerate(groups):
         points = [
@@ -138,6 +138,6 @@ def _tradeoff(groups: list[Group], targets: dict[Metric, float]) -> Axes:
             handles.append(draw(targets[metric], color="black", linestyle="--", linewidth=0.8))
             labels.append(f"{metric.aspect} target {targets[metric]:g}")
     axes.set(xlabel=_axis(JITTER.label, True), ylabel=_axis(CONVERGENCE.label, False))
-    axes.legend(handles, labels, title="means", loc="upper left", bbox_to_anchor=(1, 1))
+    axes.figure.legend(handles, labels, title="means", loc="outside right center")
     axes.grid()
     return axes
