@@ -1,0 +1,151 @@
+"""One mode in one cell: its deltas, its gates and its class."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.model import Expression
+from wirevet.contracts.text import did_you_mean, printable, quote
+from wirevet.studies.envelope.inference import bootstrap_interval
+from wirevet.studies.envelope.plan import Delta, Plan
+from wirevet.studies.envelope.trials import Seed, Trials
+from wirevet.studies.fnv import fnv1a
+from wirevet_client._verdicts import Finding
+
+
+@dataclass(frozen=True)
+class Row:
+    figures: dict[str, Any]
+    """Unrounded, under the names that a plan's expressions and columns use."""
+    deltas: list[float]
+    """The primary ones, in order of seed."""
+    representative: int
+    """The trial from which the table's own columns are carried over."""
+    uncitable: list[str]
+    """The reasons, if any."""
+
+    def __getitem__(self, name: str) -> Any:
+        return self.figures[name]
+
+    @property
+    def delta(self) -> float:
+        return math.fsum(self.deltas) / len(self.deltas)
+
+
+class _Scope:
+    """What a plan's expressions read: the figures so far, then the settings of one trial."""
+
+    def __init__(self, plan: Plan, trials: Trials, trial: int, figures: dict[str, Any]) -> None:
+        self._plan, self._trials, self._trial, self._figures = plan, trials, trial, figures
+        self._read: list[str] = []
+        self._key = ""
+
+    def get(self, name: str) -> Any:
+        if name in self._figures:
+            return self._figures[name]
+        table = self._trials.table
+        if not self._trials.find(name):
+            raise WirevetError(
+                f"{table.label} has no column {quote(name)}, which {self._plan.path.name} needs "
+                f"for {printable(self._key)}{did_you_mean(name, [*self._figures, *table.names])}"
+            )
+        self._read.append(name)
+        return self._trials.value(name, self._trial)
+
+    def holds(self, test: Expression) -> bool | None:
+        """None if it rests on a delta that has no pairs."""
+        failures: list[Finding] = []
+        self._key, self._read = test.key, []
+        result: bool | None = test(self, self, None, failures)
+        if failures:
+            for name in self._read:  # one bad cell makes text of a whole column
+                self._trials.require_numeric(name)
+            raise WirevetError(f"{self._plan.path}: {printable(failures[0].message)}")
+        return result
+
+
+def grade(plan: Plan, trials: Trials, cell_id: str, mode: str) -> Row:
+    own, graded = trials.of(cell_id, mode), mode in plan.graded
+    first_trial = next(iter(own.values()))
+    figures: dict[str, Any] = {"cell_id": cell_id, "label": trials.labels[cell_id], "mode": mode}
+    scope = _Scope(plan, trials, first_trial, figures)
+
+    for name, (column, other) in plan.means.items():
+        played = trials.of(cell_id, other or mode).values() if trials.find(column) else ()
+        figures[name] = _mean([trials.measure(column, trial) for trial in played])
+    deltas = {name: _deltas(trials, cell_id, own, delta) for name, delta in plan.deltas.items()}
+    figures |= {name: _mean(list(by_seed.values())) for name, by_seed in deltas.items()}
+    primary = deltas[plan.primary]
+    low, high = _interval(plan, f"{cell_id}:{mode}", list(primary.values()))
+    figures |= {"seed_count": len(primary), "ci_low": low, "ci_high": high}
+
+    status, codes = _static_boundary(plan, scope)
+    figures |= {"static_boundary_status": status, "static_boundary_mechanisms": _listed(codes)}
+    gates = {name: scope.holds(gate.when) for name, gate in plan.gates.items()}
+    figures |= {name: bool(passed) for name, passed in gates.items()}
+    harms = scope.holds(plan.failure.when)
+    codes += [plan.gates[name].code for name, passed in gates.items() if passed is False]
+    codes += [plan.failure.code] if harms else []
+
+    candidate = graded and bool(primary) and all(gates.values())
+    failure = graded and bool(primary) and bool(harms)
+    seed = _representative(primary, candidate, failure)
+    figures |= {
+        "graded_candidate": graded,
+        "candidate": candidate,
+        "failure_regime": failure,
+        "cell_class": _cell_class(candidate, failure, status),
+        "mechanism_codes": _listed(codes) or "none",
+        "representative_seed": seed,
+    }
+    uncitable = [reason for test, reason in plan.uncitable if scope.holds(test)]
+    trial = first_trial if seed is None else own[seed]
+    return Row(figures, list(primary.values()), trial, uncitable)
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return math.fsum(values) / len(values) if values else None
+
+
+def _deltas(trials: Trials, cell_id: str, own: dict[Seed, int], delta: Delta) -> dict[Seed, float]:
+    column, baseline = delta.column, trials.of(cell_id, delta.baseline)
+    return {
+        seed: trials.measure(column, trial) - trials.measure(column, baseline[seed])
+        for seed, trial in own.items()
+        if seed in baseline
+    }
+
+
+def _interval(plan: Plan, row: str, deltas: list[float]) -> tuple[float | None, float | None]:
+    if not deltas:
+        return None, None
+    resamples, level, salt = plan.bootstrap
+    return bootstrap_interval(deltas, fnv1a(f"{row}:{salt}"), resamples, level)
+
+
+def _static_boundary(plan: Plan, scope: _Scope) -> tuple[str, list[str | None]]:
+    unsafe = [line for line in plan.boundary if scope.holds(line.unsafe)]
+    crossed = [line for line in plan.boundary if line in unsafe or scope.holds(line.caution)]
+    status = "do_not_use" if unsafe else "watch_boundary" if crossed else "likely_readable"
+    return status, [line.code for line in crossed]
+
+
+def _listed(codes: list[str | None]) -> str:
+    return "|".join(dict.fromkeys(filter(None, codes)))
+
+
+def _cell_class(candidate: bool, failure: bool, status: str) -> str:
+    if candidate or failure:
+        return "candidate_positive" if candidate else "failure_regime"
+    return {"do_not_use": "static_boundary", "likely_readable": "neutral"}.get(status, status)
+
+
+def _representative(deltas: dict[Seed, float], candidate: bool, failure: bool) -> Seed | None:
+    """Of equals, `min` and `max` take the first, which is the lowest seed."""
+    if (mean := _mean(list(deltas.values()))) is None:
+        return None
+    if candidate or failure:
+        return (max if candidate else min)(deltas, key=deltas.__getitem__)
+    return min(deltas, key=lambda seed: abs(deltas[seed] - mean))

@@ -1,0 +1,150 @@
+"""An experiment's plan: its modes, measures, gates and boundary lines, read from TOML."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wirevet.contracts.builder import Builder
+from wirevet.contracts.definition import Definition
+from wirevet.contracts.expressions import Translator
+from wirevet.contracts.model import Expression
+from wirevet.contracts.text import did_you_mean, quote
+from wirevet.contracts.toml_files import read_toml, require_layout
+from wirevet.contracts.vocabulary import Vocabulary
+
+MINES_PLAN = Path(__file__).with_name("mines.toml")
+
+_LAYOUT = Path(__file__).with_name("plan.schema.json")
+# What every row has, before and after the plan's own means, deltas and gates.
+_LEADING = (
+    *("cell_id", "label", "mode", "graded_candidate", "cell_class", "candidate"),
+    *("failure_regime", "seed_count"),
+)
+_TRAILING = (
+    *("ci_low", "ci_high", "static_boundary_status", "static_boundary_mechanisms"),
+    *("mechanism_codes", "representative_seed"),
+)
+
+
+class Delta(NamedTuple):
+    column: str
+    baseline: str
+
+
+class Mean(NamedTuple):
+    column: str
+    mode: str | None = None
+
+
+class Test(NamedTuple):
+    when: Expression
+    text: str
+    code: str | None
+
+
+class Line(NamedTuple):
+    code: str
+    caution: Expression
+    unsafe: Expression
+
+
+class Bootstrap(NamedTuple):
+    resamples: int = 1000
+    level: float = 0.95
+    salt: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    path: Path
+    cell: list[str]
+    mode: str
+    seed: str
+    label: str
+    graded: list[str]
+    ungraded: list[str]
+    primary: str
+    deltas: dict[str, Delta]
+    means: dict[str, Mean]
+    bootstrap: Bootstrap
+    gates: dict[str, Test]
+    failure: Test
+    boundary: list[Line]
+    uncitable: list[tuple[Expression, str]]
+    columns: dict[str, str]
+    """For each column of envelope.csv, the figure or the trials' column that fills it."""
+
+    @property
+    def baselines(self) -> list[str]:
+        return list(dict.fromkeys(delta.baseline for delta in self.deltas.values()))
+
+    @property
+    def modes(self) -> set[str]:
+        """All that the plan mentions."""
+        context = {mean.mode for mean in self.means.values() if mean.mode}
+        return {*self.graded, *self.ungraded, *self.baselines, *context}
+
+
+def read_plan(path: Path) -> Plan:
+    data = read_toml(path)
+    require_layout(data, _LAYOUT, str(path))
+    definition = Definition(data, path, path.parent)
+    builder = Builder(definition, Vocabulary())
+
+    def condition(key: str, text: str) -> Expression:
+        return builder.expression(key, text, Translator(builder.vocabulary, "raw"), "bool")
+
+    def test(key: str, table: dict[str, str]) -> Test:
+        return Test(condition(f"{key}.when", table["when"]), table["when"], table.get("code"))
+
+    def line(key: str, table: dict[str, str]) -> Line:
+        caution, unsafe = (
+            condition(f"{key}.{level}", table.get(level, "false"))
+            for level in ("caution", "unsafe")
+        )
+        return Line(table["code"], caution, unsafe)
+
+    figures = [*_LEADING, *data.get("mean", {}), *data["delta"], *data["gate"], *_TRAILING]
+    _require_consistent(definition, figures)
+    bootstrap = Bootstrap(**data.get("bootstrap", {}))
+    return Plan(
+        path=path,
+        cell=data["cell"],
+        mode=data.get("mode", "mode"),
+        seed=data.get("seed", "seed"),
+        label=data.get("label", "label"),
+        graded=data["graded"],
+        ungraded=data.get("ungraded", []),
+        primary=data["primary"],
+        deltas={name: Delta(**table) for name, table in data["delta"].items()},
+        means={name: Mean(**table) for name, table in data.get("mean", {}).items()},
+        bootstrap=bootstrap._replace(resamples=int(bootstrap.resamples)),
+        gates={name: test(f"gate.{name}", table) for name, table in data["gate"].items()},
+        failure=test("failure", data["failure"]),
+        boundary=[line(f"boundary[{n}]", x) for n, x in enumerate(data.get("boundary", ()), 1)],
+        uncitable=[
+            (condition(f"uncitable[{n}].when", table["when"]), table["reason"])
+            for n, table in enumerate(data.get("uncitable", ()), 1)
+        ],
+        columns=dict(map(_name_and_source, data.get("columns", figures))),
+    )
+
+
+def _name_and_source(column: Any) -> tuple[str, str]:
+    return (column, column) if isinstance(column, str) else (column["name"], column["from"])
+
+
+def _require_consistent(definition: Definition, figures: list[str]) -> None:
+    data = definition.data
+    if (primary := data["primary"]) not in data["delta"]:
+        hint = did_you_mean(primary, data["delta"])
+        raise definition.mistake("primary", f"[delta] has no {quote(primary)}{hint}")
+    for name, count in Counter(figures).items():
+        if count > 1:
+            raise definition.mistake(name, "another figure has this name")
+    for mode in data["graded"]:
+        if mode in data.get("ungraded", ()):
+            raise definition.mistake("ungraded", f"{quote(mode)} is graded too")
+        if mode == data["delta"][primary]["baseline"]:
+            raise definition.mistake("graded", f"{quote(mode)} is its own baseline")

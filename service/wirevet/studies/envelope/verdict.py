@@ -1,0 +1,117 @@
+"""The envelope as a whole: all its rows, the verdict, and what a reader should know of the data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import either, quote
+from wirevet.studies.envelope.grading import Row, grade
+from wirevet.studies.envelope.inference import holm, paired_p
+from wirevet.studies.envelope.plan import Plan
+from wirevet.studies.envelope.trials import Seed, Trials
+from wirevet.studies.table import Table
+
+
+class Unpaired(NamedTuple):
+    cell_id: str
+    mode: str
+    baseline: str
+    seeds: list[Seed]
+    """Those that only one of the two played."""
+
+
+class Correction(NamedTuple):
+    row: Row
+    p: float
+    adjusted_p: float
+    survives: bool
+
+
+@dataclass(frozen=True)
+class Envelope:
+    plan: Plan
+    trials: Trials
+    rows: list[Row]
+
+    @cached_property
+    def candidates(self) -> list[Row]:
+        """The citable ones, best first."""
+        return sorted(self._citable("candidate"), key=lambda row: -row.delta)
+
+    @cached_property
+    def failures(self) -> list[Row]:
+        """The citable ones, worst first."""
+        return sorted(self._citable("failure_regime"), key=lambda row: row.delta)
+
+    @property
+    def contradictions(self) -> list[Row]:
+        """Only a plan whose gates are looser than its other lines can have any."""
+        return [
+            row
+            for row in self.candidates
+            if row["failure_regime"] or row["static_boundary_status"] == "do_not_use"
+        ]
+
+    @property
+    def verdict(self) -> str:
+        confirmed = self.candidates and self.failures and not self.contradictions
+        return "CONFIRM" if confirmed else "NO_ENVELOPE"
+
+    @property
+    def published(self) -> list[Row]:
+        """A positive cell is never shown without a negative one."""
+        return self.candidates if self.failures else []
+
+    @cached_property
+    def comparisons(self) -> list[Correction]:
+        """Every graded row was a chance to find a candidate by luck."""
+        rows = [row for row in self.rows if row["graded_candidate"] and row.deltas]
+        p_values = [paired_p(row.deltas) for row in rows]
+        return [
+            Correction(row, p, adjusted, adjusted <= 1 - self.plan.bootstrap.level)
+            for row, p, adjusted in zip(rows, p_values, holm(p_values), strict=True)
+        ]
+
+    def correction(self, row: Row) -> Correction:
+        return next(each for each in self.comparisons if each.row is row)
+
+    @cached_property
+    def unpaired(self) -> list[Unpaired]:
+        found = []
+        for row in self.rows:
+            cell_id, mode = row["cell_id"], row["mode"]
+            own = self.trials.of(cell_id, mode).keys()
+            for baseline in self.plan.baselines:
+                if seeds := own ^ self.trials.of(cell_id, baseline).keys():
+                    found.append(Unpaired(cell_id, mode, baseline, sorted(seeds)))
+        return found
+
+    def _citable(self, figure: str) -> list[Row]:
+        return [row for row in self.rows if row[figure] and not row.uncitable]
+
+
+def study(table: Table, plan: Plan) -> Envelope:
+    trials = Trials(table, plan)
+    for wanted in (plan.graded, *([each] for each in plan.baselines)):
+        if not set(wanted) & set(trials.modes):
+            raise WirevetError(
+                f"{table.label} has no trial of {either([quote(each) for each in wanted])}, "
+                f"only of {either([quote(each) for each in trials.modes])}; "
+                "for other modes, give a --plan"
+            )
+    rows = [
+        grade(plan, trials, cell_id, mode)
+        for cell_id in trials.labels
+        for mode in (*plan.graded, *plan.ungraded)
+        if trials.of(cell_id, mode)
+    ]
+    # As a space, the underscore sorts before digits: 0p1_noise, then 0p16_noise.
+    rows.sort(key=lambda row: (row["mode"], row["cell_class"], row["cell_id"].replace("_", " ")))
+    envelope = Envelope(plan, trials, rows)
+    if not envelope.comparisons:
+        baseline = quote(plan.deltas[plan.primary].baseline)
+        raise WirevetError(
+            f"{table.label}: no graded trial shares its cell and seed with {baseline}"
+        )
+    return envelope
