@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch, Rectangle
 
 from wirevet.contracts.text import excerpt
@@ -37,11 +38,11 @@ def draw_map(envelope: Envelope, path: Path) -> None:
     width = max(7.5, 0.5 + margin + _MODE_INCHES * len(modes))
     figure = plotting.new_figure(width, 1.5 + _LINE_INCHES * len(cells))
     axes = figure.add_subplot()
-    styles = {
-        _draw_tile(axes, envelope, row, modes.index(row["mode"]), cells.index(row["cell_id"]))
-        for row in envelope.rows
-        if row["cell_id"] in cells
-    }
+    rows = [row for row in envelope.rows if row["cell_id"] in cells]
+    places = [(modes.index(row["mode"]), cells.index(row["cell_id"])) for row in rows]
+    styles, texts = zip(*(_tile(envelope, row) for row in rows), strict=True)
+    boxes = [Rectangle((x - 0.49, y - 0.45), 0.98, 0.9) for x, y in places]
+    axes.add_collection(PatchCollection(boxes, facecolors=[_STYLES[each][0] for each in styles]))
     headings = [
         excerpt(mode, 24) + ("" if mode in envelope.plan.graded else "\n(not graded)")
         for mode in modes
@@ -62,24 +63,23 @@ def draw_map(envelope: Envelope, path: Path) -> None:
         if name in styles
     ]
     figure.legend(handles=legend, loc="outside lower center", ncols=len(legend), fontsize=7.5)
+    # Laid out once and before the tiles' texts, which are slow to measure and change nothing.
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)
+    for (x, y), style, text in zip(places, styles, texts, strict=True):
+        axes.text(x, y, text, color=_STYLES[style][1], fontsize=7.5, ha="center", va="center")
     plotting.save(figure, path)
 
 
-def _draw_tile(axes: Axes, envelope: Envelope, row: Row, x: int, y: int) -> str:
-    """Returns the style that it used."""
-    style = "not shown"
+def _tile(envelope: Envelope, row: Row) -> tuple[str, str]:
+    """Its style and its text."""
     if not row.deltas:
-        text = "no pairs"
-    elif row.uncitable:
-        text = "cannot be cited"
-    elif row["candidate"] and not envelope.published:
-        text = "withheld"
-    else:
-        style, text = row["cell_class"], f"{wording.signed(row.delta)}  {wording.interval(row)}"
-    fill, ink = _STYLES[style]
-    axes.add_artist(Rectangle((x - 0.49, y - 0.45), 0.98, 0.9, facecolor=fill, in_layout=False))
-    axes.text(x, y, text, color=ink, fontsize=7.5, ha="center", va="center", in_layout=False)
-    return style
+        return "not shown", "no pairs"
+    if row.uncitable:
+        return "not shown", "cannot be cited"
+    if row["candidate"] and not envelope.published:
+        return "not shown", "withheld"
+    return row["cell_class"], f"{wording.signed(row.delta)}  {wording.interval(row)}"
 
 
 def _most_telling(envelope: Envelope) -> list[str]:
