@@ -84,6 +84,7 @@ def test_a_folder_that_is_new_passes_and_one_that_is_gone_fails(diff):
 @pytest.mark.parametrize(
     ("operands", "problem"),
     [
+        (("", "jobs"), "OLD is empty"),
         (("nowhere", "new.json"), "no such revision"),
         (("HEAD", "nothing"), "no file or folder nothing"),
         (("HEAD:nothing", "new.json"), "no schema or contract there"),

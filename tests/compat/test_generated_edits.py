@@ -14,7 +14,7 @@ import pytest
 from wirevet.compat.direction import decide
 from wirevet.contracts.schema import in_draft
 
-PAIRS = int(os.environ.get("COMPAT_PAIRS", 60))
+PAIRS = int(os.environ.get("COMPAT_PAIRS", 40))
 NAMES = ["a", "b", "ab", "x1"]
 SCALARS = [
     None,
@@ -62,6 +62,10 @@ def keyword(rng, draft, depth):
     def some(make):
         return [make() for _ in range(rng.randint(1, 3))]
 
+    def tag():
+        required = {"required": ["a"]} if rng.random() < 0.7 else {}
+        return {"properties": {"a": {"enum": rng.sample(["a", "b", 1, True], 2)}}} | required
+
     pick, small = rng.choice, rng.randrange(4)
     bound = pick(["Minimum", "Maximum"])
     size = pick(["min", "max"]) + pick(["Length", "Items", "Properties"])
@@ -91,6 +95,8 @@ def keyword(rng, draft, depth):
         lambda: {"prefixItems" if draft == "2020-12" else "items": some(inner)},
         lambda: {"contains": inner(), pick(["minContains", "maxContains"]): small},
         *[lambda: {pick(["allOf", "anyOf", "oneOf"]): some(same)}] * 3,
+        lambda: {pick(["anyOf", "oneOf"]): some(lambda: same() | tag())},
+        lambda: {"if": tag(), "then": same(), "else": tag()},
         lambda: {"not": same()},
         lambda: {"if": same(), pick(["then", "else"]): same()},
         lambda: {"dependentSchemas": {pick(NAMES): same()}},

@@ -84,6 +84,12 @@ EXACT = {
         {"$ref": "#/$defs/a", "maximum": 1, "$defs": {"a": NUMBER}},
         NARROWER,
     ),
+    "mixed dependencies": (
+        in_draft({"dependencies": {"a": {"required": ["b"]}, "c": ["a"]}}, 7),
+        {"dependentRequired": {"a": ["b"]}},
+        WIDER,
+    ),
+    "as large as a float": (NUMBER, NUMBER | {"maximum": 3.4e38}, NARROWER),
     "many fields": ({"maxProperties": 200}, {"maxProperties": 100}, NARROWER),
     "names": ({"propertyNames": {"enum": ["a"]}}, closed({"properties": {"a": True}}), SAME),
     "pattern fields": (
@@ -103,7 +109,7 @@ EXACT = {
         NARROWER,
     ),
     "many conditions": (rules(30, 5), rules(30, 6), WIDER),
-    "many branches": (union(15, WHOLE), union(15, NUMBER), WIDER),
+    "many branches": (union(40, WHOLE), union(40, NUMBER), WIDER),
     "overlap in oneOf": ({"anyOf": [WHOLE, NUMBER]}, {"oneOf": [WHOLE, NUMBER]}, NARROWER),
     "optional field": (record(a=TEXT), record(a=TEXT, b=TEXT), NARROWER),
     "format is a remark": (TEXT, TEXT | {"format": "email"}, SAME),

@@ -87,7 +87,7 @@ class _Direction:
         message, reader = example.value, self._reader
         sent = self._writer.verdict(message)
         received = reader.verdict(message) if reader else None
-        problem = "the contract does not bear that out"
+        problem = "both sides accept it" if sent else f"its own side refuses it: {refusal(sent)}"
         try:
             if sent and not received:
                 if self._writer.validators_agree(message, sent.version) and (
@@ -108,5 +108,5 @@ def refusal(verdict: Verdict | None) -> str:
         return "the contract is gone"
     if verdict.status == "ignored":
         return "it is ignored as other traffic"
-    finding = max(verdict.findings, key=lambda each: each.severity == "error")
+    finding = max(verdict.findings, key=lambda each: (each.severity == "error", bool(each.path)))
     return f"{finding.code}{finding.path and ' at '}{finding.path}: {finding.message}"

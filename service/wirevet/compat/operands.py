@@ -13,6 +13,8 @@ _Sides = dict[str, Side]
 
 def read_operands(old: str, new: Path, scratch: Path, *, formats: bool) -> tuple[_Sides, _Sides]:
     """Both sides by name. `scratch` receives a revision's files, and must outlive the sides."""
+    if not old:  # an unset variable in CI, which would name the current folder
+        raise WirevetError("OLD is empty; name a file, a folder or a git revision")
     new = new.parent if new.name == FILE_NAME else new
     if Path(old).exists():
         path: Path | None = Path(old)

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
@@ -91,7 +91,7 @@ class Source:
         return sum(each.get(keyword) == value for each, _ in self._objects)
 
     def resource(self, schema: Any) -> referencing.Resource[Any]:
-        return specification_with(Place(schema, self).dialect).create_resource(schema)
+        return _specification(Place(schema, self).dialect).create_resource(schema)
 
     def _address(self, uri: str) -> str:
         document = self._documents[uri]
@@ -146,6 +146,21 @@ class Place:
         except referencing.exceptions.Unresolvable:
             raise NotModelledError(f"{keyword} {quote(reference)} is not compared") from None
         return Place(target.contents, self.source, target.resolver)
+
+
+@cache
+def _specification(dialect: str) -> referencing.Specification[Any]:
+    """The library's own trips over a `dependencies` that mixes schemas with lists of names."""
+    plain = specification_with(dialect)
+    return referencing.Specification(  # type: ignore[call-arg]
+        name=plain.name,
+        id_of=plain.id_of,
+        subresources_of=lambda schema: (
+            each for each in plain.subresources_of(schema) if isinstance(each, dict)
+        ),
+        anchors_in=lambda _, schema: plain.anchors_in(schema),
+        maybe_in_subresource=plain.maybe_in_subresource,
+    )
 
 
 def _draft_of(schema: Any, inherited: int | None) -> int | None:

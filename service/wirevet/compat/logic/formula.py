@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal
 
 Kind = Literal["number", "string", "boolean", "object", "array", "null"]
@@ -46,8 +46,12 @@ class Formula:
     kind: Kind | None
     arguments: tuple[Any, ...]
 
+    @cached_property
+    def _negation(self) -> "Formula":
+        return self.arguments[0] if self.operator == "not" else Formula("not", None, (self,))
+
     def __invert__(self) -> "Formula":
-        return self.arguments[0] if self.operator == "not" else atom("not", None, self)
+        return self._negation
 
     def __and__(self, other: "Formula") -> "Formula":
         return all_of([self, other])

@@ -1,6 +1,7 @@
 """Finding a number."""
 
 import math
+import sys
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import count, islice
@@ -45,7 +46,10 @@ def _choose(
             complete = False
             break
         whole = [int(number)] if number.denominator == 1 else []
-        for value in whole + ([float(number)] if abs(number) < 1e308 else []):
+        floats = [float(number)] if abs(number) <= sys.float_info.max else []
+        # A parser rounds a longer integer, and one that is just past a bound is then within it.
+        rounded = [*floats, *(2 * each for each in floats)] if abs(number) > 2**64 else []
+        for value in [*filter(math.isfinite, rounded), *whole, *floats]:
             if facts.allow(value):
                 if _floats_agree(facts, value):
                     return Example(value)

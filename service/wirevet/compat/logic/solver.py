@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from wirevet.compat.logic.arrays import find_array
+from wirevet.compat.logic.branch import Branch, Clause
 from wirevet.compat.logic.facts import Example, Facts, Find, best
 from wirevet.compat.logic.formula import FALSE, KINDS, TRUE, Formula, Kind, all_of
 from wirevet.compat.logic.numbers import find_number
@@ -14,8 +15,6 @@ from wirevet.compat.logic.strings import find_string
 from wirevet.compat.logic.truth import NotModelledError, holds
 
 _Search = Callable[[Facts, Find], Example | None]
-_Clause = list[Formula]
-"""Alternatives, of which one must hold."""
 
 
 def _one_of(*values: Any) -> _Search:
@@ -30,11 +29,6 @@ _SEARCHES: dict[Kind, _Search] = {
     "array": find_array,
     "null": _one_of(None),
 }
-
-
-class _Branch(NamedTuple):
-    known: dict[Formula, None]
-    clauses: list[_Clause]
 
 
 class Solver:
@@ -53,7 +47,7 @@ class Solver:
         self._open[formula] = False
         mark = len(self._answers)
         answer = best(
-            self._search(kind, _extend(_Branch({}, []), _for_kind(formula, kind)))
+            self._search(kind, Branch().extended(_for_kind(formula, kind)))
             for kind in dict.fromkeys(KINDS.values())
         )
         if self._open.pop(formula) and answer:
@@ -64,7 +58,7 @@ class Solver:
         self._answers[formula] = answer
         return answer
 
-    def _search(self, kind: Kind, branch: _Branch | None) -> Example | None:
+    def _search(self, kind: Kind, branch: Branch | None) -> Example | None:
         if not branch or not (example := self._guess(kind, branch)):
             return None
         failing = []
@@ -78,15 +72,15 @@ class Solver:
             return example
         forced = (each for each in failing if self._is_forced(kind, branch, each))
         chosen = next(forced, failing[0]) if failing[1:] else failing[0]
-        rest = _Branch(branch.known, [each for each in branch.clauses if each is not chosen])
-        return best(self._search(kind, _extend(rest, option)) for option in chosen)
+        rest = [each for each in branch.clauses if each is not chosen]
+        return best(self._search(kind, branch.extended(option, rest)) for option in chosen)
 
-    def _is_forced(self, kind: Kind, branch: _Branch, clause: _Clause) -> bool:
-        trials = (_extend(_Branch(branch.known, []), option) for option in clause)
+    def _is_forced(self, kind: Kind, branch: Branch, clause: Clause) -> bool:
+        trials = (branch.extended(option) for option in clause)
         viable = (each for each in trials if each and self._guess(kind, each))
         return len(list(islice(viable, 2))) < 2
 
-    def _guess(self, kind: Kind, branch: _Branch) -> Example | None:
+    def _guess(self, kind: Kind, branch: Branch) -> Example | None:
         """A value for the atoms alone, whatever the clauses say."""
         literals, doubt = [], None
         for each in branch.known:
@@ -114,49 +108,3 @@ def _for_kind(formula: Formula, kind: Kind) -> Formula:
     if formula.kind != kind:
         return FALSE
     return TRUE if formula.operator == "is" else formula
-
-
-def _extend(branch: _Branch, formula: Formula) -> _Branch | None:
-    """Add a formula and all that follows from it without a choice; None on a contradiction."""
-    known, clauses, waiting = dict(branch.known), branch.clauses, [formula]
-    while waiting:
-        newest: list[_Clause] = []
-        while waiting:
-            if (each := waiting.pop()) in known:
-                continue
-            if ~each in known:
-                return None
-            known[each] = None
-            if each.operator == "and":
-                waiting += reversed(each.arguments)
-            elif each.operator == "not" and (~each).operator == "and":
-                newest.append(_options(each))
-        # The newest come first, so that one line of argument is followed to its end.
-        clauses, before = [], newest + clauses
-        for clause in before:
-            results = [_settled(option, known) for option in clause]
-            if True not in results:
-                options = [o for o, result in zip(clause, results, strict=True) if result is None]
-                if not options:
-                    return None
-                if options[1:]:
-                    clauses.append(options)
-                else:
-                    waiting += options
-    return _Branch(known, clauses)
-
-
-@cache
-def _options(formula: Formula) -> _Clause:
-    if formula.operator == "not" and (~formula).operator == "and":
-        return list(dict.fromkeys(o for each in (~formula).arguments for o in _options(~each)))
-    return [formula]
-
-
-def _settled(formula: Formula, known: dict[Formula, None]) -> bool | None:
-    if ~formula in known:
-        return False
-    if formula.operator == "and":
-        results = [_settled(each, known) for each in formula.arguments]
-        return False if False in results else None if None in results else True
-    return True if formula in known else None

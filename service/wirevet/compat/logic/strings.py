@@ -17,6 +17,7 @@ _TRIES = 200
 # Outside ASCII, `\s` and `.` change at these.
 _SPACES = [0x85, 0xA0, 0x1680, 0x180E, *range(0x2000, 0x200C), 0x2028, 0x2029, 0x202F, 0x205F]
 _SPACES += [0x3000, 0xFEFF]
+_WORD = re.compile(r"\\.|\(\?\w+|(\w+)")
 _READABLE = string.ascii_letters + string.digits + string.punctuation + " éÉ٣中😀"
 _FORMATTED = (
     *("2000-01-01T00:00:00Z", "2000-01-01", "00:00:00Z", "P1D", "a@example.com", "example.com"),
@@ -45,8 +46,8 @@ def find_string(facts: Facts, _: Find) -> Example | None:
             disputed = disputed or Example(text)
     if guess is None and search.doubt is None:
         return None
-    words = [" ".join(re.findall(r"(?<!\\)\w+", each)) for (each,) in facts.asserted("pattern")]
-    variants = (each for word in words for each in (word, word.upper(), *word.split()))
+    words = [word for (each,) in facts.asserted("pattern") for word in _WORD.findall(each)]
+    variants = (each for word in words for each in (word, word.swapcase(), f"a{word}a"))
     samples = filter(facts.allow, chain(_FORMATTED, variants))
     return next(map(Example, samples), disputed or guess or Example("", search.doubt))
 
