@@ -27,6 +27,8 @@ benchmark: .venv/.tools
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/watch_latency.py
 	$(BIN)/python benchmarks/open_streams.py
+	$(BIN)/python benchmarks/ticks.py
+	$(BIN)/python benchmarks/envelope.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("wirevet needs Python 3.11 or newer: make PYTHON=...")'

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from postgres_cluster import Cluster
 from support import Service
 
 settings.register_profile(
@@ -35,6 +36,23 @@ def start_service(tmp_path):
     yield start
     for service in started:
         service.kill()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not Cluster.programs():
+        assert not os.environ.get("CI_REQUIRES_ALL"), "PostgreSQL is not installed"
+        pytest.skip("PostgreSQL is not installed")
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_location(request, tmp_path):
+    """An empty store, in each of the two databases."""
+    if request.param == "sqlite":
+        return str(tmp_path / "store.db")
+    return request.getfixturevalue("postgres").new_database()
 
 
 @pytest.fixture

@@ -55,6 +55,9 @@ class Service:
             str(self.sink),
             *arguments,
         ]
+        if "--store" not in arguments:
+            command += ["--store", str(folder / "store.db")]
+        self.store = command[command.index("--store") + 1]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
         ready = self.process.stdout.readline()

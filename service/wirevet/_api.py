@@ -145,7 +145,8 @@ def _check_stream(stream: Stream, choice: Choice, options: Options) -> StreamRep
             for line, each in enumerate(stream, 1)
             if not isinstance(each, bytes | str) or each.strip()
         ]
-        verdicts = checker.feed_frames(frames, now)
+        rows = checker.table_frames([raw for _, raw in frames if isinstance(raw, bytes)])
+        verdicts = checker.feed_frames(frames if rows is None else rows, now)
     rest, whole = checker.finish(Ending(), now)
     health = health_of(checker.evidence(), now)
     return StreamReport(

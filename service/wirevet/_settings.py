@@ -45,6 +45,8 @@ class Settings:
             options[key] = (
                 [folder / each for each in value] if key == "contracts" else folder / value
             )
+        if "store" in options and "://" not in options["store"]:
+            options["store"] = str(self.path.parent / options["store"])
         return options
 
     def catalog(self, folders: Iterable[Path]) -> Catalog:

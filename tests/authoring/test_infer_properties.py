@@ -21,7 +21,7 @@ ODD_KEYS = (
     "type kind subtype status v version root true True null field fields class not prev in $ref "
     "$id $schema properties required a.b a/b ~ * 0 007 2026-01-01 {x} it's \" \\ é 😀 \x7f \0"
 )
-keys = st.sampled_from([*ODD_KEYS.split(), "", " ", "a\nb", "k" * 200]) | st.text(max_size=2)
+keys = st.sampled_from([*ODD_KEYS.split(), "", " ", "a\nb", "k" * 200]) | st.text(max_size=3)
 labels = st.sampled_from(["a", "b", "a b", "a_b", "a/b", "A.b"])
 scalars = st.one_of(
     st.none(),

@@ -80,6 +80,12 @@ class AsyncClient(BaseClient):
             reply = await stub.GetHealth(pb.GetHealthRequest(), timeout=self._timeout)
         return _wire.read_health(reply.health)
 
+    async def history(self, seconds: float = 86400) -> dict[str, list[dict[str, Any]]]:
+        """Each indicator's points of the last `seconds`, oldest first."""
+        with self._calling() as stub:
+            reply = await stub.GetHistory(_wire.history_request(seconds), timeout=self._timeout)
+        return _wire.read_history(reply)
+
     async def watch_health(self) -> AsyncGenerator[dict[str, Any], None]:
         """Yields the health now and after each change. Raises when the service goes away."""
         with self._calling() as stub:

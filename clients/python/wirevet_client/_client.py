@@ -65,6 +65,12 @@ class Client(BaseClient):
             reply = stub.GetHealth(pb.GetHealthRequest(), timeout=self._timeout)
         return _wire.read_health(reply.health)
 
+    def history(self, seconds: float = 86400) -> dict[str, list[dict[str, Any]]]:
+        """Each indicator's points of the last `seconds`, oldest first."""
+        with self._connection.calling() as stub:
+            reply = stub.GetHistory(_wire.history_request(seconds), timeout=self._timeout)
+        return _wire.read_history(reply)
+
     def watch_health(self) -> Generator[dict[str, Any], None, None]:
         """Yields the health now and after each change. Raises when the service goes away."""
         with self._connection.calling() as stub:

@@ -24,8 +24,9 @@ def from_status(address: str, code: str, details: str) -> ClientError:
         return timed_out(address)
     if code == "UNAVAILABLE":
         # gRPC nests its causes, and only the innermost tells a person anything.
-        cause = details.rpartition(": ")[2].rstrip("]")
-        if cause.startswith(("Stream removed", "Socket closed")):
+        is_nested = "last error" in details or "errors resolving" in details
+        cause = details.rpartition(": ")[2].rstrip("]") if is_nested else details
+        if any(words in cause for words in ("Stream removed", "Socket closed")):
             cause = "the connection was lost"
         return ClientError(f"The wirevet service at {address} is unavailable: {cause}.", code)
     return ClientError(

@@ -1,8 +1,11 @@
 """Python values to requests, and replies to Python values. No I/O."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from ._encoding import encode
 from ._errors import ClientError
@@ -13,6 +16,7 @@ from ._verdicts import Counts, Finding, Severity, Status, StreamVerdict, Verdict
 # A newer service may send enum values that are missing here: none of them may read as good news.
 _STATUSES: dict[int, Status] = {pb.STATUS_ACCEPTED: "accepted", pb.STATUS_IGNORED: "ignored"}
 _SEVERITIES: dict[int, Severity] = {pb.SEVERITY_INFO: "info", pb.SEVERITY_WARNING: "warning"}
+_Figure = pb.Indicator | pb.SourceHealth | pb.HistoryPoint
 _LEVELS: dict[int, str] = {pb.LEVEL_GREEN: "green", pb.LEVEL_AMBER: "amber", pb.LEVEL_RED: "red"}
 
 _STDERR_TAIL_BYTES = 16 * 1024
@@ -117,6 +121,26 @@ def read_health(health: pb.Health) -> dict[str, Any]:
     }
 
 
+def read_history(reply: pb.GetHistoryResponse) -> dict[str, list[dict[str, Any]]]:
+    def read(point: pb.HistoryPoint) -> dict[str, Any]:
+        return {
+            "at": _read_time(point.at),
+            "level": _read_level(point),
+            "source": point.source,
+            "value": _read_value(point, ""),
+            "display": point.display,
+            "samples": point.samples,
+        }
+
+    return {
+        name: list(map(read, reply.indicators[name].points)) for name in sorted(reply.indicators)
+    }
+
+
+def history_request(seconds: float) -> pb.GetHistoryRequest:
+    return pb.GetHistoryRequest(seconds=math.ceil(min(max(seconds, 1), 2**32 - 1)))
+
+
 def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
     representation = indicator.representation
     record = {
@@ -137,20 +161,22 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
     return record | {key: value for key, value in optional.items() if value}
 
 
-def _read_value(holder: pb.Indicator | pb.SourceHealth, representation: str) -> float | str | None:
+def _read_value(holder: _Figure, representation: str) -> float | str | None:
     if holder.HasField("number"):
         return int(holder.number) if representation == "binary" else holder.number
     return holder.text if holder.HasField("text") else None
 
 
-def _read_level(holder: pb.Health | pb.Indicator | pb.SourceHealth) -> str:
+def _read_level(holder: pb.Health | _Figure) -> str:
     return _LEVELS.get(holder.level, "unknown")
 
 
 def _read_updated_at(holder: pb.Health | pb.Indicator) -> str | None:
-    if not holder.HasField("updated_at"):
-        return None
-    return holder.updated_at.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ")
+    return _read_time(holder.updated_at) if holder.HasField("updated_at") else None
+
+
+def _read_time(time: Timestamp) -> str:
+    return time.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def read_contract(contract: pb.Contract, files: Mapping[str, str] | None = None) -> ContractInfo:

@@ -38,6 +38,7 @@ def command() -> None:
         config.touch()
         serve = [sys.executable, "-m", "wirevet", "serve", "--listen", "127.0.0.1:0"]
         serve += ["--sink", str(sink), "--config", str(config)]
+        serve += ["--store", str(Path(folder, "store.db"))]
         with (
             log.open("w") as stderr,
             subprocess.Popen(

@@ -16,6 +16,7 @@ from wirevet.health.sink import DEFAULT_PATH, Sink
 from wirevet.reports.banner import banner
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
+from wirevet.reports.trends import Point, trends
 
 EXIT_CODES = {"green": 0, "amber": 1, "red": 2, "unknown": 3}
 
@@ -26,23 +27,43 @@ _POLL_SECONDS = 0.5
 @options.address("--server", help="Ask this service.")
 @options.setting("--sink", type=options.PATH, metavar="PATH", help="Read this sink.")
 @click.option("--watch", is_flag=True, help="Keep running, and show every change.")
+@click.option("--history", is_flag=True, help="Also show each indicator's trend.")
+@click.option(
+    "--hours",
+    type=click.FloatRange(min=0, min_open=True, max=100_000),
+    metavar="N",
+    default=24,
+    show_default=True,
+    help="How far back --history looks.",
+)
+@options.store
 @options.output_format(["text", "json"])
 @options.config
 def command(
-    server: str | None, sink: Path | None, watch: bool, format: str, settings: Settings
+    server: str | None,
+    sink: Path | None,
+    watch: bool,
+    history: bool,
+    hours: float,
+    store: str,
+    format: str,
+    settings: Settings,
 ) -> int:
     """Show the health banner, from a service or from a sink.
 
     With neither, it reads SYNC_Project_Health.md if wirevet has written one here, and otherwise
-    asks 127.0.0.1:50051.
+    asks 127.0.0.1:50051. History comes from the service, or beside a sink from --store.
 
     Exits 0 for green, 1 for amber, 2 for red, and 3 for unknown, unreachable or misused.
     """
     chosen = options.prefer("server", "sink")
     file = Sink(sink or Path(DEFAULT_PATH))
+    reads_sink = chosen == "sink" or (chosen is None and bool(file.read()))
+    if watch and history:
+        raise click.UsageError("give --watch or --history, not both")
 
     def updates() -> Generator[Health, None, None]:
-        if chosen == "sink" or (chosen is None and file.read()):
+        if reads_sink or (chosen is None and file.read()):
             while True:
                 yield file.health(settings.policy, time.time())
                 time.sleep(_POLL_SECONDS)
@@ -60,8 +81,24 @@ def command(
         if format == "json":  # a program reading stdout still gets its object
             _show(unknown(overview({}), str(error)), format)
         raise
+    if history:
+        address = None if reads_sink else server or options.DEFAULT_ADDRESS
+        health = health | {"history": _history(address, store, hours * 3600)}
     _show(health, format)
     return EXIT_CODES[health["level"]]
+
+
+def _history(address: str | None, store: str, seconds: float) -> dict[str, list[Point]]:
+    if address:
+        from wirevet.cli.remote import connected
+
+        with connected(address) as client:
+            return client.history(seconds)
+    from wirevet.store.browsing import history
+    from wirevet.store.database import open_database
+
+    with closing(open_database(store)) as database:
+        return history(database, time.time() - seconds)
 
 
 def _watch(updates: Callable[[], Iterator[Health]], format: str) -> int:
@@ -94,9 +131,9 @@ def _persistently(updates: Callable[[], Iterator[Health]]) -> Iterator[Health]:
 def _show(health: Health, format: str, *, watching: bool = False) -> None:
     if format == "json":
         print(to_json(health, indent=not watching), flush=True)
-    else:
-        print(
-            banner(health, Painter(sys.stdout), time.time()),
-            end="\n" if watching else "",
-            flush=True,
-        )
+        return
+    paint = Painter(sys.stdout)
+    text = banner(health, paint, time.time())
+    if "history" in health:
+        text += "\n" + trends(health["history"], paint)
+    print(text, end="\n" if watching else "", flush=True)

@@ -10,7 +10,20 @@ from wirevet.cli.lazy_group import LazyGroup
 from wirevet.contracts.errors import WirevetError
 
 # In the order that --help lists them.
-_COMMANDS = ("demo", "check", "serve", "send", "doctor", "watch", "probe", "contract", "study")
+_COMMANDS = (
+    "demo",
+    "check",
+    "serve",
+    "send",
+    "doctor",
+    "watch",
+    "probe",
+    "contract",
+    "quarantine",
+    "query",
+    "forget",
+    "study",
+)
 # A doctor's 2 means red, so its own failures cannot use it.
 _FAILURE_CODES = {"doctor": 3, "probe": 3}
 

@@ -11,6 +11,7 @@ from wirevet.engine.frames import DEFAULT_MAX_BYTES
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+DEFAULT_STORE = ".wirevet/store.db"
 PATH = click.Path(path_type=Path, readable=False)
 SECONDS = click.FloatRange(min=0, min_open=True)
 
@@ -24,7 +25,10 @@ def setting(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
 
 def _load_settings(context: click.Context, _: click.Parameter, path: Path | None) -> Settings:
     settings = Settings.load(path)
-    context.default_map = settings.options(context.info_name or "")
+    command = context  # `quarantine list` goes by the table of `quarantine`
+    while command.parent and command.parent.parent:
+        command = command.parent
+    context.default_map = settings.options(command.info_name or "")
     return settings
 
 
@@ -73,6 +77,12 @@ source = setting(
     default=DEFAULT_SOURCE,
     callback=_source_name,
     help="The producer's stable name.",
+)
+store = setting(
+    "--store",
+    metavar="PATH|URL",
+    default=DEFAULT_STORE,
+    help="The service's store: a SQLite file, or a postgresql:// URL.",
 )
 fail_on = setting(
     "--fail-on",

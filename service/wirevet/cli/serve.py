@@ -23,6 +23,21 @@ from wirevet.health.sink import DEFAULT_PATH, Sink
     default=DEFAULT_PATH,
     help="The Markdown file to keep health in.",
 )
+@options.store
+@options.setting(
+    "--retention-days",
+    type=click.FloatRange(min=0, min_open=True, max=36500),
+    metavar="DAYS",
+    default=30,
+    help="How long the store keeps values, rejected messages and history.",
+)
+@options.setting(
+    "--retention-mib",
+    type=click.IntRange(min=16, max=2**30),
+    metavar="MIB",
+    default=1024,
+    help="How large the store may grow before the oldest of those go.",
+)
 @options.contracts
 @options.setting(
     "--sink-expiry",
@@ -43,6 +58,9 @@ from wirevet.health.sink import DEFAULT_PATH, Sink
 def command(
     listen: str,
     sink: Path,
+    store: str,
+    retention_days: float,
+    retention_mib: int,
     contracts: tuple[Path, ...],
     sink_expiry: float,
     idle_limit: float,
@@ -55,13 +73,20 @@ def command(
     """
     import asyncio
 
+    from wirevet.server.calls import Limits
     from wirevet.server.lifecycle import ServiceSettings, serve
     from wirevet.server.logs import configure_logs
-    from wirevet.server.service import Limits
+    from wirevet.server.reloading import Project
+    from wirevet.store.retention import Retention
 
-    catalog, limits = settings.catalog(contracts), Limits(max_message_bytes, idle_limit)
     service = ServiceSettings(
-        *options.host_and_port(listen), catalog, settings.policy, limits, Sink(sink), sink_expiry
+        *options.host_and_port(listen),
+        project=Project(settings.path, contracts),
+        limits=Limits(max_message_bytes, idle_limit),
+        sink=Sink(sink),
+        sink_expiry=sink_expiry,
+        store=store,
+        retention=Retention(retention_days * 86400, retention_mib * 1024 * 1024),
     )
     configure_logs()
     asyncio.run(

@@ -19,6 +19,7 @@ class Builder:
     def __init__(self, definition: Definition, vocabulary: Vocabulary) -> None:
         self.definition = definition
         self.vocabulary = vocabulary
+        self.stream_codes: set[str] = set()
         values = definition.data.get("values", {})
         self._formats = {
             name: value["format"] for name, value in values.items() if "format" in value

@@ -80,6 +80,9 @@ class Catalog:
             raise UnknownContractError(f"there is no contract {quote(name)}{hint}")
         return self._entries[name]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._entries
+
     def __getitem__(self, name: str) -> CompiledContract:
         return self.entry(name).contract
 

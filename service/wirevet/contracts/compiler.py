@@ -9,6 +9,7 @@ from wirevet.contracts.builder import Builder
 from wirevet.contracts.codes import GENERAL_CODES
 from wirevet.contracts.definition import FORMAT_VERSION, Definition
 from wirevet.contracts.expressions import Translator
+from wirevet.contracts.functions import FAILURES, Skip
 from wirevet.contracts.indicators import compile_indicator, indicator_tables
 from wirevet.contracts.model import (
     CompiledContract,
@@ -93,7 +94,8 @@ def _compile(
         )
     rejection = data.get("rejection", {})
     select = builder.optional("", data, "select", scope("raw"), "bool")
-    values = {name: _value(builder, name, table) for name, table in data.get("values", {}).items()}
+    values, row = _values(builder)
+    in_view = data.get("view", {}).get("where", "true")
     stream_values = {
         name: builder.expression(f"stream_values.{name}", name, scope("end"))
         for name in data.get("stream_values", {})
@@ -120,8 +122,11 @@ def _compile(
         },
         aggregates=list(words.aggregates.values()),
         values=values,
+        row=row,
+        in_view=builder.expression("view.where", in_view, scope("message"), "bool"),
         derives_values=any("from" in table for table in data.get("values", {}).values()),
         stream_values=stream_values,
+        stream_codes=frozenset(builder.stream_codes),
         remembers=bool(states or pairs or segments or words.used & {"prev", "first"}),
         states=states,
         pairs=pairs,
@@ -171,16 +176,36 @@ def _value_text(name: str, table: dict[str, Any]) -> str:
     return f"coalesce(({text}\n), {table['default']!r})" if "default" in table else text
 
 
-def _value(builder: Builder, name: str, table: dict[str, Any]) -> Expression:
+def _values(builder: Builder) -> tuple[dict[str, Expression], Any]:
+    tables = builder.definition.data.get("values", {})
+    sources = {name: _value_source(builder, name, table) for name, table in tables.items()}
+    values = {}
+    for name, source in sources.items():
+        with builder.at(key := f"values.{name}"):
+            values[name] = Expression(key, builder.evaluator(source))
+    with builder.at("values"):
+        together = builder.evaluator(f"({''.join(f'{each}, ' for each in sources.values())})")
+
+    def row(root: Any, part: Any, run: Any) -> Any:
+        try:
+            return together(root, part, run, [], None)
+        except (Skip, *FAILURES):
+            return tuple(each(root, part, run, []) for each in values.values())
+
+    return values, row
+
+
+def _value_source(builder: Builder, name: str, table: dict[str, Any]) -> str:
     key, words = f"values.{name}", builder.vocabulary
     with builder.at(f"{key}.format"):
         formatter(table.get("format", ""))
     scope = Translator(words, "message")
     text = name if name in words.values and name.isidentifier() else _value_text(name, table)
-    expression = builder.expression(key, text, scope)
+    with builder.at(key):
+        source = scope.source(text)
     if scope.needs_stream:
         raise builder.definition.mistake(key, "a value comes from its own message alone")
-    return expression
+    return source
 
 
 def _check_hooks(definition: Definition, words: Vocabulary) -> None:

@@ -48,7 +48,16 @@ def _expression_slips(contract: CompiledContract) -> Iterator[str]:
     """Tests that load, but can never hold because of a misspelling."""
     data, whole = contract.definition.data, contract.shape
     part = whole.at(contract.versioning.path)
-    known = [*whole.names, *data.get("thresholds", ()), *data.get("define", ()), *FUNCTIONS, "root"]
+    known = [
+        *whole.names,
+        *data.get("thresholds", ()),
+        *data.get("define", ()),
+        *FUNCTIONS,
+        "root",
+        "null",
+        "true",
+        "false",
+    ]
     for key in ("detect", "guess", "select"):
         # These see other traffic too, so a field that no schema declares may well be meant.
         for node in ast.walk(parse(data.get(key, "null"))):

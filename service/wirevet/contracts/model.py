@@ -145,8 +145,13 @@ class CompiledContract:
     gather: dict[Population, Routine]
     aggregates: list[Aggregate]
     values: dict[str, Expression]
+    row: Callable[[Any, Any, Any], tuple[Any, ...]]
+    """All the values at once, with null for any that fails."""
+    in_view: Expression
     derives_values: bool
     stream_values: dict[str, Expression]
+    stream_codes: frozenset[str]
+    """Those of the rejecting rules that cannot judge a message without its stream."""
     remembers: bool
     """Whether a stream has anything to keep from one message to the next."""
     states: list[State]

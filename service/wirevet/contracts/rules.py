@@ -49,6 +49,8 @@ def _rule(
         action = nested(f"if {table['code']!r} not in run.codes", action)
     if table.get("rejects"):
         action += "\nrejected = True"
+        if scope.needs_stream or "run.in_stream" in test:
+            builder.stream_codes.add(table["code"])
     statement = guarded(key, nested(f"if {test}", action))
     if elements:
         enough = f"out[{MAX_FAULTS}:]" + (" and rejected" if table.get("rejects") else "")

@@ -55,8 +55,10 @@ class BatchCheck:
         runs = [judge.run for judge in self._judges.values()]
         lost = sum(run.counts.messages for run in runs if not run.contract.name)
         now = max((run.now for run in runs), default=0.0)
-        known = [run.evidence() for run in runs if run.contract.name]
-        return [*known, recognition(self.counts.messages - lost, lost, now)]
+        evidence = {name: judge.evidence() for name, judge in self._judges.items()}
+        kept = unbound.kept if (unbound := evidence.pop("", None)) else None
+        recognised = recognition(self.counts.messages - lost, lost, now)
+        return [*evidence.values(), replace(recognised, kept=kept)]
 
     def _assign(self, parsed: Parsed, detected: CompiledContract | None) -> tuple[Judge, Parsed]:
         """A message that does not identify itself takes its neighbours' contract, if that fits."""

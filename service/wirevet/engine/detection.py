@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from wirevet.contracts.catalog import Entry
+from wirevet.contracts.catalog import Catalog, Entry
 from wirevet.contracts.compiler import compile_contract
 from wirevet.contracts.definition import Definition
 from wirevet.contracts.model import CompiledContract, Expression
@@ -26,6 +26,13 @@ def guess(candidates: Iterable[Entry], messages: list[Any]) -> CompiledContract 
     hits = {each: sum(holds(each.guess, message) for message in messages) for each in candidates}
     best = max(hits, key=hits.__getitem__, default=None)
     return best.contract if best and hits[best] else None
+
+
+def in_force(catalog: Catalog, name: str) -> CompiledContract | None:
+    """The contract that evidence was recorded under, unless it has been removed since."""
+    if not name:
+        return unbound()
+    return catalog.entry(name).contract if name in catalog else None
 
 
 @cache

@@ -1,15 +1,19 @@
 """One message's way through a contract: select, version gate, schema, rules, sequence."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple, replace
+from operator import sub
 from typing import Any
 
 from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.schema import Schema
 from wirevet.engine import rejections
+from wirevet.engine.kept import Kept
 from wirevet.engine.options import Options
 from wirevet.engine.parsing import NonFinite, Parsed
 from wirevet.engine.run import Run, finite_values
-from wirevet_client._verdicts import Finding, Verdict
+from wirevet.engine.summary import Evidence
+from wirevet_client._verdicts import Counts, Finding, Verdict
 
 _NO_FIELDS: dict[str, Any] = {}
 
@@ -23,11 +27,25 @@ class Judge:
         # Deriving a value can fail, and a verdict may not depend on who is listening.
         self._always_extracts = self._all_verdicts or contract.derives_values
         self._remembers = in_stream and contract.remembers
+        self.kept = Kept() if options.keeps else None
+        self._counts_taken = Counts()
 
     def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
         self.run.now = now
         judge = self._inspect if self._options.inspectors else self._judge
-        return [verdict for each in messages if (verdict := judge(*each)) is not None]
+        judged = [(verdict, each[1]) for each in messages if (verdict := judge(*each)) is not None]
+        if self.kept is not None:
+            for verdict, raw in judged:
+                self.kept.note_verdict(verdict, raw)
+        return [verdict for verdict, _ in judged]
+
+    def evidence(self) -> Evidence:
+        """What has been learned since the last call."""
+        kept, counts = self.kept, self.run.counts
+        if kept is not None:
+            kept.counts = Counts(*map(sub, astuple(counts), astuple(self._counts_taken)))
+            self.kept, self._counts_taken = Kept(), replace(counts)
+        return replace(self.run.evidence(), kept=kept)
 
     def _inspect(
         self, line: int, raw: bytes, message: Any, non_finite: Sequence[NonFinite]
@@ -83,6 +101,8 @@ class Judge:
         if self._remembers:
             run.remember(line, message, part, out)
         run.counts.accepted += 1
+        if self.kept is not None and contract.in_view(message, part, run, []):
+            self.kept.rows.append((line, int(version), *contract.row(message, part, run)))
         if not out and not self._always_extracts:
             return None
         extracts = self._always_extracts or self._options.values

@@ -20,4 +20,6 @@ class Options:
     values: bool = True
     """Otherwise a verdict returned only for its findings may lack its values."""
     split_arrays: bool = True
+    keeps: bool = False
+    """Whether evidence carries what a store keeps: values, findings and rejected messages."""
     inspectors: tuple[Inspector, ...] = ()

@@ -31,6 +31,7 @@ class Reader:
 
     def __init__(self, choice: Choice, options: Options, *, expect_table: bool = False) -> None:
         self.table: Table | None = None
+        self.rows: RowReader | None = None
         self.not_data: str | None = None
         """What the input is, if it is something that holds no messages."""
         self.parse: Callable[[Sequence[Frame]], Iterator[Parsed]] = parse_each
@@ -95,7 +96,8 @@ class Reader:
         if table is None:
             return self._splitter.feed(b"".join(held))
         contract, layout = self._named or table.contract, table.layout
-        self.parse = RowReader(layout, contract.shape if contract else Shape()).parse_each
+        self.rows = RowReader(layout, contract.shape if contract else Shape())
+        self.parse = self.rows.parse_each
         self._splitter = RowSplitter(
             table.first_line, self._max_bytes, layout.delimiter, len(layout.header)
         )

@@ -116,7 +116,10 @@ class StreamCheck:
             findings.append(
                 no_contract(problem + (f", which checks: {purpose}" if purpose else ""))
             )
-        return verdicts, StreamVerdict(counts, judge.settle(findings), values, name or None)
+        findings = judge.settle(findings)
+        if judge.kept is not None:
+            judge.kept.note_findings(findings)
+        return verdicts, StreamVerdict(counts, findings, values, name or None)
 
     def evidence(self) -> list[Evidence]:
         """What has been learned since the last call."""
@@ -127,10 +130,13 @@ class StreamCheck:
             [Evidence(stand_in.contract, Summary(), Summary(), ended=True)] if stand_in else []
         )
         fresh, self._reported = run.counts.messages - self._reported, run.counts.messages
-        own = run.evidence()
+        own = self._judge.evidence()
+        if own.kept and self.reader.rows:
+            own.kept.table = self.reader.rows.form
         without_data = own.ended and run.counts.ignored == run.counts.messages
         if not run.contract.name:
-            return [*withdrawn, replace(recognition(0, fresh, run.now), without_data=without_data)]
+            lost = recognition(0, fresh, run.now)
+            return [*withdrawn, replace(lost, without_data=without_data, kept=own.kept)]
         return [*withdrawn, replace(own, without_data=without_data), recognition(fresh, 0, run.now)]
 
     def _why_empty(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 from wirevet.contracts.model import CompiledContract
 from wirevet.engine.accumulators import Accumulator
+from wirevet.engine.kept import Kept
 
 
 def failure_key(key: str) -> str:
@@ -52,3 +53,4 @@ class Evidence:
     ended: bool = False
     without_data: bool = False
     """A run has ended, and held nothing to check."""
+    kept: Kept | None = None

@@ -1,79 +1,53 @@
 """The evidence about every source, kept in bounded memory."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 
 from wirevet.contracts.model import CompiledContract, Indicator
 from wirevet.engine.summary import Evidence, Summary
 from wirevet.health.overview import Health, SourceFigures, overview, worst_of
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCES, SHARED_SOURCE, Policy
 from wirevet.health.readings import Reading, read
+from wirevet.health.sources import WINDOW_MINUTES, Source, Track, add_to, total
 
-WINDOW_MINUTES = 15
-
-
-class Window:
-    """One-minute buckets up to the newest evidence, so that a quiet source keeps its value."""
-
-    def __init__(self) -> None:
-        self._buckets: dict[int, Summary] = {}
-
-    def add(self, news: Summary, minute: int) -> None:
-        self._buckets[minute] = self._buckets.get(minute, Summary()) + news
-        oldest = max(self._buckets) - WINDOW_MINUTES
-        self._buckets = {each: bucket for each, bucket in self._buckets.items() if each > oldest}
-
-    def total(self) -> Summary:
-        return sum(self._buckets.values(), Summary())
-
-
-@dataclass
-class _Track:
-    """One source's traffic under one contract."""
-
-    contract: CompiledContract
-    everything: Window = field(default_factory=Window)
-    loose: Window = field(default_factory=Window)
-    open_streams: dict[Hashable, Summary] = field(default_factory=dict)
-
-
-@dataclass
-class _Source:
-    last_seen: float
-    tracks: dict[str, _Track] = field(default_factory=dict)
-    ended: dict[str, Reading] = field(default_factory=dict)
-    """For each per-stream indicator, what the last stream that had a say said."""
-    empty_run_at: float = 0
-    readings: list[Reading] | None = None
+Contracts = Callable[[str], CompiledContract | None]
 
 
 class Ledger:
-    def __init__(self, policy: Policy | None = None, *, whole_input: bool = False) -> None:
-        """With `whole_input` nothing ages, and of several streams the worst counts."""
+    def __init__(
+        self,
+        policy: Policy | None = None,
+        contracts: Contracts | None = None,
+        *,
+        whole_input: bool = False,
+    ) -> None:
+        """With `whole_input` nothing ages, and of several streams the worst counts.
+
+        `contracts` finds those in force; without it, they are those that evidence came under.
+        """
+        self.sources: dict[str, Source] = {}
         self._policy = policy or Policy()
         self._whole_input = whole_input
-        self._sources: dict[str, _Source] = {}
-        self._overflow: dict[str, Reading] = {}
-        self._sharing: set[Hashable] = set()
+        self._seen: dict[str, CompiledContract] = {}
+        self._contracts = contracts or self._seen.get
+        self._readings: dict[str, tuple[Source, SourceFigures]] = {}
 
-    def record(
-        self, name: str, evidence: Iterable[Evidence], now: float, stream: Hashable = None
-    ) -> None:
-        """`stream` tells a source's open streams apart."""
-        if self._must_share(name, stream):
-            self._record_shared(evidence, now, stream)
-            return
-        source = self._sources.setdefault(name, _Source(now))
-        source.last_seen, source.readings = now, None
+    def record(self, name: str, evidence: Iterable[Evidence], now: float, stream: str = "") -> str:
+        """`stream` tells a source's open streams apart. Returns the name that it counts under."""
+        known = name in self.sources or name in self._policy.sources
+        if name == SHARED_SOURCE or (not known and len(self.sources) >= MAX_SOURCES):
+            self._record_shared(evidence, now)
+            return SHARED_SOURCE
+        source = self._edit(name, now)
         minute = 0 if self._whole_input else int(now // 60)
         for each in evidence:
-            track = source.tracks.setdefault(each.contract.name, _Track(each.contract))
-            track.contract = each.contract
+            self._seen[each.contract.name] = each.contract
+            track = source.tracks.setdefault(each.contract.name, Track())
             if each.without_data and not self._whole_input:
                 source.empty_run_at = now
             if each.news:
-                track.everything.add(each.news, minute)
-                track.loose.add(each.news if each.stream is None else Summary(), minute)
+                track.everything = add_to(track.everything, each.news, minute)
+                loose = each.news if each.stream is None else Summary()
+                track.loose = add_to(track.loose, loose, minute)
             if each.stream is None:
                 continue
             if each.ended:
@@ -81,88 +55,123 @@ class Ledger:
                 self._end_stream(name, source, each.contract, each.stream)
             else:
                 track.open_streams[stream] = each.stream
+        return name
 
-    def figures(self, now: float) -> dict[str, SourceFigures]:
-        self._sources = {
+    def amend(
+        self, name: str, contract: str, at: float, evidence: Iterable[Evidence], *, loose: bool
+    ) -> None:
+        """A message that `contract` rejected at `at` has been judged anew."""
+        minute, known = int(at // 60), self.sources.get(name)
+        track = known.tracks.get(contract) if known else None
+        if not track or not track.everything.get(minute, Summary()).rejected:
+            return  # it no longer counts against anyone
+        source = self._edit(name, at)
+        changes = [(each.contract.name, each.news) for each in evidence if each.contract.name]
+        for under, news in [(contract, Summary(rejected=-1)), *changes]:
+            track = source.tracks.setdefault(under, Track())
+            track.everything = add_to(track.everything, news, minute)
+            track.loose = add_to(track.loose, news if loose else Summary(), minute)
+
+    def close_streams(self, is_lost: Callable[[str], bool]) -> None:
+        """Streams that nobody will end keep their say, and are not blamed for being cut off."""
+        lost = [
+            (name, contract, stream)
+            for name, source in self.sources.items()
+            for contract, track in source.tracks.items()
+            for stream in filter(is_lost, track.open_streams)
+        ]
+        for name, under, stream in lost:
+            source = self._edit(name, 0)
+            summary = source.tracks[under].open_streams.pop(stream)
+            if contract := self._contracts(under):
+                self._end_stream(name, source, contract, summary, cut_off=True)
+
+    def retire(self, now: float) -> None:
+        self.sources = {
             name: source
-            for name, source in self._sources.items()
+            for name, source in self.sources.items()
             if not self._policy.retired(name, source.last_seen, now)
         }
-        figures = {}
-        for name, source in self._sources.items():
-            if source.readings is None:
-                source.readings = self._read(name, source)
-            figures[name] = SourceFigures(source.last_seen, source.readings)
-        self._overflow = {
-            name: reading
-            for name, reading in self._overflow.items()
-            if not self._policy.retired(SHARED_SOURCE, reading.at or 0, now)
-        }
-        if self._overflow:
-            readings = list(self._overflow.values())
-            figures[SHARED_SOURCE] = SourceFigures(max(each.at or 0 for each in readings), readings)
-        return figures
 
-    def _must_share(self, name: str, stream: Hashable) -> bool:
-        if stream in self._sharing or name == SHARED_SOURCE:
-            return True
-        known = name in self._sources or name in self._policy.sources
-        return not known and len(self._sources) >= MAX_SOURCES
+    def figures(self, now: float) -> dict[str, SourceFigures]:
+        self.retire(now)
+        cached, self._readings = self._readings, {}
+        for name, source in self.sources.items():
+            is_current = name in cached and cached[name][0] is source
+            figures = cached[name][1] if is_current else self._read(name, source)
+            self._readings[name] = source, figures
+        return {name: figures for name, (_, figures) in self._readings.items()}
 
-    def _record_shared(self, evidence: Iterable[Evidence], now: float, stream: Hashable) -> None:
+    def _edit(self, name: str, now: float) -> Source:
+        source = self.sources[name] = self.sources.get(name, Source(now)).copy()
+        source.last_seen = max(source.last_seen, now)
+        return source
+
+    def _record_shared(self, evidence: Iterable[Evidence], now: float) -> None:
         """Sources past the limit are judged one call or stream at a time, and the worst stands
         until a window's worth of newer evidence has come."""
-        alone = Ledger(whole_input=True)
+        alone, worst = Ledger(whole_input=True), self._edit(SHARED_SOURCE, now).ended
         for each in evidence:
             whole = each.news if each.stream is None else each.stream
             alone.record("", [Evidence(each.contract, whole, each.stream, each.ended)], now)
-            if each.stream is not None:
-                (self._sharing.discard if each.ended else self._sharing.add)(stream)
         for reading in alone.figures(now).get("", SourceFigures(now, [])).readings:
-            held = self._overflow.get(reading.indicator)
+            held = worst.get(reading.indicator)
             stale = held is None or now - (held.at or 0) > WINDOW_MINUTES * 60
             if reading.level != "unknown" and (stale or (held and reading.badness >= held.badness)):
-                self._overflow[reading.indicator] = reading
+                worst[reading.indicator] = reading
 
     def _end_stream(
-        self, name: str, source: _Source, contract: CompiledContract, total: Summary
+        self,
+        name: str,
+        source: Source,
+        contract: CompiledContract,
+        summary: Summary,
+        *,
+        cut_off: bool = False,
     ) -> None:
         for indicator in contract.indicators:
-            if not indicator.per_stream:
+            if not indicator.per_stream or (cut_off and not _has_a_say(indicator, summary)):
                 continue
-            reading = read(indicator, total, self._policy.of(name).weight)
+            reading = read(indicator, summary, self._policy.of(name).weight)
             if reading.level == "unknown":  # silence never improves a level
                 continue
-            if self._whole_input and indicator.name in source.ended:
-                reading = worst_of([source.ended[indicator.name], reading])
+            if (earlier := source.ended.get(indicator.name)) and cut_off:
+                reading = _decide(indicator, [reading], earlier)
+            elif earlier and self._whole_input:
+                reading = worst_of([earlier, reading])
             source.ended[indicator.name] = reading
 
-    def _read(self, name: str, source: _Source) -> list[Reading]:
+    def _read(self, name: str, source: Source) -> SourceFigures:
         weight = self._policy.of(name).weight
         candidates: dict[str, tuple[Indicator, list[Reading]]] = {}
-        for track in source.tracks.values():
-            total = track.everything.total()
-            if not track.contract.name and not total.rejected:
-                continue  # input_validity speaks only of trouble: recognition alone is not health
-            for indicator in track.contract.indicators:
-                summaries = _streams(indicator, track) if indicator.per_stream else [total]
+        for under, track in source.tracks.items():
+            contract, window = self._contracts(under), total(track.everything)
+            # input_validity speaks only of trouble: recognition alone is not health.
+            if contract is None or (not under and not window.rejected):
+                continue
+            for indicator in contract.indicators:
+                summaries = _streams(indicator, track) if indicator.per_stream else [window]
                 readings = candidates.setdefault(indicator.name, (indicator, []))[1]
                 readings += [read(indicator, summary, weight) for summary in summaries]
         decided = [_decide(*each, source.ended.get(key)) for key, each in candidates.items()]
+        if name == SHARED_SOURCE:
+            decided = list(source.ended.values())
         decided = [
             each.unconfirmed() if (each.at or 0) < source.empty_run_at else each for each in decided
         ]
         now = source.last_seen  # a kind of traffic that the source has given up retires too
-        return [each for each in decided if not self._policy.retired(name, each.at or now, now)]
+        current = [each for each in decided if not self._policy.retired(name, each.at or now, now)]
+        return SourceFigures(now, current)
 
 
-def _streams(indicator: Indicator, track: _Track) -> list[Summary]:
+def _has_a_say(indicator: Indicator, open_stream: Summary) -> bool:
+    return open_stream.accepted + open_stream.rejected >= indicator.open_after
+
+
+def _streams(indicator: Indicator, track: Track) -> list[Summary]:
     """Messages sent outside any stream count as one more stream."""
     streams = track.open_streams.values()
-    return [
-        track.loose.total(),
-        *(s for s in streams if s.accepted + s.rejected >= indicator.open_after),
-    ]
+    return [total(track.loose), *(each for each in streams if _has_a_say(indicator, each))]
 
 
 def _decide(indicator: Indicator, readings: list[Reading], ended: Reading | None) -> Reading:

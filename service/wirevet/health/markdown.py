@@ -37,7 +37,7 @@ def render(
     if indicators:
         lines += ["| indicator | level | value | source | updated | reason |", "|---" * 6 + "|"]
     else:
-        lines.append(_text(health.get("reason", "No data yet.")))
+        lines.append(markdown_text(health.get("reason", "No data yet.")))
     for name, each in indicators.items():
         cells = (
             name,
@@ -47,7 +47,7 @@ def render(
             each["updated_at"],
             each["reason"],
         )
-        lines.append(f"| {' | '.join(_text(cell or '-') for cell in cells)} |")
+        lines.append(f"| {' | '.join(markdown_text(cell or '-') for cell in cells)} |")
     deciding: dict[str, Any] = max(
         indicators.values(), key=lambda each: RANK[each["level"]], default={}
     )
@@ -62,5 +62,5 @@ def render(
     return "\n".join(lines).encode()
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", printable(text))

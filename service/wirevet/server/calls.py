@@ -1,117 +1,227 @@
-"""Checking what arrives in one call, a slice at a time so that other calls get their turn."""
+"""Checking what arrives in one call, whichever protocol brought it.
+
+The work is done a slice at a time, so that other calls get their turn. Nothing is returned before
+it is in the store.
+"""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import structlog
 
 from wirevet.contracts.catalog import Choice
-from wirevet.engine.batch import BatchCheck
+from wirevet.contracts.errors import UnknownContractError
+from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.frames import Frame
 from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
 from wirevet.engine.summary import Evidence
-from wirevet.health.ledger import Ledger
-from wirevet.health.overview import overview
-from wirevet.server import wire
-from wirevet.server.monitor import Monitor
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._verdicts import Verdict
+from wirevet.health.ledger import Ledger, health_of
+from wirevet.health.overview import Health, overview
+from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
+from wirevet.server.monitor import OWN_SOURCE, Monitor
+from wirevet.server.refusals import RefusedError
+from wirevet.store.database import StoreError
+from wirevet.store.store import Entry, batch_digest
+from wirevet_client._verdicts import Counts, StreamVerdict, Verdict
 
 log = structlog.get_logger()
 
+MAX_BATCH_MESSAGES = 10_000
+MAX_BATCH_ID = 200
+
 _FRAMES_A_TURN = 500
 _BYTES_A_TURN = 256 * 1024
+_COMMIT_SECONDS = 30
 
 
-async def in_turns(
+@dataclass(frozen=True)
+class Limits:
+    max_message_bytes: int
+    idle_seconds: float
+
+
+class Request(NamedTuple):
+    contract: str = ""
+    source: str = ""
+    dry_run: bool = False
+    all_verdicts: bool = False
+
+
+class Outcome(NamedTuple):
+    counts: Counts
+    """Of the whole call so far."""
+    verdicts: list[Verdict]
+    stream: StreamVerdict | None = None
+    health: Health | None = None
+    """That of this stream alone, once it has ended."""
+    duplicate: bool = False
+
+
+class _Call:
+    def __init__(self, request: Request, monitor: Monitor, limits: Limits) -> None:
+        self.source = request.source or DEFAULT_SOURCE
+        if len(self.source) > MAX_SOURCE_NAME or "\0" in self.source or self.source == OWN_SOURCE:
+            problem = f"at most {MAX_SOURCE_NAME} characters and no NUL, and is not {OWN_SOURCE}"
+            raise RefusedError("INVALID_ARGUMENT", f"a source's name has {problem}")
+        try:
+            self._choice: Choice = monitor.catalog.choose(request.contract)
+        except UnknownContractError as error:
+            raise RefusedError("NOT_FOUND", str(error)) from None
+        self._records = not request.dry_run
+        if self._records and (failure := monitor.recorder.failure):
+            raise RefusedError("UNAVAILABLE", failure)
+        self._monitor = monitor
+        self._options = Options(limits.max_message_bytes, request.all_verdicts, keeps=self._records)
+
+    async def _commit(self, entry: Entry) -> bool:
+        try:
+            async with asyncio.timeout(_COMMIT_SECONDS):
+                return await self._monitor.recorder.submit(entry)
+        except (StoreError, TimeoutError) as error:
+            raise RefusedError("UNAVAILABLE", str(error) or "the store does not answer") from None
+
+
+class BatchCall(_Call):
+    """Counted whole or not at all."""
+
+    async def check(
+        self, messages: Sequence[bytes], batch_id: str = "", ending: Ending | None = None
+    ) -> Outcome:
+        """With an `ending`, the messages are a whole stream."""
+        if len(messages) > MAX_BATCH_MESSAGES:
+            problem = f"a batch holds at most {MAX_BATCH_MESSAGES} messages; use a stream"
+            raise RefusedError("RESOURCE_EXHAUSTED", problem)
+        if len(batch_id) > MAX_BATCH_ID:
+            raise RefusedError(
+                "INVALID_ARGUMENT", f"batch_id has at most {MAX_BATCH_ID} characters"
+            )
+        frames = frames_of(messages, self._options.max_bytes)
+        if ending or not frames:
+            outcome, evidence = await self._as_stream(messages, frames, ending or Ending())
+        else:
+            check = BatchCheck(self._choice, self._options)
+            verdicts = [each async for turn in _in_turns(check, frames) for each in turn]
+            outcome, evidence = Outcome(check.counts, verdicts), []
+            if self._records:
+                evidence = check.evidence()
+        if not self._records or not (frames or ending):
+            return outcome
+        digest = batch_digest(self.source, batch_id, b"\n".join(messages)) if batch_id else None
+        fresh = await self._commit(Entry(self.source, time.time(), evidence, batch=digest))
+        if fresh and outcome.counts.rejected:
+            log.warning("messages_rejected", source=self.source, **outcome.counts.to_dict())
+        return outcome._replace(duplicate=not fresh)
+
+    async def _as_stream(
+        self, messages: Sequence[bytes], frames: list[Frame], ending: Ending
+    ) -> tuple[Outcome, list[Evidence]]:
+        check = StreamCheck(self._choice, self._options)
+        if (rows := check.table_frames(messages)) is None:
+            rows = [
+                (line, raw) for line, raw in frames if not isinstance(raw, bytes) or raw.strip()
+            ]
+        verdicts = [each async for turn in _in_turns(check, rows) for each in turn]
+        rest, whole = check.finish(ending, time.time())
+        evidence = check.evidence()
+        health = health_of(evidence, time.time(), self.source, self._monitor.policy)
+        return Outcome(check.counts, verdicts + rest, whole, health), evidence
+
+
+class StreamCall(_Call):
+    """One run of a producer, counted as it comes. Call `close` whatever happens."""
+
+    def __init__(self, request: Request, monitor: Monitor, limits: Limits, *, timed: bool) -> None:
+        super().__init__(request, monitor, limits)
+        self.received = 0
+        self._check = StreamCheck(self._choice, self._options)
+        self._own = Ledger(monitor.policy, whole_input=True)
+        self._started = time.monotonic() if timed else None
+        self._first_chunk: float | None = None
+        self._key = monitor.recorder.new_stream()
+        self._over = False
+
+    async def feed(self, data: bytes) -> AsyncIterator[Outcome]:
+        """At least one outcome, and more when there are many verdicts."""
+        if data and not self.received:
+            self._first_chunk = self._elapsed()
+        verdicts: list[Verdict] = []
+        for start in range(0, len(data), _BYTES_A_TURN):
+            piece = data[start : start + _BYTES_A_TURN]
+            if start:
+                yield await self._acknowledge(verdicts)
+                verdicts = []
+            async for turn in _in_turns(self._check, self._check.reader.feed(piece)):
+                verdicts += turn
+                if len(verdicts) >= _FRAMES_A_TURN:
+                    yield await self._acknowledge(verdicts)
+                    verdicts = []
+            self.received += len(piece)
+        yield await self._acknowledge(verdicts)
+
+    async def stall(self, seconds: float) -> Outcome:
+        return await self._acknowledge(self._check.stall(seconds, time.time())[0])
+
+    def timed(self, ending: Ending) -> Ending:
+        """With the service's own timings, where the client gives none."""
+        own = {"first_chunk_seconds": self._first_chunk, "duration_seconds": self._elapsed()}
+        return replace(ending, **{k: v for k, v in own.items() if getattr(ending, k) is None})  # type: ignore[arg-type]
+
+    async def finish(self, ending: Ending) -> Outcome:
+        verdicts, whole = self._end(ending)
+        outcome = await self._acknowledge(verdicts)
+        return outcome._replace(stream=whole, health=overview(self._own.figures(time.time())))
+
+    def close(self) -> None:
+        """A run that has not ended was cut off: by its producer, unless the service is at fault."""
+        recorder = self._monitor.recorder
+        if self._records and not self._over and not self._monitor.stopping:
+            self._end(Ending("disconnected"))
+            entry = Entry(self.source, time.time(), self._check.evidence(), self._key)
+            recorder.submit(entry).add_done_callback(
+                lambda _: recorder.open_streams.discard(self._key)
+            )
+        else:
+            recorder.open_streams.discard(self._key)
+
+    def _end(self, ending: Ending) -> tuple[list[Verdict], StreamVerdict]:
+        self._over = True
+        verdicts, whole = self._check.finish(ending, time.time())
+        log.info(
+            "stream_ended",
+            source=self.source,
+            contract=whole.contract,
+            ending=ending.ending,
+            findings=sorted({each.code for each in whole.findings}),
+            **whole.counts.to_dict(),
+        )
+        return verdicts, whole
+
+    async def _acknowledge(self, verdicts: list[Verdict]) -> Outcome:
+        now, evidence = time.time(), self._check.evidence()
+        self._own.record(self.source, evidence, now)
+        if not (self._records and evidence):
+            await asyncio.sleep(0)
+        else:
+            try:
+                await self._commit(Entry(self.source, now, evidence, self._key))
+            except RefusedError:
+                self._over = True
+                raise
+        return Outcome(replace(self._check.counts), verdicts)
+
+    def _elapsed(self) -> float | None:
+        return None if self._started is None else time.monotonic() - self._started
+
+
+async def _in_turns(
     check: BatchCheck | StreamCheck, frames: Sequence[Frame]
 ) -> AsyncIterator[list[Verdict]]:
     for start in range(0, len(frames), _FRAMES_A_TURN):
         if start:
             await asyncio.sleep(0)
         yield check.feed_frames(frames[start : start + _FRAMES_A_TURN], time.time())
-
-
-class StreamCall:
-    """One run of a producer. Its evidence goes to the monitor as it comes, if there is one."""
-
-    def __init__(
-        self,
-        choice: Choice,
-        options: Options,
-        source: str,
-        monitor: Monitor,
-        *,
-        record: bool,
-        timed: bool,
-    ) -> None:
-        self.check = StreamCheck(choice, options)
-        self.ended = False
-        self._source = source
-        self._monitor = monitor if record else None
-        self._own = Ledger(monitor.policy, whole_input=True)
-        self._started = time.monotonic() if timed else None
-        self._first_chunk: float | None = None
-        self._received = 0
-
-    async def feed(self, data: bytes) -> AsyncIterator[pb.ValidateStreamResponse]:
-        if data and not self._received:
-            self._first_chunk = self._elapsed()
-        for start in range(0, len(data), _BYTES_A_TURN):
-            piece = data[start : start + _BYTES_A_TURN]
-            async for verdicts in in_turns(self.check, self.check.reader.feed(piece)):
-                self._take_evidence()
-                if verdicts:
-                    yield self._response(verdicts)
-            self._received += len(piece)
-            await asyncio.sleep(0)
-        yield self._response([])
-
-    def stall(self, seconds: float) -> pb.ValidateStreamResponse:
-        verdicts, _ = self.check.stall(seconds, time.time())
-        self._take_evidence()
-        return self._response(verdicts)
-
-    def ending(self, end: pb.StreamEnd) -> Ending:
-        ending = wire.ending(end, self._first_chunk, self._elapsed())
-        if end.HasField("total_bytes") and end.total_bytes != self._received:
-            return replace(ending, ending="disconnected")
-        return ending
-
-    def finish(self, ending: Ending) -> tuple[pb.ValidateStreamResponse, list[Evidence]]:
-        self.ended = True
-        now = time.time()
-        verdicts, whole = self.check.finish(ending, now)
-        evidence = self._take_evidence()
-        response = self._response(verdicts)
-        response.stream.CopyFrom(wire.stream_verdict(whole, overview(self._own.figures(now))))
-        log.info(
-            "stream_ended",
-            source=self._source,
-            contract=whole.contract,
-            ending=ending.ending,
-            findings=sorted({each.code for each in whole.findings}),
-            **whole.counts.to_dict(),
-        )
-        return response, evidence
-
-    def _take_evidence(self) -> list[Evidence]:
-        evidence = self.check.evidence()
-        self._own.record(self._source, evidence, time.time())
-        if self._monitor:
-            self._monitor.record(self._source, evidence, stream=id(self))
-        return evidence
-
-    def _response(self, verdicts: list[Verdict]) -> pb.ValidateStreamResponse:
-        return pb.ValidateStreamResponse(
-            counts=wire.counts(self.check.counts),
-            verdicts=[wire.verdict(each) for each in verdicts],
-            acknowledged_bytes=self._received,
-        )
-
-    def _elapsed(self) -> float | None:
-        return None if self._started is None else time.monotonic() - self._started

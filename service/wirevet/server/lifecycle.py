@@ -6,22 +6,27 @@ import os
 import signal
 import socket
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import grpc
 import structlog
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.errors import WirevetError
-from wirevet.health.policy import Policy
+from wirevet.engine.detection import in_force
 from wirevet.health.sink import Sink
-from wirevet.health.throttling import PublishGate
+from wirevet.server.calls import Limits
 from wirevet.server.monitor import Monitor
 from wirevet.server.publisher import Publisher
-from wirevet.server.service import Limits, ValidationService
+from wirevet.server.reloading import Project
+from wirevet.server.service import ValidationService
+from wirevet.store.database import open_database
+from wirevet.store.retention import Retention
+from wirevet.store.store import Store
 from wirevet_client._v1 import validation_pb2, validation_pb2_grpc
 
 log = structlog.get_logger()
@@ -47,11 +52,12 @@ _GRPC_OPTIONS = [
 class ServiceSettings:
     host: str
     port: int
-    catalog: Catalog
-    policy: Policy
+    project: Project
     limits: Limits
     sink: Sink
     sink_expiry: float
+    store: str
+    retention: Retention
 
 
 async def serve(settings: ServiceSettings, on_ready: Callable[[str], None]) -> None:
@@ -59,17 +65,16 @@ async def serve(settings: ServiceSettings, on_ready: Callable[[str], None]) -> N
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    contracts = [
-        settings.catalog[name] for name in settings.catalog.names
-    ]  # compiled before any call
-    gate = PublishGate({each.name: each.throttles.get("publish") for each in contracts}.get)
+    catalog, policy = settings.project.load()
+    writer, reader = (open_database(settings.store, create=each) for each in (True, False))
+    store = Store(writer, settings.retention, policy, partial(in_force, catalog))
+    monitor = Monitor(store, reader, catalog, policy)
 
     gc.freeze()  # full collections need not walk all that was just compiled
-    sys.setswitchinterval(0.0005)  # or writing a large sink in its thread slows every call
+    sys.setswitchinterval(0.0005)  # or the threads of the store and the sink slow every call
 
-    monitor = Monitor(settings.policy)
     server = grpc.aio.server(options=_GRPC_OPTIONS)
-    service = ValidationService(settings.catalog, monitor, settings.limits)
+    service = ValidationService(monitor, settings.limits)
     validation_pb2_grpc.add_ValidationServiceServicer_to_server(service, server)
     liveness = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(liveness, server)
@@ -79,18 +84,29 @@ async def serve(settings: ServiceSettings, on_ready: Callable[[str], None]) -> N
     address = _bind(server, settings.host, settings.port)
 
     with settings.sink.locked():
-        publisher = Publisher(settings.sink, monitor, gate, settings.sink_expiry)
+        store.tidy(time.time(), lambda _: False)
+        publisher = Publisher(settings.sink, monitor, settings.sink_expiry)
         await publisher.publish()
         await liveness.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
         await server.start()
-        publishing = asyncio.create_task(publisher.run())
-        publishing.add_done_callback(lambda _: stop.set())  # never serve with a sink nobody writes
+        duties = [
+            asyncio.create_task(each)
+            for each in (
+                publisher.run(),
+                monitor.run(),
+                settings.project.keep_in_force(monitor),
+                _tell_readiness(liveness, monitor),
+            )
+        ]
+        for duty in duties:  # never serve with a sink that nobody writes, or a store untended
+            duty.add_done_callback(lambda _: stop.set())
         try:
             log.info(
                 "serving",
                 grpc=address,
                 sink=str(settings.sink.path),
-                contracts=settings.catalog.names,
+                store=writer.label,
+                contracts=catalog.names,
             )
             on_ready(address)
             await stop.wait()
@@ -98,9 +114,24 @@ async def serve(settings: ServiceSettings, on_ready: Callable[[str], None]) -> N
             await liveness.enter_graceful_shutdown()
             monitor.stop()
             await server.stop(_GRACE_SECONDS)
-            await publishing
+            await asyncio.wait(duties)
+            await monitor.record_history()
+            await monitor.recorder.close()
             await publisher.close()
+    for duty in duties:
+        duty.result()
     log.info("stopped")
+
+
+async def _tell_readiness(liveness: health.aio.HealthServicer, monitor: Monitor) -> None:
+    """So that a load balancer passes over a replica that has lost its store."""
+    told = None
+    while not monitor.stopping:
+        status = "NOT_SERVING" if monitor.recorder.failure else "SERVING"
+        for name in ("", SERVICE_NAME) if status != told else ():
+            await liveness.set(name, getattr(health_pb2.HealthCheckResponse, status))
+        told = status
+        await monitor.pause(0.1, 1)
 
 
 def _bind(server: grpc.aio.Server, host: str, port: int) -> str:

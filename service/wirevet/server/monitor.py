@@ -1,58 +1,92 @@
-"""The service's health: where evidence goes in, and whom a change wakes."""
+"""The service's health: that of all sources in the store and its own, and whom a change wakes."""
 
 import asyncio
 import time
-from collections import OrderedDict
-from collections.abc import Hashable
 from contextlib import suppress
+from functools import partial
 
-from wirevet.engine.summary import Evidence
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.model import Level
+from wirevet.engine.detection import in_force
 from wirevet.health.ledger import Ledger
-from wirevet.health.overview import SourceFigures, overview, presence
+from wirevet.health.overview import Health, SourceFigures, overview, presence
 from wirevet.health.policy import Policy
+from wirevet.health.readings import Reading
 from wirevet.health.sink import Stored
+from wirevet.server.recorder import Recorder
+from wirevet.store.database import Database
+from wirevet.store.store import Store
 
-MAX_BATCH_IDS = 100_000
+OWN_SOURCE = "(wirevet)"
+
+_HISTORY_SECONDS = 60
 
 
 class Monitor:
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
+    def __init__(self, store: Store, reader: Database, catalog: Catalog, policy: Policy) -> None:
+        self.recorder = Recorder(store, reader, self._wake)
         self.stopping = False
-        self._ledger = Ledger(policy)
-        self._started = time.time()
-        self._batch_ids: OrderedDict[tuple[str, Hashable], None] = OrderedDict()
         self._changed = asyncio.Event()
         self._snapshot: Stored | None = None
         self._snapshot_at = 0.0
+        self._troubles: dict[str, Reading] = {}
+        self._in_history: Health | None = None
+        self._in_history_at = 0.0
+        self.enforce(catalog, policy)
 
-    def record(self, source: str, evidence: list[Evidence], stream: Hashable = None) -> None:
-        if evidence:
-            self._ledger.record(source, evidence, time.time(), stream)
-            self._snapshot = None
-            self._wake()
+    def enforce(self, catalog: Catalog, policy: Policy) -> None:
+        """Open streams keep the contract that they began with."""
+        store = self.recorder.store
+        self.catalog = catalog
+        self.policy = store.policy = policy
+        store.contracts = partial(in_force, catalog)
+        self._ledger = Ledger(policy, store.contracts)
+        self._wake()
 
-    def record_batch(self, source: str, batch: Hashable, evidence: list[Evidence]) -> bool:
-        """False, and nothing recorded, when a batch of this identity was recorded before."""
-        if batch:
-            if (source, batch) in self._batch_ids:
-                return False
-            self._batch_ids[source, batch] = None
-            if len(self._batch_ids) > MAX_BATCH_IDS:
-                self._batch_ids.popitem(last=False)
-        self.record(source, evidence)
-        return True
+    def set_trouble(self, indicator: str, level: Level, reason: str | None) -> None:
+        """The service's own indicators speak only of trouble: being up is not health."""
+        held = self._troubles.get(indicator)
+        if reason == (held and held.reason):
+            return
+        self._troubles.pop(indicator, None)
+        if reason:
+            kind = (indicator, "binary", "lowest")
+            self._troubles[indicator] = Reading(*kind, 0, level, time.time(), 1, reason, "failing")
+        self._wake()
 
     def snapshot(self) -> Stored:
         now = time.time()
+        self.set_trouble("store_health", "red", self.recorder.failure)
         # Time alone changes health too: sources go absent, and retire.
         if self._snapshot is None or not 0 <= now - self._snapshot_at < 0.25:
+            self._ledger.sources = self.recorder.store.sources
             self._snapshot, self._snapshot_at = self.describe(self._ledger.figures(now), now), now
         return self._snapshot
 
+    async def health(self) -> Health:
+        """With what other replicas have acknowledged by now."""
+        await self.recorder.refresh()
+        return self.snapshot().health
+
     def describe(self, figures: dict[str, SourceFigures], now: float) -> Stored:
-        health = overview(figures, presence(figures, self.policy, self._started, now))
-        return Stored(health, figures, self._started, None)
+        since = self.recorder.store.created_at
+        own = {OWN_SOURCE: SourceFigures(now, list(self._troubles.values()))}
+        health = overview(figures | own, presence(figures, self.policy, since, now))
+        return Stored(health, figures, since, None)
+
+    async def run(self) -> None:
+        """Until `stop`."""
+        while not self.stopping:
+            await asyncio.sleep(0.25)
+            await self.recorder.maintain()
+            await self.record_history()
+
+    async def record_history(self) -> None:
+        health, now = self.snapshot().health, time.time()
+        is_due = health != self._in_history or now - self._in_history_at > _HISTORY_SECONDS
+        if is_due and health["indicators"] and not self.recorder.failure:
+            self._in_history, self._in_history_at = health, now
+            await self.recorder.attempt(partial(self.recorder.store.record_history, health, now))
 
     async def pause(self, at_least: float, at_most: float) -> None:
         """Wait for new evidence, or for the service to stop."""
@@ -67,5 +101,6 @@ class Monitor:
         self._wake()
 
     def _wake(self) -> None:
+        self._snapshot = None
         self._changed.set()
         self._changed = asyncio.Event()

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import structlog
 
+from wirevet.contracts.model import Throttle
 from wirevet.health.overview import Health, unknown
 from wirevet.health.sink import Sink, SinkError, Stored
 from wirevet.health.throttling import PublishGate
@@ -16,10 +17,10 @@ log = structlog.get_logger()
 
 
 class Publisher:
-    def __init__(self, sink: Sink, monitor: Monitor, gate: PublishGate, expiry: float) -> None:
+    def __init__(self, sink: Sink, monitor: Monitor, expiry: float) -> None:
         self._sink = sink
         self._monitor = monitor
-        self._gate = gate
+        self._gate = PublishGate(self._throttle)
         self._expiry = expiry
         self._published: Health | None = None
         self._published_at = 0.0
@@ -60,6 +61,10 @@ class Publisher:
             await self._write(replace(snapshot, health=health, expires_at=now), now)
         except SinkError as error:
             log.error("sink_write_failed", reason=str(error))
+
+    def _throttle(self, contract: str) -> Throttle | None:
+        catalog = self._monitor.catalog
+        return catalog[contract].throttles.get("publish") if contract in catalog else None
 
     async def _write(self, stored: Stored, now: float) -> None:
         await asyncio.to_thread(self._sink.write, stored, now)

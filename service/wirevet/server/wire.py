@@ -9,18 +9,23 @@ from wirevet.contracts.model import CompiledContract
 from wirevet.engine.run import STDERR_TAIL_BYTES, Ending
 from wirevet.health.overview import Health, seconds_of
 from wirevet.reports.json_formats import to_json
+from wirevet.reports.trends import thinned
+from wirevet.server.calls import Outcome, Request
+from wirevet.store.browsing import History
 from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
+from wirevet_client._verdicts import Finding, StreamVerdict, Verdict
+
+_MOST_POINTS = 1440
 
 
-def ending(
-    end: pb.StreamEnd, first_chunk: float | None = None, duration: float | None = None
-) -> Ending:
-    """The times are the service's own, for a client that gives none."""
+def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
+    return Request(value.contract, value.source, value.dry_run, value.all_verdicts)
 
-    def seconds(name: Any, default: float | None) -> float | None:
+
+def ending(end: pb.StreamEnd) -> Ending:
+    def seconds(name: Any) -> float | None:
         value: float = getattr(end, name)
-        return value if end.HasField(name) and math.isfinite(value) and value >= 0 else default
+        return value if end.HasField(name) and math.isfinite(value) and value >= 0 else None
 
     return Ending(
         ending="disconnected" if end.cut_off else "finished",
@@ -28,16 +33,27 @@ def ending(
         signal=end.signal if end.HasField("signal") and end.signal else None,
         stderr=end.stderr_tail[-STDERR_TAIL_BYTES:].decode(errors="replace") or None,
         credential=end.credential[:200] if end.HasField("credential") else None,
-        first_chunk_seconds=seconds("first_chunk_seconds", first_chunk),
-        duration_seconds=seconds("duration_seconds", duration),
+        first_chunk_seconds=seconds("first_chunk_seconds"),
+        duration_seconds=seconds("duration_seconds"),
     )
 
 
-def counts(value: Counts) -> pb.Counts:
-    return pb.Counts(**value.to_dict())
+def batch_response(outcome: Outcome) -> pb.ValidateResponse:
+    return pb.ValidateResponse(**_outcome(outcome), duplicate=outcome.duplicate)
 
 
-def verdict(value: Verdict) -> pb.Verdict:
+def stream_response(outcome: Outcome, received: int) -> pb.ValidateStreamResponse:
+    return pb.ValidateStreamResponse(**_outcome(outcome), acknowledged_bytes=received)
+
+
+def _outcome(value: Outcome) -> dict[str, Any]:
+    fields = {"counts": value.counts.to_dict(), "verdicts": [_verdict(v) for v in value.verdicts]}
+    if value.stream and value.health:
+        return fields | {"stream": _stream_verdict(value.stream, value.health)}
+    return fields
+
+
+def _verdict(value: Verdict) -> pb.Verdict:
     return pb.Verdict(
         line=value.line,
         contract=value.contract or "",
@@ -48,7 +64,7 @@ def verdict(value: Verdict) -> pb.Verdict:
     )
 
 
-def stream_verdict(value: StreamVerdict, own_health: Health) -> pb.StreamVerdict:
+def _stream_verdict(value: StreamVerdict, own_health: Health) -> pb.StreamVerdict:
     return pb.StreamVerdict(
         contract=value.contract or "",
         values_json=to_json(value.values),
@@ -79,6 +95,20 @@ def _indicator(value: dict[str, Any]) -> pb.Indicator:
         **_figure(value),
         updated_at=_timestamp(value),
         sources={name: pb.SourceHealth(**_figure(each)) for name, each in value["sources"].items()},
+    )
+
+
+def history(value: History) -> pb.GetHistoryResponse:
+    def point(each: dict[str, Any]) -> pb.HistoryPoint:
+        at = Timestamp(seconds=int(seconds_of(each["at"])))
+        texts = {key: each[key] for key in ("display", "source", "samples")}
+        return pb.HistoryPoint(at=at, **texts, **_figure(each))
+
+    return pb.GetHistoryResponse(
+        indicators={
+            name: pb.Trend(points=map(point, thinned(points, _MOST_POINTS)))
+            for name, points in value.items()
+        }
     )
 
 

@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -55,12 +57,13 @@ class Table:
 
     def numbers(self, name: str) -> list[float | None]:
         spelling = Spelling(self.delimiter)
-        for cell in (*self._cells(name), *(cell for row in self.rows[:100] for cell in row)):
+        for cell in dict.fromkeys(chain(self._cells(name), *self.rows[:100])):
             if spelling.decimal_mark:
                 break
             with suppress(AmbiguousError):
                 spelling.number(cell)
 
+        @cache
         def read(cell: str) -> float | None:
             number = spelling.number(cell)
             return float(number) if number is not None and math.isfinite(number) else None
@@ -71,7 +74,8 @@ class Table:
         return self._values(name, lambda cell: BOOLEANS.get(cell.lower()), "true or false")
 
     def _cells(self, name: str) -> list[str]:
-        index, *twins = [i for i, each in enumerate(self.names) if each == self.column(name)]
+        column = self.column(name)
+        index, *twins = [i for i, each in enumerate(self.names) if each == column]
         if any(row[twin] != row[index] for twin in twins for row in self.rows):
             raise WirevetError(f"{self.label}: two columns are named {quote(name)}")
         return [row[index] for row in self.rows]

@@ -31,8 +31,12 @@ class ValidationServiceStub:
     A bad message is a verdict, never an RPC error. RPC errors are about the call:
     NOT_FOUND           no such contract
     INVALID_ARGUMENT    the request makes no sense
+    UNAUTHENTICATED     the service wants a token: metadata "authorization: Bearer TOKEN"
+    PERMISSION_DENIED   the token lacks the right
     RESOURCE_EXHAUSTED  the request is over a limit
-    UNAVAILABLE         the service is stopping; retry with the same batch_id
+    UNAVAILABLE         the service is stopping or has lost its store; retry with the same batch_id
+
+    Every message in a response's `counts` is in the store, unless the call was a dry run.
     """
 
     def __init__(self, channel):
@@ -61,6 +65,11 @@ class ValidationServiceStub:
                 request_serializer=wirevet_dot_v1_dot_validation__pb2.WatchHealthRequest.SerializeToString,
                 response_deserializer=wirevet_dot_v1_dot_validation__pb2.WatchHealthResponse.FromString,
                 _registered_method=True)
+        self.GetHistory = channel.unary_unary(
+                '/wirevet.v1.ValidationService/GetHistory',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryResponse.FromString,
+                _registered_method=True)
         self.ListContracts = channel.unary_unary(
                 '/wirevet.v1.ValidationService/ListContracts',
                 request_serializer=wirevet_dot_v1_dot_validation__pb2.ListContractsRequest.SerializeToString,
@@ -79,8 +88,12 @@ class ValidationServiceServicer:
     A bad message is a verdict, never an RPC error. RPC errors are about the call:
     NOT_FOUND           no such contract
     INVALID_ARGUMENT    the request makes no sense
+    UNAUTHENTICATED     the service wants a token: metadata "authorization: Bearer TOKEN"
+    PERMISSION_DENIED   the token lacks the right
     RESOURCE_EXHAUSTED  the request is over a limit
-    UNAVAILABLE         the service is stopping; retry with the same batch_id
+    UNAVAILABLE         the service is stopping or has lost its store; retry with the same batch_id
+
+    Every message in a response's `counts` is in the store, unless the call was a dry run.
     """
 
     def Validate(self, request, context):
@@ -107,6 +120,13 @@ class ValidationServiceServicer:
 
     def WatchHealth(self, request, context):
         """Sends the current health, then every change. A slow reader skips to the newest.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetHistory(self, request, context):
+        """Returns how each indicator has moved.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -149,6 +169,11 @@ def add_ValidationServiceServicer_to_server(servicer, server):
                     request_deserializer=wirevet_dot_v1_dot_validation__pb2.WatchHealthRequest.FromString,
                     response_serializer=wirevet_dot_v1_dot_validation__pb2.WatchHealthResponse.SerializeToString,
             ),
+            'GetHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetHistory,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryResponse.SerializeToString,
+            ),
             'ListContracts': grpc.unary_unary_rpc_method_handler(
                     servicer.ListContracts,
                     request_deserializer=wirevet_dot_v1_dot_validation__pb2.ListContractsRequest.FromString,
@@ -173,8 +198,12 @@ class ValidationService:
     A bad message is a verdict, never an RPC error. RPC errors are about the call:
     NOT_FOUND           no such contract
     INVALID_ARGUMENT    the request makes no sense
+    UNAUTHENTICATED     the service wants a token: metadata "authorization: Bearer TOKEN"
+    PERMISSION_DENIED   the token lacks the right
     RESOURCE_EXHAUSTED  the request is over a limit
-    UNAVAILABLE         the service is stopping; retry with the same batch_id
+    UNAVAILABLE         the service is stopping or has lost its store; retry with the same batch_id
+
+    Every message in a response's `counts` is in the store, unless the call was a dry run.
     """
 
     @staticmethod
@@ -275,6 +304,33 @@ class ValidationService:
             '/wirevet.v1.ValidationService/WatchHealth',
             wirevet_dot_v1_dot_validation__pb2.WatchHealthRequest.SerializeToString,
             wirevet_dot_v1_dot_validation__pb2.WatchHealthResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/GetHistory',
+            wirevet_dot_v1_dot_validation__pb2.GetHistoryRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.GetHistoryResponse.FromString,
             options,
             channel_credentials,
             insecure,

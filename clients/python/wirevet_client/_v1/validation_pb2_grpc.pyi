@@ -32,8 +32,12 @@ class ValidationServiceStub:
     A bad message is a verdict, never an RPC error. RPC errors are about the call:
       NOT_FOUND           no such contract
       INVALID_ARGUMENT    the request makes no sense
+      UNAUTHENTICATED     the service wants a token: metadata "authorization: Bearer TOKEN"
+      PERMISSION_DENIED   the token lacks the right
       RESOURCE_EXHAUSTED  the request is over a limit
-      UNAVAILABLE         the service is stopping; retry with the same batch_id
+      UNAVAILABLE         the service is stopping or has lost its store; retry with the same batch_id
+
+    Every message in a response's `counts` is in the store, unless the call was a dry run.
     """
 
     @_typing.overload
@@ -50,6 +54,8 @@ class ValidationServiceStub:
     """Returns the health of all sources."""
     WatchHealth: _grpc.UnaryStreamMultiCallable[_validation_pb2.WatchHealthRequest, _validation_pb2.WatchHealthResponse]
     """Sends the current health, then every change. A slow reader skips to the newest."""
+    GetHistory: _grpc.UnaryUnaryMultiCallable[_validation_pb2.GetHistoryRequest, _validation_pb2.GetHistoryResponse]
+    """Returns how each indicator has moved."""
     ListContracts: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListContractsRequest, _validation_pb2.ListContractsResponse]
     """Lists the contracts in force."""
     GetContract: _grpc.UnaryUnaryMultiCallable[_validation_pb2.GetContractRequest, _validation_pb2.GetContractResponse]
@@ -62,8 +68,12 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
     A bad message is a verdict, never an RPC error. RPC errors are about the call:
       NOT_FOUND           no such contract
       INVALID_ARGUMENT    the request makes no sense
+      UNAUTHENTICATED     the service wants a token: metadata "authorization: Bearer TOKEN"
+      PERMISSION_DENIED   the token lacks the right
       RESOURCE_EXHAUSTED  the request is over a limit
-      UNAVAILABLE         the service is stopping; retry with the same batch_id
+      UNAVAILABLE         the service is stopping or has lost its store; retry with the same batch_id
+
+    Every message in a response's `counts` is in the store, unless the call was a dry run.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -77,6 +87,8 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
     """Returns the health of all sources."""
     WatchHealth: _aio.UnaryStreamMultiCallable[_validation_pb2.WatchHealthRequest, _validation_pb2.WatchHealthResponse]  # type: ignore[assignment]
     """Sends the current health, then every change. A slow reader skips to the newest."""
+    GetHistory: _aio.UnaryUnaryMultiCallable[_validation_pb2.GetHistoryRequest, _validation_pb2.GetHistoryResponse]  # type: ignore[assignment]
+    """Returns how each indicator has moved."""
     ListContracts: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListContractsRequest, _validation_pb2.ListContractsResponse]  # type: ignore[assignment]
     """Lists the contracts in force."""
     GetContract: _aio.UnaryUnaryMultiCallable[_validation_pb2.GetContractRequest, _validation_pb2.GetContractResponse]  # type: ignore[assignment]
@@ -88,8 +100,12 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
     A bad message is a verdict, never an RPC error. RPC errors are about the call:
       NOT_FOUND           no such contract
       INVALID_ARGUMENT    the request makes no sense
+      UNAUTHENTICATED     the service wants a token: metadata "authorization: Bearer TOKEN"
+      PERMISSION_DENIED   the token lacks the right
       RESOURCE_EXHAUSTED  the request is over a limit
-      UNAVAILABLE         the service is stopping; retry with the same batch_id
+      UNAVAILABLE         the service is stopping or has lost its store; retry with the same batch_id
+
+    Every message in a response's `counts` is in the store, unless the call was a dry run.
     """
 
     @_abc_1.abstractmethod
@@ -125,6 +141,14 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_validation_pb2.WatchHealthResponse], _abc.AsyncIterator[_validation_pb2.WatchHealthResponse]]:
         """Sends the current health, then every change. A slow reader skips to the newest."""
+
+    @_abc_1.abstractmethod
+    def GetHistory(
+        self,
+        request: _validation_pb2.GetHistoryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.GetHistoryResponse, _abc.Awaitable[_validation_pb2.GetHistoryResponse]]:
+        """Returns how each indicator has moved."""
 
     @_abc_1.abstractmethod
     def ListContracts(

@@ -64,6 +64,17 @@ class RowReader:
             and all(each <= NUMERIC for each in types)
         )
 
+    @property
+    def form(self) -> dict[str, Any]:
+        """What `from_form` needs to read a row of this table at another time."""
+        return self._layout._asdict() | {"decimal_mark": self._spelling.decimal_mark}
+
+    @classmethod
+    def from_form(cls, form: dict[str, Any], shape: Shape) -> "RowReader":
+        reader = cls(Layout(form["delimiter"], tuple(form["header"]), form["problem"]), shape)
+        reader._spelling.decimal_mark = form["decimal_mark"]
+        return reader
+
     def parse_each(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
         for line, raw in frames:
             if type(raw) is not bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from wirevet.contracts.text import printable, shortest
-from wirevet.health.markdown import _text as markdown_text
+from wirevet.health.markdown import markdown_text
 from wirevet.reports.styling import Painter, plural
 from wirevet.studies.envelope import wording
 from wirevet.studies.envelope.grading import Row

@@ -3,7 +3,7 @@
 import math
 
 from wirevet.contracts.text import excerpt, printable
-from wirevet.health.markdown import _text as plain
+from wirevet.health.markdown import markdown_text as plain
 from wirevet.reports.styling import plural
 from wirevet.studies.rank.ranking import Ranking
 from wirevet.studies.rank.statistics import ALPHA, Anova, Welch

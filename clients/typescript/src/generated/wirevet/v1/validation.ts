@@ -185,6 +185,33 @@ export interface WatchHealthResponse {
   health: Health | undefined;
 }
 
+export interface GetHistoryRequest {
+  seconds: number;
+}
+
+export interface GetHistoryResponse {
+  indicators: Map<string, Trend>;
+}
+
+export interface GetHistoryResponse_IndicatorsEntry {
+  key: string;
+  value: Trend | undefined;
+}
+
+export interface Trend {
+  points: HistoryPoint[];
+}
+
+export interface HistoryPoint {
+  at: Date | undefined;
+  number?: number | undefined;
+  text?: string | undefined;
+  level: Level;
+  display: string;
+  source: string;
+  samples: number;
+}
+
 export interface ListContractsRequest {
 }
 
@@ -2085,6 +2112,376 @@ export const WatchHealthResponse: MessageFns<WatchHealthResponse> = {
   },
 };
 
+function createBaseGetHistoryRequest(): GetHistoryRequest {
+  return { seconds: 0 };
+}
+
+export const GetHistoryRequest: MessageFns<GetHistoryRequest> = {
+  encode(message: GetHistoryRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.seconds !== 0) {
+      writer.uint32(8).uint32(message.seconds);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetHistoryRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetHistoryRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.seconds = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetHistoryRequest>): GetHistoryRequest {
+    return GetHistoryRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetHistoryRequest>): GetHistoryRequest {
+    const message = createBaseGetHistoryRequest();
+    message.seconds = object.seconds ?? 0;
+    return message;
+  },
+};
+
+function createBaseGetHistoryResponse(): GetHistoryResponse {
+  return { indicators: new Map() };
+}
+
+export const GetHistoryResponse: MessageFns<GetHistoryResponse> = {
+  encode(message: GetHistoryResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    message.indicators.forEach((value, key) => {
+      GetHistoryResponse_IndicatorsEntry.encode({ key: key as any, value }, writer.uint32(10).fork()).join();
+    });
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetHistoryResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetHistoryResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            const entry1 = GetHistoryResponse_IndicatorsEntry.decode(reader, reader.uint32());
+            if (entry1.value !== undefined) {
+              message.indicators.set(entry1.key, entry1.value);
+            }
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetHistoryResponse>): GetHistoryResponse {
+    return GetHistoryResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetHistoryResponse>): GetHistoryResponse {
+    const message = createBaseGetHistoryResponse();
+    message.indicators = (() => {
+      const m = new Map();
+      (object.indicators as Map<string, Trend> ?? new Map()).forEach((value, key) => {
+        if (value !== undefined) {
+          m.set(key, Trend.fromPartial(value));
+        }
+      });
+      return m;
+    })();
+    return message;
+  },
+};
+
+function createBaseGetHistoryResponse_IndicatorsEntry(): GetHistoryResponse_IndicatorsEntry {
+  return { key: "", value: undefined };
+}
+
+export const GetHistoryResponse_IndicatorsEntry: MessageFns<GetHistoryResponse_IndicatorsEntry> = {
+  encode(message: GetHistoryResponse_IndicatorsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== undefined) {
+      Trend.encode(message.value, writer.uint32(18).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): GetHistoryResponse_IndicatorsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseGetHistoryResponse_IndicatorsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = Trend.decode(reader, reader.uint32());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<GetHistoryResponse_IndicatorsEntry>): GetHistoryResponse_IndicatorsEntry {
+    return GetHistoryResponse_IndicatorsEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<GetHistoryResponse_IndicatorsEntry>): GetHistoryResponse_IndicatorsEntry {
+    const message = createBaseGetHistoryResponse_IndicatorsEntry();
+    message.key = object.key ?? "";
+    message.value = (object.value !== undefined && object.value !== null) ? Trend.fromPartial(object.value) : undefined;
+    return message;
+  },
+};
+
+function createBaseTrend(): Trend {
+  return { points: [] };
+}
+
+export const Trend: MessageFns<Trend> = {
+  encode(message: Trend, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.points) {
+      HistoryPoint.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Trend {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseTrend();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.points.push(HistoryPoint.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Trend>): Trend {
+    return Trend.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Trend>): Trend {
+    const message = createBaseTrend();
+    message.points = object.points?.map((e) => HistoryPoint.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseHistoryPoint(): HistoryPoint {
+  return { at: undefined, number: undefined, text: undefined, level: 0, display: "", source: "", samples: 0 };
+}
+
+export const HistoryPoint: MessageFns<HistoryPoint> = {
+  encode(message: HistoryPoint, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.at !== undefined) {
+      Timestamp.encode(toTimestamp(message.at), writer.uint32(10).fork()).join();
+    }
+    if (message.number !== undefined) {
+      writer.uint32(17).double(message.number);
+    }
+    if (message.text !== undefined) {
+      writer.uint32(26).string(message.text);
+    }
+    if (message.level !== 0) {
+      writer.uint32(32).int32(message.level);
+    }
+    if (message.display !== "") {
+      writer.uint32(42).string(message.display);
+    }
+    if (message.source !== "") {
+      writer.uint32(50).string(message.source);
+    }
+    if (message.samples !== 0) {
+      writer.uint32(56).uint64(message.samples);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HistoryPoint {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHistoryPoint();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.at = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.number = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.level = reader.int32() as any;
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.display = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.samples = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<HistoryPoint>): HistoryPoint {
+    return HistoryPoint.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<HistoryPoint>): HistoryPoint {
+    const message = createBaseHistoryPoint();
+    message.at = object.at ?? undefined;
+    message.number = object.number ?? undefined;
+    message.text = object.text ?? undefined;
+    message.level = object.level ?? 0;
+    message.display = object.display ?? "";
+    message.source = object.source ?? "";
+    message.samples = object.samples ?? 0;
+    return message;
+  },
+};
+
 function createBaseListContractsRequest(): ListContractsRequest {
   return {};
 }
@@ -2530,6 +2927,15 @@ export const ValidationServiceService = {
     responseSerialize: (value: WatchHealthResponse): Buffer => Buffer.from(WatchHealthResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): WatchHealthResponse => WatchHealthResponse.decode(value),
   },
+  getHistory: {
+    path: "/wirevet.v1.ValidationService/GetHistory" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: GetHistoryRequest): Buffer => Buffer.from(GetHistoryRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): GetHistoryRequest => GetHistoryRequest.decode(value),
+    responseSerialize: (value: GetHistoryResponse): Buffer => Buffer.from(GetHistoryResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): GetHistoryResponse => GetHistoryResponse.decode(value),
+  },
   listContracts: {
     path: "/wirevet.v1.ValidationService/ListContracts" as const,
     requestStream: false as const,
@@ -2556,6 +2962,7 @@ export interface ValidationServiceServer extends UntypedServiceImplementation {
   validateStream: handleBidiStreamingCall<ValidateStreamRequest, ValidateStreamResponse>;
   getHealth: handleUnaryCall<GetHealthRequest, GetHealthResponse>;
   watchHealth: handleServerStreamingCall<WatchHealthRequest, WatchHealthResponse>;
+  getHistory: handleUnaryCall<GetHistoryRequest, GetHistoryResponse>;
   listContracts: handleUnaryCall<ListContractsRequest, ListContractsResponse>;
   getContract: handleUnaryCall<GetContractRequest, GetContractResponse>;
 }
@@ -2603,6 +3010,21 @@ export interface ValidationServiceClient extends Client {
     metadata?: Metadata,
     options?: Partial<CallOptions>,
   ): ClientReadableStream<WatchHealthResponse>;
+  getHistory(
+    request: GetHistoryRequest,
+    callback: (error: ServiceError | null, response: GetHistoryResponse) => void,
+  ): ClientUnaryCall;
+  getHistory(
+    request: GetHistoryRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: GetHistoryResponse) => void,
+  ): ClientUnaryCall;
+  getHistory(
+    request: GetHistoryRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: GetHistoryResponse) => void,
+  ): ClientUnaryCall;
   listContracts(
     request: ListContractsRequest,
     callback: (error: ServiceError | null, response: ListContractsResponse) => void,

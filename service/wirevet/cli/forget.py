@@ -1,0 +1,27 @@
+"""`wirevet forget`"""
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.cli import options
+from wirevet.cli.stores import open_store
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import did_you_mean, quote
+
+
+@click.command("forget")
+@click.argument("name", metavar="SOURCE")
+@options.store
+@options.config
+def command(name: str, store: str, settings: Settings) -> None:
+    """Delete all that the store holds of one source: health, values, rejected messages, history.
+
+    A running service notices at once. This cannot be undone.
+    """
+    with open_store(store, settings.catalog(()), settings) as opened:
+        if not opened.forget(name.encode(errors="replace").decode()):
+            hint = did_you_mean(name, opened.sources)
+            raise WirevetError(f"the store holds nothing of {quote(name)}{hint}")
+    print(f"Forgot {quote(name)}.")
+    if settings.policy.of(name).expected_within:
+        print(f"{settings.path} still expects it, so it will show as absent.")

@@ -1,0 +1,150 @@
+"""`wirevet quarantine`"""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.cli import options
+from wirevet.cli.stores import open_store
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.text import excerpt, printable
+from wirevet.reports.json_formats import to_json
+from wirevet.reports.styling import Painter, plural
+from wirevet.store.database import open_database
+from wirevet.store.quarantine import Filter, quarantined
+from wirevet.store.replay import replay
+
+_SHOWN_AS_TEXT = 20
+# Named apart from the settings `source` and `contract`, which must not hide anything here.
+_FILTERS = (
+    click.option("--source", "only_source", metavar="NAME", help="Only this source's."),
+    click.option(
+        "--contract",
+        "only_contract",
+        metavar="NAME",
+        help="Only those that this contract rejected.",
+    ),
+    click.option("--code", "only_code", metavar="CODE", help="Only those with this finding."),
+    click.option(
+        "--id", "only_id", type=click.IntRange(0, 2**62), metavar="N", help="Only this one."
+    ),
+)
+
+
+def _filters(function: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_FILTERS):
+        function = option(function)
+    return function
+
+
+def _filter(wanted: dict[str, Any]) -> Filter:
+    return Filter(**{name.removeprefix("only_"): value for name, value in wanted.items()})
+
+
+@click.group("quarantine")
+def command() -> None:
+    """Work on the messages that a service rejected and kept."""
+
+
+@command.command("list")
+@options.store
+@_filters
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Only the newest N.  [default: {_SHOWN_AS_TEXT} as text, otherwise all]",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["text", "jsonl", "raw"]),
+    default="text",
+    show_default=True,
+    help="raw gives the messages' own bytes, a line each.",
+)
+@options.config
+def list_(store: str, limit: int | None, format: str, settings: Settings, **wanted: Any) -> None:
+    """List rejected messages with their findings, oldest first."""
+    limit = limit or (_SHOWN_AS_TEXT if format == "text" else None)
+    with closing(open_database(store)) as database:
+        messages = quarantined(database, _filter(wanted), newest_first=bool(limit))
+        shown = list(islice(messages, limit))[::-1] if limit else messages
+        paint, count = Painter(sys.stdout), 0
+        for message in shown:
+            count += 1
+            if format == "jsonl":
+                print(to_json(message.to_dict()))
+            elif format == "text":
+                print(_described(message.to_dict(), paint))
+            elif message.body is not None and sys.stdout.isatty():
+                print(printable(message.body.decode(errors="backslashreplace")))
+            elif message.body is not None:
+                sys.stdout.buffer.write(message.body + b"\n")
+        if format == "text":
+            more = "; --limit shows older ones" if next(messages, None) else ""
+            print(f"{plural(count, 'rejected message')}{more}")
+
+
+@command.command("replay")
+@options.store
+@options.contracts
+@_filters
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    show_default=True,
+    help="The output format.",
+)
+@options.config
+def replay_(
+    store: str,
+    contracts: tuple[Path, ...],
+    dry_run: bool,
+    format: str,
+    settings: Settings,
+    **wanted: Any,
+) -> None:
+    """Check rejected messages again, against the contracts as they are now.
+
+    One that passes leaves the quarantine and counts once, as of its arrival, in place of its
+    rejection. Give the same --contracts as the service has.
+    """
+    catalog = settings.catalog(contracts).compile_own()
+    counts = Counter(dict.fromkeys(("accepted", "ignored", "rejected", "skipped"), 0))
+    missing = set()
+    with open_store(store, catalog, settings) as opened:
+        for message, verdict in replay(opened, catalog, _filter(wanted), dry_run=dry_run):
+            counts[verdict.status if verdict is not None else "skipped"] += 1
+            if message.contract and message.contract not in catalog:
+                missing.add(message.contract)
+    if format == "json":
+        print(to_json({"summary": {"messages": counts.total(), **counts}, "dry_run": dry_run}))
+    else:
+        print(
+            f"{'Would replay' if dry_run else 'Replayed'} {plural(counts.total(), 'message')}: "
+            f"{counts['accepted']:,} accepted, {counts['ignored']:,} ignored, "
+            f"{counts['rejected']:,} still rejected, {counts['skipped']:,} cannot be judged alone"
+        )
+    if missing:
+        names = printable(", ".join(sorted(missing)))
+        raise WirevetError(f"some belong to {names}; give the service's folder with --contracts")
+
+
+def _described(record: dict[str, Any], paint: Painter) -> str:
+    origin = f"{printable(record['source'])} ({record['contract'] or 'no contract'})"
+    lines = [f"{paint(str(record['id']), bold=True)}  {record['received_at']}  {origin}"]
+    for finding in record["findings"]:
+        place = f" at {printable(finding['path'])}" if finding["path"] else ""
+        severity = paint(finding["severity"], finding["severity"])
+        lines.append(f"    {severity} {finding['code']}{place}: {printable(finding['message'])}")
+    text = "(too large to keep)" if record["message"] is None else excerpt(record["message"], 160)
+    return "\n".join([*lines, f"    {paint.dim(text)}", ""])

@@ -1,0 +1,67 @@
+"""Each indicator's trend, as a line of bars."""
+
+from typing import Any
+
+from wirevet.contracts.text import printable
+from wirevet.health.overview import seconds_of
+from wirevet.health.readings import RANK
+from wirevet.reports.styling import Painter
+
+Point = dict[str, Any]
+
+_BARS = "▁▂▃▄▅▆▇█"
+_WIDTH = 40
+_LEVEL_HEIGHT = {"red": 0.0, "amber": 0.5, "green": 1.0}
+
+
+def thinned(points: list[Point], most: int) -> list[Point]:
+    """At most so many. Of neighbours the worst stays, so that no red is lost."""
+    size = -(-len(points) // most)
+    groups = (points[start : start + size] for start in range(0, len(points), size or 1))
+    return [max(reversed(group), key=lambda each: RANK[each["level"]]) for group in groups]
+
+
+def heights(points: list[Point]) -> list[float | None]:
+    """From 0 to 1: a share as it is, another number within its range, and a word by its level."""
+    numbers = [each["value"] for each in points if isinstance(each["value"], int | float)]
+    low, high = min(numbers, default=0), max(numbers, default=0)
+    if low >= 0 and high <= 1:
+        low, high = 0, 1
+
+    def height(point: Point) -> float | None:
+        if not isinstance(point["value"], int | float):
+            return _LEVEL_HEIGHT.get(point["level"])
+        return (point["value"] / 2 - low / 2) / (high / 2 - low / 2) if high / 2 > low / 2 else 0.5
+
+    return [height(point) for point in points]
+
+
+def trends(history: dict[str, list[Point]], paint: Painter) -> str:
+    known = {
+        name: points
+        for name, points in history.items()
+        if any(each["level"] != "unknown" for each in points)
+    }
+    if not known:
+        return "History: none yet\n"
+    since = min((points[0]["at"] for points in known.values()), key=seconds_of)
+    lines = [f"History since {since}, oldest first"]
+    name_width = max(map(len, known))
+    bars_width = max(len(thinned(points, _WIDTH)) for points in known.values())
+    for name, points in known.items():
+        shown = thinned(points, _WIDTH)
+        bars = [
+            paint("·" if height is None else _BARS[round(height * 7)], point["level"])
+            for point, height in zip(shown, heights(shown), strict=True)
+        ]
+        worst = max(reversed(points), key=lambda each: RANK[each["level"]])
+        story = f"{_figure(points[0])} → " * (len(points) > 1) + _figure(points[-1])
+        if RANK[worst["level"]] > RANK[points[-1]["level"]]:
+            story += f"; last {worst['level']} at {worst['at']}"
+        padding = " " * (bars_width - len(bars))
+        lines.append(f"  {printable(name):{name_width}}  {padding}{''.join(bars)}  {story}")
+    return "\n".join(lines) + "\n"
+
+
+def _figure(point: Point) -> str:
+    return f"{printable(point['display'] or '-')} {point['level']}"

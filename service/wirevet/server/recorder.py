@@ -1,0 +1,155 @@
+"""The store's side of the event loop: one commit for all that waits, and recovery from failure."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from typing import TypeVar
+
+import structlog
+
+from wirevet.store.database import Database, StoreError
+from wirevet.store.store import Entry, Store
+
+log = structlog.get_logger()
+
+_STUCK_SECONDS = 10
+_TIDY_SECONDS = 5
+_FRESHNESS_WAIT_SECONDS = 0.25
+
+_Result = TypeVar("_Result")
+
+
+class Recorder:
+    def __init__(self, store: Store, reader: Database, on_change: Callable[[], None]) -> None:
+        """`reader` is a second connection, so that browsing never holds up a commit."""
+        self.store = store
+        self.open_streams: set[str] = set()
+        self._reader = reader
+        self._on_change = on_change
+        self._writing = ThreadPoolExecutor(1, "wirevet-store")
+        self._reading = ThreadPoolExecutor(1, "wirevet-browse")
+        self._waiting: list[tuple[Entry, asyncio.Future[bool]]] = []
+        self._committing: asyncio.Task[None] | None = None
+        self._refreshing: asyncio.Task[None] | None = None
+        self._stream_numbers = count()
+        self._failure: str | None = None
+        self._busy_since: float | None = None
+        self._tidied_at = time.monotonic()
+
+    @property
+    def failure(self) -> str | None:
+        """Why nothing can be recorded at present."""
+        busy_since = self._busy_since
+        if busy_since and time.monotonic() - busy_since > _STUCK_SECONDS:
+            return str(self.store.database.error("it does not answer"))
+        return self._failure
+
+    def new_stream(self) -> str:
+        self.open_streams.add(key := f"{self.store.replica}-{next(self._stream_numbers)}")
+        return key
+
+    def submit(self, entry: Entry) -> asyncio.Future[bool]:
+        """Resolves once the entry is durable: false for a retry. Cancelling undoes nothing."""
+        done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        done.add_done_callback(lambda each: each.cancelled() or each.exception())
+        if failure := self.failure:
+            done.set_exception(StoreError(failure))
+            return done
+        self._waiting.append((entry, done))
+        if not self._committing or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_all())
+        return done
+
+    async def refresh(self) -> None:
+        """Learn what other writers have committed, unless that would keep a reader waiting."""
+        if self.failure or self._busy_since:
+            return
+        if not self._refreshing or self._refreshing.done():
+            self._refreshing = asyncio.create_task(self.attempt(self.store.refresh))
+        await asyncio.wait([self._refreshing], timeout=_FRESHNESS_WAIT_SECONDS)
+
+    async def browse(self, read: Callable[[Database], _Result]) -> _Result:
+        def twice() -> _Result:
+            with suppress(StoreError):  # the connection may be from before a restart
+                return read(self._reader)
+            return read(self._reader)
+
+        return await asyncio.get_running_loop().run_in_executor(self._reading, twice)
+
+    async def maintain(self) -> None:
+        """Call it every fraction of a second."""
+        if self._failure:
+            await self.attempt(self._recover)
+            if not self._failure:
+                log.info("store_recovered", store=self.store.database.label)
+                self._on_change()
+        elif time.monotonic() - self._tidied_at > _TIDY_SECONDS:
+            await self.attempt(self._tidy)
+        else:
+            await self.attempt(self.store.refresh)
+
+    async def attempt(self, work: Callable[[], object]) -> None:
+        """For housekeeping, whose failure shows in health and nowhere else."""
+        with suppress(StoreError):
+            await self._in_turn(work)
+
+    async def close(self) -> None:
+        if self._committing:
+            await self._committing
+        await self.attempt(self.store.leave)
+        for thread, database in (
+            (self._writing, self.store.database),
+            (self._reading, self._reader),
+        ):
+            await asyncio.wrap_future(thread.submit(database.close))
+            thread.shutdown()
+
+    def _tidy(self) -> None:
+        self.store.tidy(time.time(), self.open_streams.__contains__)
+        self._tidied_at = time.monotonic()
+
+    def _recover(self) -> None:
+        self._tidy()
+        self.store.probe()
+        self._failure = None
+
+    async def _commit_all(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            try:
+                fresh = await self._in_turn(partial(self.store.record, [each for each, _ in group]))
+            except Exception as error:
+                if not isinstance(error, StoreError):
+                    log.exception("commit_failed")
+                for _, done in group:
+                    if not done.done():
+                        done.set_exception(error)
+            else:
+                for (_, done), result in zip(group, fresh, strict=True):
+                    if not done.done():
+                        done.set_result(result)
+
+    async def _in_turn(self, work: Callable[[], _Result]) -> _Result:
+        def timed() -> _Result:
+            self._busy_since = time.monotonic()
+            try:
+                return work()
+            finally:
+                self._busy_since = None
+
+        before = self.store.sources
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._writing, timed)
+        except StoreError as error:
+            if not self._failure:
+                log.error("store_failed", reason=str(error))
+            self._failure = str(error)
+            self._on_change()
+            raise
+        finally:
+            if self.store.sources is not before:
+                self._on_change()

@@ -1,0 +1,21 @@
+"""Why a call is turned away, in terms that gRPC and HTTP share."""
+
+from typing import Literal
+
+Reason = Literal[
+    "INVALID_ARGUMENT",
+    "NOT_FOUND",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+    "UNAUTHENTICATED",
+    "UNAVAILABLE",
+]
+
+
+class RefusedError(Exception):
+    """A bad message is never this: it is a verdict."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+        """The name of a gRPC status."""

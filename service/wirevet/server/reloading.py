@@ -1,0 +1,66 @@
+"""Putting contracts and settings in force when their files change."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import structlog
+
+from wirevet._settings import Settings
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.errors import WirevetError
+from wirevet.health.policy import Policy
+from wirevet.server.monitor import Monitor
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 0.5
+_PATTERNS = [f"{'*/' * depth}*.{suffix}" for depth in range(3) for suffix in ("toml", "json")]
+
+
+class Project:
+    """The files that say what is checked, and how it is judged."""
+
+    def __init__(self, settings_file: Path, folders: Sequence[Path]) -> None:
+        self._settings_file = settings_file
+        self._folders = folders
+        self._loaded: object = None
+
+    def load(self) -> tuple[Catalog, Policy]:
+        """Everything is compiled now, so that no call waits for it or meets a mistake."""
+        self._loaded = self._fingerprint()
+        exists = self._settings_file.exists()
+        settings = Settings.load(self._settings_file) if exists else Settings()
+        catalog = settings.catalog(self._folders)
+        for entry in map(catalog.entry, catalog.names):
+            _ = entry.contract, entry.detect, entry.guess
+        return catalog, settings.policy
+
+    async def keep_in_force(self, monitor: Monitor) -> None:
+        """Until the monitor stops. A broken edit leaves the old contracts in force."""
+        while not monitor.stopping:
+            await asyncio.sleep(_POLL_SECONDS)
+            if await asyncio.to_thread(self._fingerprint) == self._loaded:
+                continue
+            try:
+                catalog, policy = await asyncio.to_thread(self.load)
+            except (WirevetError, OSError) as error:
+                log.error("reload_failed", reason=str(error), in_force="the earlier contracts")
+                reason = f"the earlier contracts stay in force: {error}"
+                monitor.set_trouble("contract_reload", "amber", reason)
+            else:
+                monitor.enforce(catalog, policy)
+                monitor.set_trouble("contract_reload", "amber", None)
+                log.info("contracts_reloaded", contracts=catalog.own_names)
+
+    def _fingerprint(self) -> object:
+        stamps = {}
+        with suppress(OSError):  # a folder in mid-change; the next look differs again
+            folders = [each.parent if each.is_file() else each for each in self._folders]
+            paths = [path for each in folders for glob in _PATTERNS for path in each.glob(glob)]
+            for path in (self._settings_file, *paths):
+                if path.is_file() and not path.name.endswith(".wirevet.json"):  # not the sink's
+                    status = path.stat()
+                    stamps[path] = (status.st_mtime_ns, status.st_size, status.st_ino)
+        return stamps

@@ -1,0 +1,1 @@
+"""What a service has acknowledged, kept in SQLite or PostgreSQL."""

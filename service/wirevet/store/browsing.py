@@ -1,0 +1,65 @@
+"""Reading what the store holds about the past."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from wirevet.health.overview import timestamp
+from wirevet.store.database import Database
+from wirevet.store.records import FINDING, STATUSES
+
+DEFAULT_HISTORY_SECONDS = 24 * 3600
+
+History = dict[str, list[dict[str, Any]]]
+"""For each indicator its points, oldest first: at, level, value, display, samples, source."""
+
+
+def history(database: Database, since: float) -> History:
+    with database.transaction(write=False):
+        rows = database.run(
+            """SELECT indicator, at, level, source, body FROM history
+               WHERE minute >= ? ORDER BY indicator, at""",
+            int(since // 60),
+        )
+    points: History = defaultdict(list)
+    for indicator, at, level, source, body in rows:
+        point = {"at": timestamp(at), "level": level, "source": source}
+        points[indicator].append(point | json.loads(body))
+    return dict(points)
+
+
+def commonest_findings(database: Database, since: float, limit: int) -> list[dict[str, Any]]:
+    """Each has contract, count, at, and its newest example's code, severity, path and message."""
+    with database.transaction(write=False):
+        rows = database.run(
+            """SELECT contract, what, total, at, example FROM (
+                   SELECT contract, what, at, example,
+                       sum(count) OVER (PARTITION BY contract, what) AS total,
+                       row_number() OVER (PARTITION BY contract, what ORDER BY at DESC) AS age
+                   FROM tallies WHERE hour >= ? AND substr(what, 1, ?) = ?) AS ranked
+               WHERE age = 1 AND total > 0 AND example IS NOT NULL
+               ORDER BY total DESC, contract, what LIMIT ?""",
+            int(since // 3600),
+            len(FINDING),
+            FINDING,
+            limit,
+        )
+    return [
+        {"contract": contract, "count": int(count), "at": timestamp(at)} | json.loads(example)
+        for contract, _, count, at, example in rows
+    ]
+
+
+def traffic(database: Database, since: float) -> dict[str, dict[str, int]]:
+    """For each source, how many of its messages got each status."""
+    with database.transaction(write=False):
+        rows = database.run(
+            """SELECT source, what, sum(count) FROM tallies WHERE hour >= ? AND what IN (?, ?, ?)
+               GROUP BY source, what""",
+            int(since // 3600),
+            *STATUSES,
+        )
+    counts: dict[str, dict[str, int]] = defaultdict(lambda: dict.fromkeys(STATUSES, 0))
+    for source, status, count in rows:
+        counts[source][status] = int(count)
+    return dict(counts)

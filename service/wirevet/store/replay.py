@@ -1,0 +1,91 @@
+"""Judging quarantined messages again, and counting each once."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.model import CompiledContract
+from wirevet.engine.batch import BatchCheck
+from wirevet.engine.judge import Judge
+from wirevet.engine.options import Options
+from wirevet.engine.summary import Evidence
+from wirevet.engine.tables.rows import RowReader
+from wirevet.store.quarantine import Filter, Quarantined, quarantined
+from wirevet.store.records import FINDING, dump
+from wirevet.store.store import Store
+from wirevet_client._verdicts import Verdict
+
+_A_COMMIT = 200
+_OPTIONS = Options(all_verdicts=True, keeps=True)
+
+_Outcome = tuple[Verdict, list[Evidence]] | None
+
+
+def replay(
+    store: Store, catalog: Catalog, wanted: Filter, *, dry_run: bool
+) -> Iterator[tuple[Quarantined, Verdict | None]]:
+    """A message that now passes counts as of its arrival, in place of its rejection.
+
+    The verdict is None for one that cannot be judged by itself.
+    """
+    messages = quarantined(store.database, wanted)
+    while page := [(each, _judge(each, catalog)) for each in islice(messages, _A_COMMIT)]:
+        if not dry_run:
+            page = _commit(store, page)
+        yield from ((message, outcome and outcome[0]) for message, outcome in page)
+
+
+def _judge(message: Quarantined, catalog: Catalog) -> _Outcome:
+    if message.body is None or (message.contract and message.contract not in catalog):
+        return None
+    choice = catalog.choose(message.contract or None)
+    if choice.contract and _needed_its_stream(message, choice.contract):
+        return None
+    frames = [(message.verdict["line"], message.body)]
+    if form := message.verdict["table"]:
+        if not choice.contract:
+            return None
+        judge = Judge(choice.contract, _OPTIONS, in_stream=False)
+        rows = RowReader.from_form(form, choice.contract.shape).parse_each(frames)
+        return judge.verdicts(rows, message.at)[0], [judge.evidence()]
+    check = BatchCheck(choice, _OPTIONS)
+    verdict = check.feed_frames(frames, message.at)[0]
+    return (verdict, check.evidence()) if verdict.contract or verdict.status == "rejected" else None
+
+
+def _needed_its_stream(message: Quarantined, contract: CompiledContract) -> bool:
+    """Alone, a message would pass the rule that compared it with its neighbours."""
+    return bool(message.verdict["in_stream"] and contract.stream_codes.intersection(message.codes))
+
+
+def _commit(
+    store: Store, page: list[tuple[Quarantined, _Outcome]]
+) -> list[tuple[Quarantined, _Outcome]]:
+    """Returns those that no other replay has taken meanwhile."""
+    database, ours = store.database, []
+    with store.changing() as (ledger, records):
+        for message, outcome in page:
+            if not database.run("SELECT 1 FROM quarantine WHERE id = ?", message.id):
+                continue
+            ours.append((message, outcome))
+            if outcome is None:
+                continue
+            verdict, evidence = outcome
+            origin = (message.source, message.contract, message.at)
+            for code in message.codes:
+                records.count(*origin, FINDING + code, -1)
+            if verdict.status == "rejected":
+                for finding in verdict.findings:
+                    records.count(*origin, FINDING + finding.code, 1, finding)
+                findings = [finding.to_dict() for finding in verdict.findings]
+                record = message.verdict | {"version": verdict.version, "findings": findings}
+                database.run(
+                    "UPDATE quarantine SET verdict = ? WHERE id = ?", dump(record), message.id
+                )
+                continue
+            database.run("DELETE FROM quarantine WHERE id = ?", message.id)
+            records.count(*origin, "rejected", -1)
+            ledger.amend(*origin, evidence, loose=not message.verdict["in_stream"])
+            for each in evidence:
+                records.add(message.source, message.source, message.at, each)
+    return ours

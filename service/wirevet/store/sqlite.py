@@ -1,0 +1,76 @@
+"""The store as a SQLite file."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from wirevet.store.database import Database, Row
+
+_APPLICATION_ID = int.from_bytes(b"wvet")
+_BUSY_SECONDS = 5
+_WAL_BYTES = 2 * 1024 * 1024
+
+
+class Sqlite(Database):
+    TYPES: ClassVar = {"int": "INTEGER", "float": "REAL", "bytes": "BLOB"}
+    FAILURES = (sqlite3.Error,)
+
+    def __init__(self, path: Path, *, create: bool) -> None:
+        super().__init__(str(path), create=create)
+        self._path = path.absolute()
+        self._inode = 0
+
+    def run(self, sql: str, *parameters: object) -> list[Row]:
+        return list(self._connection.execute(sql, parameters))
+
+    def run_many(self, sql: str, rows: Sequence[Row]) -> None:
+        self._connection.executemany(sql, rows)
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._path.exists():
+            if not self._create:
+                raise self.error("there is no such file; name the service's with --store")
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.touch(0o600)  # it will hold producers' messages
+        self._inode = self._path.stat().st_ino
+        return sqlite3.connect(
+            self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+
+    def _configure(self) -> None:
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self.run("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:  # this pragma does not wait for a lock
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        self.run("PRAGMA synchronous = FULL")
+        self.run(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        self.run(f"PRAGMA wal_autocheckpoint = {_WAL_BYTES // 4096}")
+
+    def _begin(self, *, write: bool) -> None:
+        self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def _commit(self) -> None:
+        # SQLite would go on writing to a deleted file, and all of it would be lost.
+        if not self._path.exists() or self._path.stat().st_ino != self._inode:
+            raise self.error("its file was removed or replaced")
+        super()._commit()
+
+    def _version(self) -> int:
+        is_ours = self.value("PRAGMA application_id") == _APPLICATION_ID
+        version = int(self.value("PRAGMA user_version"))
+        if not is_ours and (version or self.value("SELECT count(*) FROM sqlite_master")):
+            raise self.error("it is another program's database")
+        return version
+
+    def _prepare_empty(self) -> None:
+        self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
+
+    def _set_version(self, version: int) -> None:
+        self.run(f"PRAGMA user_version = {version}")

@@ -1,0 +1,208 @@
+"""Writing to the store. Every writer sees the health that all the others have committed."""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from wirevet.engine.summary import Evidence
+from wirevet.health.ledger import Contracts, Ledger
+from wirevet.health.overview import Health
+from wirevet.health.policy import Policy
+from wirevet.health.sources import Source
+from wirevet.store import source_parts
+from wirevet.store.database import Database
+from wirevet.store.records import Records, dump
+from wirevet.store.retention import Retention, append, counter, prune, set_counter
+
+REPLICA_LOST_AFTER_SECONDS = 30
+
+_PROBE_BYTES = 1024 * 1024
+_SOURCE_TABLES = ("sources", "health", "accepted", "quarantine", "tallies", "history")
+
+
+class Entry(NamedTuple):
+    source: str
+    at: float
+    evidence: list[Evidence]
+    stream: str = ""
+    batch: bytes | None = None
+    """From `batch_digest`. Of entries that have the same, only the first counts."""
+
+
+def batch_digest(source: str, batch_id: str, content: bytes) -> bytes:
+    """An id used again for other messages is no retry, and dropping them would be silent."""
+    digest = hashlib.sha256(dump([source, batch_id]))
+    digest.update(content)
+    return digest.digest()[:16]
+
+
+class Store:
+    """For one thread at a time. Any thread may read `sources`, which is replaced, never changed."""
+
+    def __init__(
+        self, database: Database, retention: Retention, policy: Policy, contracts: Contracts
+    ) -> None:
+        self.database = database
+        self.retention = retention
+        self.policy = policy
+        self.contracts = contracts
+        self.sources: dict[str, Source] = {}
+        self.created_at = time.time()
+        self.replica = secrets.token_hex(6)
+        self._revision: int | None = None
+        self._revisions: dict[str, int] = {}
+
+    def refresh(self) -> None:
+        with self.database.transaction(write=False):
+            self._catch_up()
+
+    @contextmanager
+    def changing(self) -> Iterator[tuple[Ledger, Records]]:
+        """What the block does to the two is committed together, or not at all."""
+        database = self.database
+        with database.transaction(write=True):
+            self._catch_up()
+            ledger, records = Ledger(self.policy, self.contracts), Records(self.retention)
+            ledger.sources = dict(self.sources)
+            yield ledger, records
+            records.write(database)
+            changed = [
+                name
+                for name in ledger.sources.keys() | self.sources.keys()
+                if ledger.sources.get(name) is not self.sources.get(name)
+            ]
+            # Random, not counted up: a store restored from a backup must not look up to date.
+            revision = secrets.randbits(62) + 1
+            for name in changed:
+                self._write_source(name, ledger.sources.get(name), revision)
+            if changed:
+                set_counter(database, "revision", revision)
+        if changed:
+            self.sources, self._revision = ledger.sources, revision
+            revisions = self._revisions | dict.fromkeys(changed, revision)
+            self._revisions = {name: revisions[name] for name in self.sources}
+
+    def record(self, entries: Sequence[Entry]) -> list[bool]:
+        """One commit for all. False for an entry whose batch was recorded before."""
+        fresh, digests = [], {}
+        with self.changing() as (ledger, records):
+            for entry in entries:
+                fresh.append(
+                    not (entry.batch and (entry.batch in digests or self._has(entry.batch)))
+                )
+                if not fresh[-1]:
+                    continue
+                if entry.batch:
+                    digests[entry.batch] = (entry.at, entry.batch)
+                name = ledger.record(entry.source, entry.evidence, entry.at, entry.stream)
+                for evidence in entry.evidence:
+                    records.add(entry.source, name, entry.at, evidence)
+            append(self.database, "batches", list(digests.values()), self.retention)
+        return fresh
+
+    def record_history(self, health: Health, now: float) -> None:
+        """A point a minute for each level, so that a short red is not lost to a later green."""
+        rows = []
+        for name, each in health["indicators"].items():
+            body = dump({key: each[key] for key in ("value", "display", "samples")})
+            rows.append((int(now // 60), name, each["level"], now, each["source"], body))
+        with self.database.transaction(write=True):
+            self.database.run_many(
+                """INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)
+                   ON CONFLICT (minute, indicator, level) DO UPDATE
+                   SET at = excluded.at, source = excluded.source, body = excluded.body""",
+                rows,
+            )
+
+    def tidy(self, now: float, is_open: Callable[[str], bool]) -> None:
+        """Say that this replica lives, and clear away what is old or has lost its replica."""
+        database = self.database
+        with self.changing() as (ledger, _):
+            if not counter(database, "created"):
+                set_counter(database, "created", int(self.created_at))
+            lost_before = now - REPLICA_LOST_AFTER_SECONDS
+            database.run("DELETE FROM replicas WHERE at < ? OR name = ?", lost_before, self.replica)
+            others = {name for (name,) in database.run("SELECT name FROM replicas")}
+            database.run("INSERT INTO replicas VALUES (?, ?)", self.replica, now)
+            ledger.close_streams(
+                lambda key: key.partition("-")[0] not in others and not is_open(key)
+            )
+            ledger.retire(now)
+            prune(database, self.retention, now)
+
+    def leave(self) -> None:
+        with self.changing() as (ledger, _):
+            ledger.close_streams(lambda key: key.startswith(self.replica))
+            self.database.run("DELETE FROM replicas WHERE name = ?", self.replica)
+
+    def probe(self) -> None:
+        """Fail unless there is room for a good-sized batch; a small write proves nothing."""
+        filler = secrets.token_bytes(_PROBE_BYTES)
+        with self.database.transaction(write=True):
+            self.database.run("DELETE FROM health WHERE source = ''")
+            self.database.run("INSERT INTO health VALUES ('', 'probe', ?)", filler)
+        with self.database.transaction(write=True):
+            self.database.run("DELETE FROM health WHERE source = ''")
+
+    def forget(self, source: str) -> bool:
+        """False if nothing was known of it."""
+        database = self.database
+        with self.changing() as (ledger, _):
+            known = any(
+                database.run(f"SELECT 1 FROM {table} WHERE source = ? LIMIT 1", source)
+                for table in _SOURCE_TABLES
+            )
+            ledger.sources.pop(source, None)
+            for table in _SOURCE_TABLES:
+                database.run(f"DELETE FROM {table} WHERE source = ?", source)
+        return known
+
+    def _has(self, digest: bytes) -> bool:
+        return bool(self.database.run("SELECT 1 FROM batches WHERE digest = ?", digest))
+
+    def _catch_up(self) -> None:
+        database = self.database
+        if (revision := counter(database, "revision")) == self._revision:
+            return
+        rows = database.run("SELECT source, revision FROM sources ORDER BY source")
+        revisions: dict[str, int] = dict(rows)
+        sources = {
+            name: self.sources[name]
+            if name in self.sources and self._revisions.get(name) == each
+            else source_parts.source_from(
+                database.run("SELECT part, body FROM health WHERE source = ?", name)
+            )
+            for name, each in revisions.items()
+        }
+        self.created_at = counter(database, "created") or self.created_at
+        self.sources, self._revisions, self._revision = sources, revisions, revision
+
+    def _write_source(self, name: str, source: Source | None, revision: int) -> None:
+        database, earlier = self.database, self.sources.get(name)
+        old = source_parts.parts_of(earlier) if earlier else {}
+        new = source_parts.parts_of(source) if source else {}
+        database.run_many(
+            "DELETE FROM health WHERE source = ? AND part = ?",
+            [(name, part) for part in old.keys() - new.keys()],
+        )
+        database.run_many(
+            """INSERT INTO health VALUES (?, ?, ?)
+               ON CONFLICT (source, part) DO UPDATE SET body = excluded.body""",
+            [
+                (name, part, source_parts.encode(value))
+                for part, value in new.items()
+                if part not in old or old[part] is not value
+            ],
+        )
+        if source is None:
+            database.run("DELETE FROM sources WHERE source = ?", name)
+        else:
+            database.run(
+                """INSERT INTO sources VALUES (?, ?)
+                   ON CONFLICT (source) DO UPDATE SET revision = excluded.revision""",
+                name,
+                revision,
+            )

@@ -1,0 +1,31 @@
+from functools import partial
+
+import pytest
+
+from wirevet.contracts.catalog import Catalog
+from wirevet.engine.detection import in_force
+from wirevet.health.policy import Policy
+from wirevet.store.database import open_database
+from wirevet.store.retention import Retention
+from wirevet.store.store import Store
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    return Catalog()
+
+
+@pytest.fixture
+def open_store(store_location, catalog):
+    """Each call is another process, as far as the store can tell."""
+    databases = []
+
+    def open_(size=2**30, contracts=catalog):
+        databases.append(open_database(store_location, create=True))
+        store = Store(databases[-1], Retention(86400, size), Policy(), partial(in_force, contracts))
+        store.refresh()
+        return store
+
+    yield open_
+    for database in databases:
+        database.close()

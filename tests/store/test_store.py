@@ -1,0 +1,187 @@
+import random
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from store_samples import NOW, batch, health, samples, stream
+from support import ROOT, figures, lines, say, solve
+from wirevet.engine.accumulators import ACCUMULATE
+from wirevet.engine.summary import Summary
+from wirevet.health.ledger import Ledger
+from wirevet.health.overview import overview
+from wirevet.health.sources import Source, Track
+from wirevet.store import browsing, layout, source_parts
+from wirevet.store.database import StoreError, open_database
+from wirevet.store.quarantine import Filter, quarantined
+from wirevet.store.store import REPLICA_LOST_AFTER_SECONDS, batch_digest
+
+
+def test_stored_health_is_that_of_a_ledger_in_memory(open_store, catalog):
+    generator, stores, ledger = random.Random(1), [open_store(), open_store()], Ledger()
+    examples = sorted(ROOT.glob("schemas/*/examples/*.jsonl"))
+    for minute, path in enumerate(generator.choices(examples, k=40)):
+        entry = stream(
+            catalog,
+            path.read_bytes(),
+            source=generator.choice(["a", "b/c"]),
+            at=NOW + 60 * minute,
+            key=f"replica-{minute}",
+            ends=generator.random() < 0.8,
+        )
+        generator.choice(stores).record([entry])
+        ledger.record(entry.source, entry.evidence, entry.at, entry.stream)
+    expected = overview(ledger.figures(NOW))
+    assert len(expected["indicators"]) > 8
+    assert [health(each) for each in (*stores, open_store())] == [expected] * 3
+
+
+@pytest.mark.parametrize("family", ACCUMULATE)
+def test_every_statistic_survives_the_store(family):
+    values = {"tally": [True], "comoments": [(1, 2), (2, 1e308)], "last": [["a\0", 2**70]]}
+    accumulator = ACCUMULATE[family](values.get(family, [*range(3000), 1e308, 1e308]), NOW)
+    source = Source(NOW, {"c": Track({7: Summary(1, 0, NOW, {"$": accumulator})})})
+    rows = [(key, source_parts.encode(part)) for key, part in source_parts.parts_of(source).items()]
+    assert repr(source_parts.source_from(rows)) == repr(source)
+
+
+def test_a_retry_counts_once_whoever_gets_it(open_store, catalog):
+    entry = batch(catalog, solve(), digest=batch_digest("a", "id", b"x"))
+    assert open_store().record([entry, entry]) == [True, False]
+    later = open_store()
+    other = entry._replace(batch=batch_digest("a", "id", b"y"))
+    assert later.record([entry, other]) == [False, True]
+    assert samples(later) == 2
+
+
+def test_writers_at_the_same_time_lose_nothing(open_store, catalog):
+    entry = batch(catalog, solve())
+
+    def write(_):
+        store = open_store()
+        for _ in range(20):
+            store.record([entry])
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(write, range(4)))
+    store = open_store()
+    assert samples(store) == browsing.traffic(store.database, 0)["a"]["accepted"] == 80
+
+
+def test_a_failed_commit_leaves_no_trace(open_store, catalog):
+    store, entry = open_store(), batch(catalog, solve(), b"bad", digest=b"d")
+    with pytest.raises(StoreError), store.changing() as (ledger, records):
+        ledger.record("a", entry.evidence, NOW)
+        records.add("a", "a", NOW, entry.evidence[0])
+        store.database.run("SELECT nothing FROM nowhere")
+    assert (health(store)["indicators"], store.record([entry]), samples(store)) == ({}, [True], 2)
+
+
+def test_a_lost_replicas_stream_keeps_its_say_and_is_not_blamed(open_store, catalog):
+    lost, survivor = open_store(), open_store()
+    lost.tidy(NOW, lambda _: True)
+    data = lines(*[say()] * 18, b"{x", b"{x")
+    lost.record([stream(catalog, data, key=f"{lost.replica}-1", ends=False)])
+    before = figures(health(survivor))
+    for seconds, still_open in ((1, 1), (REPLICA_LOST_AFTER_SECONDS + 1, 0)):
+        survivor.tidy(NOW + seconds, lambda _: False)
+        assert sum(len(t.open_streams) for t in survivor.sources["a"].tracks.values()) == still_open
+    assert figures(health(survivor)) == before
+    assert before["stream_validity"] == (0.9, "amber")
+
+
+def test_old_rows_go_and_old_sources_retire(open_store, catalog):
+    store = open_store()
+    store.record([batch(catalog, solve(), b"old", source="old", digest=b"1")])
+    store.record([batch(catalog, solve(), b"new", source="new", at=NOW + 80_000)])
+    store.tidy(NOW + 90_000, lambda _: False)
+    assert [each.body for each in quarantined(store.database, Filter())] == [b"new"]
+    assert list(open_store().sources) == list(browsing.traffic(store.database, 0)) == ["new"]
+
+
+def test_the_newest_rows_stay_within_the_size(open_store, catalog, store_location):
+    store = open_store(size=4 * 2**20)
+    for number in range(150):
+        bad = [b"%d %d " % (number, each) + b"x" * 2100 for each in range(20)]
+        store.record([batch(catalog, *[solve(hMean=4.123456789)] * 400, *bad)])
+    kept = [each.body for each in quarantined(store.database, Filter())]
+    assert kept[-1].startswith(b"149 19 ")
+    assert 2**18 < sum(map(len, kept)) < 2**20
+    assert samples(store) == 150 * 420
+    if not store_location.startswith("postgres"):
+        assert Path(store_location).stat().st_size < 4 * 2**20
+
+
+def test_a_source_can_be_forgotten(open_store, catalog):
+    store, service = open_store(), open_store()
+    service.record([batch(catalog, solve(), b"x", source=name) for name in ("a", "b")])
+    assert (store.forget("a"), store.forget("a")) == (True, False)
+    assert list(health(service)["indicators"]["search_health"]["sources"]) == ["b"]
+    assert [each.source for each in quarantined(store.database, Filter())] == ["b"]
+
+
+def test_a_short_red_stays_in_the_history(open_store, catalog):
+    store = open_store()
+    for second, messages in enumerate([[solve()], [b"x"], [solve()] * 100, [solve()]]):
+        store.record([batch(catalog, *messages, contract="solver.complete")])
+        store.record_history(health(store), NOW + second)
+    points = browsing.history(store.database, 0)["search_conformance"]
+    assert [(p["level"], p["samples"]) for p in points] == [("red", 2), ("green", 103)]
+
+
+def test_the_commonest_findings_come_first(open_store, catalog):
+    store = open_store()
+    store.record(
+        [batch(catalog, solve(hVariance=0), b"x"), batch(catalog, solve(), b"y", source="b")]
+    )
+    found = browsing.commonest_findings(store.database, 0, 5)
+    assert [(f["code"], f["count"]) for f in found] == [
+        ("invalid_json", 2),
+        ("constant_heuristic", 1),
+    ]
+
+
+def test_a_newer_format_is_refused_and_an_older_one_migrated(open_store, catalog, monkeypatch):
+    running = open_store()
+    running.record([batch(catalog, solve())])
+    with monkeypatch.context() as patch:
+        later = [*layout.MIGRATIONS, ("CREATE TABLE later (n {int})",)]
+        patch.setattr("wirevet.store.database.MIGRATIONS", later)
+        assert samples(open_store()) == 1
+    with pytest.raises(StoreError, match="changed its format"):
+        running.record([batch(catalog, solve())])
+    with pytest.raises(StoreError, match="format 2 needs a newer wirevet"):
+        open_store()
+
+
+@pytest.mark.parametrize(
+    ("setup", "words"),
+    [
+        ("CREATE TABLE theirs (x)", "another program's"),
+        (f"PRAGMA application_id = {int.from_bytes(b'wvet')}; PRAGMA user_version = 9", "newer"),
+        (None, "not a database"),
+    ],
+)
+def test_a_file_that_is_not_ours_to_change_stays_untouched(setup, words, tmp_path):
+    path = tmp_path / "store.db"
+    if setup:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(setup)
+    else:
+        path.write_text("some notes, long enough to be taken for a header " * 9)
+    before = path.read_bytes()
+    with (
+        pytest.raises(StoreError, match=words),
+        open_database(str(path), create=True).transaction(write=True),
+    ):
+        pass
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_a_password_is_never_shown(postgres):
+    url = postgres.new_database().replace("wirevet@", "wirevet:hunter2@") + "x"
+    with pytest.raises(StoreError, match="does not exist") as caught:
+        open_database(url).transaction(write=False).__enter__()
+    assert "hunter2" not in str(caught.value)

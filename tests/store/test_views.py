@@ -1,0 +1,64 @@
+import pytest
+
+from store_samples import NOW, batch, health
+from support import solve, write_contract
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.errors import WirevetError
+from wirevet.store.views import Views
+
+
+@pytest.fixture
+def query(open_store, catalog):
+    store = open_store()
+    credits = [{"hindsight_credit": each} for each in (0, 0.12, -1, 0.05)]
+    store.record([batch(catalog, *credits), batch(catalog, solve(), source="b")])
+    store.record_history(health(store), NOW)
+    return lambda sql: list(Views(store.database, catalog).query(sql)[1])
+
+
+def test_views_hold_values_counts_rejections_and_history(query):
+    for view in ("rewards", "telemetry_reward", '"telemetry.reward"'):
+        sql = f"SELECT hindsight_credit FROM {view} WHERE hindsight_credit != 0 LIMIT 10"
+        assert query(sql) == [(0.12,), (0.05,)]
+    assert query("SELECT count(*), count(scaffold_count) FROM rewards") == [(3, 0)]
+    assert query("SELECT received_at, source, terminationReason FROM solver_complete") == [
+        ("2027-01-15T08:00:00Z", "b", "goal_found")
+    ]
+    assert query("SELECT line, codes FROM quarantine") == [(3, "out_of_range")]
+    assert query("SELECT count(*) FROM quarantine") == [(1,)]
+    assert query("SELECT sum(count) FROM traffic WHERE status = 'accepted'") == [(4,)]
+    assert query("SELECT code, count FROM findings") == [("out_of_range", 1)]
+    assert query("SELECT value FROM history WHERE indicator = 'reward_conformance'") == [(0.75,)]
+    assert query("SELECT * FROM llm_codex") == []
+
+
+def test_a_query_can_only_read_the_views(query, tmp_path):
+    for sql, words in [
+        ("DELETE FROM quarantine", "only read"),
+        ("DELETE FROM rewards", "only read"),
+        ("DROP VIEW rewards", "only read"),
+        ("ATTACH 'other.db' AS other", "only read"),
+        ("VACUUM INTO 'other.db'", "only read"),
+        ("PRAGMA user_version = 5", "only read"),
+        ("SELECT 1; SELECT 2", "one statement"),
+        ("SELECT * FROM health", "no view health"),
+        ("SELECT * FROM reward", 'did you mean "rewards"'),
+        ("SELECT hindsight FROM rewards WHERE hindsightCredit", "no column"),
+        ("SELEKT 1", "not valid"),
+    ]:
+        with pytest.raises(WirevetError, match=words):
+            query(sql)
+    assert query("SELECT count(*) FROM quarantine") == [(1,)]
+    assert not (tmp_path / "other.db").exists()
+
+
+def test_values_stay_in_their_columns_when_a_contract_changes(open_store):
+    def with_values(folder, names):
+        toml = "[values]\n" + "".join(f"{name} = {{}}\n" for name in names)
+        return Catalog([write_contract(f"{folder}/mine", toml)])
+
+    old, new = with_values("old", ["a", "source"]), with_values("new", ["b", "a"])
+    store, message = open_store(), {"a": 2**62 + 1, "b": {"c": [1]}, "source": "it's"}
+    store.record([batch(each, message, contract="mine") for each in (old, new)])
+    rows = Views(store.database, new).query("SELECT a, b, source, source_ FROM mine")[1]
+    assert list(rows) == [(2**62 + 1, None, "a", "it's"), (2**62 + 1, '{"c":[1]}', "a", None)]
