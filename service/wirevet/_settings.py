@@ -14,7 +14,18 @@ FILE_NAME = "wirevet.toml"
 
 _LAYOUT = Path(__file__).with_name("settings.schema.json")
 _OVERRIDABLE = ("thresholds", "severity", "indicator", "throttle")
-_PATH_OPTIONS = ("sink", "schema", "contracts")
+_PATH_OPTIONS = (
+    "sink",
+    "schema",
+    "contracts",
+    "token_file",
+    "tls_cert",
+    "tls_key",
+    "tls_client_ca",
+    "tls_ca",
+    "tls_client_cert",
+    "tls_client_key",
+)
 
 
 @dataclass(frozen=True)

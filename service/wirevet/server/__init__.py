@@ -1,1 +1,1 @@
-"""The gRPC service."""
+"""The service, over gRPC and HTTP."""

@@ -5,9 +5,10 @@ it is in the store.
 """
 
 import asyncio
+import hashlib
 import time
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import structlog
@@ -23,26 +24,19 @@ from wirevet.engine.summary import Evidence
 from wirevet.health.ledger import Ledger, health_of
 from wirevet.health.overview import Health, overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
+from wirevet.server.limits import MAX_BATCH_ID, MAX_BATCH_MESSAGES, MAX_REQUEST_BYTES, Limits
 from wirevet.server.monitor import OWN_SOURCE, Monitor
 from wirevet.server.refusals import RefusedError
+from wirevet.server.tokens import Grant
 from wirevet.store.database import StoreError
 from wirevet.store.store import Entry, batch_digest
 from wirevet_client._verdicts import Counts, StreamVerdict, Verdict
 
 log = structlog.get_logger()
 
-MAX_BATCH_MESSAGES = 10_000
-MAX_BATCH_ID = 200
-
 _FRAMES_A_TURN = 500
 _BYTES_A_TURN = 256 * 1024
 _COMMIT_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_message_bytes: int
-    idle_seconds: float
 
 
 class Request(NamedTuple):
@@ -63,20 +57,36 @@ class Outcome(NamedTuple):
 
 
 class _Call:
-    def __init__(self, request: Request, monitor: Monitor, limits: Limits) -> None:
+    def __init__(self, request: Request, grant: Grant, monitor: Monitor, limits: Limits) -> None:
         self.source = request.source or DEFAULT_SOURCE
         if len(self.source) > MAX_SOURCE_NAME or "\0" in self.source or self.source == OWN_SOURCE:
             problem = f"at most {MAX_SOURCE_NAME} characters and no NUL, and is not {OWN_SOURCE}"
             raise RefusedError("INVALID_ARGUMENT", f"a source's name has {problem}")
+        self._records = not request.dry_run
+        self.authorize(grant)
+        self._rate, self._caller = limits.rate, grant.holder or self.source
+        self._rate.admit(self._caller)
+        self._rate.charge(self._caller, 1)
+        self._paid = 1
         try:
             self._choice: Choice = monitor.catalog.choose(request.contract)
         except UnknownContractError as error:
             raise RefusedError("NOT_FOUND", str(error)) from None
-        self._records = not request.dry_run
         if self._records and (failure := monitor.recorder.failure):
             raise RefusedError("UNAVAILABLE", failure)
         self._monitor = monitor
         self._options = Options(limits.max_message_bytes, request.all_verdicts, keeps=self._records)
+
+    def authorize(self, grant: Grant) -> None:
+        """A stream asks again as it goes, since a right can be withdrawn."""
+        if self._records:
+            grant.require_write(self.source)
+
+    def _charge(self, messages: int) -> None:
+        """The first was paid for on admission, so that an empty call is not free."""
+        if unpaid := max(messages - self._paid, 0):
+            self._rate.charge(self._caller, unpaid)
+            self._paid = messages
 
     async def _commit(self, entry: Entry) -> bool:
         try:
@@ -93,13 +103,8 @@ class BatchCall(_Call):
         self, messages: Sequence[bytes], batch_id: str = "", ending: Ending | None = None
     ) -> Outcome:
         """With an `ending`, the messages are a whole stream."""
-        if len(messages) > MAX_BATCH_MESSAGES:
-            problem = f"a batch holds at most {MAX_BATCH_MESSAGES} messages; use a stream"
-            raise RefusedError("RESOURCE_EXHAUSTED", problem)
-        if len(batch_id) > MAX_BATCH_ID:
-            raise RefusedError(
-                "INVALID_ARGUMENT", f"batch_id has at most {MAX_BATCH_ID} characters"
-            )
+        _require_batch(batch_id, len(messages))
+        self._charge(len(messages))
         frames = frames_of(messages, self._options.max_bytes)
         if ending or not frames:
             outcome, evidence = await self._as_stream(messages, frames, ending or Ending())
@@ -111,7 +116,30 @@ class BatchCall(_Call):
                 evidence = check.evidence()
         if not self._records or not (frames or ending):
             return outcome
-        digest = batch_digest(self.source, batch_id, b"\n".join(messages)) if batch_id else None
+        return await self._record(outcome, evidence, batch_id, messages)
+
+    async def check_run(self, pieces: AsyncIterator[bytes], batch_id: str) -> Outcome:
+        """A whole stream, as bytes that are cut anywhere."""
+        check = StreamCheck(self._choice, self._options)
+        content, size, verdicts = hashlib.sha256(), 0, []
+        async for piece in pieces:
+            content.update(piece)
+            size += len(piece)
+            async for turn in _in_turns(check, check.reader.feed(piece)):
+                verdicts += turn
+                _require_batch(batch_id, check.counts.messages)
+            _require_batch(batch_id, size=size)
+        outcome, evidence = self._finish(check, verdicts, Ending())
+        _require_batch(batch_id, check.counts.messages)
+        self._charge(check.counts.messages)
+        if not self._records:
+            return outcome
+        return await self._record(outcome, evidence, batch_id, [content.digest()])
+
+    async def _record(
+        self, outcome: Outcome, evidence: list[Evidence], batch_id: str, content: Sequence[bytes]
+    ) -> Outcome:
+        digest = batch_digest(self.source, batch_id, b"\n".join(content)) if batch_id else None
         fresh = await self._commit(Entry(self.source, time.time(), evidence, batch=digest))
         if fresh and outcome.counts.rejected:
             log.warning("messages_rejected", source=self.source, **outcome.counts.to_dict())
@@ -126,6 +154,11 @@ class BatchCall(_Call):
                 (line, raw) for line, raw in frames if not isinstance(raw, bytes) or raw.strip()
             ]
         verdicts = [each async for turn in _in_turns(check, rows) for each in turn]
+        return self._finish(check, verdicts, ending)
+
+    def _finish(
+        self, check: StreamCheck, verdicts: list[Verdict], ending: Ending
+    ) -> tuple[Outcome, list[Evidence]]:
         rest, whole = check.finish(ending, time.time())
         evidence = check.evidence()
         health = health_of(evidence, time.time(), self.source, self._monitor.policy)
@@ -135,8 +168,10 @@ class BatchCall(_Call):
 class StreamCall(_Call):
     """One run of a producer, counted as it comes. Call `close` whatever happens."""
 
-    def __init__(self, request: Request, monitor: Monitor, limits: Limits, *, timed: bool) -> None:
-        super().__init__(request, monitor, limits)
+    def __init__(
+        self, request: Request, grant: Grant, monitor: Monitor, limits: Limits, *, timed: bool
+    ) -> None:
+        super().__init__(request, grant, monitor, limits)
         self.received = 0
         self._check = StreamCheck(self._choice, self._options)
         self._own = Ledger(monitor.policy, whole_input=True)
@@ -155,6 +190,9 @@ class StreamCall(_Call):
             if start:
                 yield await self._acknowledge(verdicts)
                 verdicts = []
+            # Slowed, not refused: a stream that is broken off cannot be sent again without harm.
+            if seconds := self._rate.wait(self._caller):
+                await asyncio.sleep(seconds)
             async for turn in _in_turns(self._check, self._check.reader.feed(piece)):
                 verdicts += turn
                 if len(verdicts) >= _FRAMES_A_TURN:
@@ -203,6 +241,7 @@ class StreamCall(_Call):
 
     async def _acknowledge(self, verdicts: list[Verdict]) -> Outcome:
         now, evidence = time.time(), self._check.evidence()
+        self._charge(self._check.counts.messages)
         self._own.record(self.source, evidence, now)
         if not (self._records and evidence):
             await asyncio.sleep(0)
@@ -216,6 +255,17 @@ class StreamCall(_Call):
 
     def _elapsed(self) -> float | None:
         return None if self._started is None else time.monotonic() - self._started
+
+
+def _require_batch(batch_id: str, messages: int = 0, size: int = 0) -> None:
+    if len(batch_id) > MAX_BATCH_ID:
+        raise RefusedError("INVALID_ARGUMENT", f"batch_id has at most {MAX_BATCH_ID} characters")
+    if messages > MAX_BATCH_MESSAGES or size > MAX_REQUEST_BYTES:
+        most = f"{MAX_BATCH_MESSAGES} messages and {MAX_REQUEST_BYTES >> 20} MiB"
+        raise RefusedError(
+            "RESOURCE_EXHAUSTED",
+            f"a batch holds at most {most}; use a stream, which has no batch id",
+        )
 
 
 async def _in_turns(

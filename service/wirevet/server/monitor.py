@@ -13,6 +13,7 @@ from wirevet.health.overview import Health, SourceFigures, overview, presence
 from wirevet.health.policy import Policy
 from wirevet.health.readings import Reading
 from wirevet.health.sink import Stored
+from wirevet.server.meter import Meter
 from wirevet.server.recorder import Recorder
 from wirevet.store.database import Database
 from wirevet.store.store import Store
@@ -24,7 +25,8 @@ _HISTORY_SECONDS = 60
 
 class Monitor:
     def __init__(self, store: Store, reader: Database, catalog: Catalog, policy: Policy) -> None:
-        self.recorder = Recorder(store, reader, self._wake)
+        self.meter = Meter()
+        self.recorder = Recorder(store, reader, self.meter, self._wake)
         self.stopping = False
         self._changed = asyncio.Event()
         self._snapshot: Stored | None = None

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import structlog
 
+from wirevet.server.meter import Meter
 from wirevet.store.database import Database, StoreError
 from wirevet.store.store import Entry, Store
 
@@ -24,11 +25,14 @@ _Result = TypeVar("_Result")
 
 
 class Recorder:
-    def __init__(self, store: Store, reader: Database, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, store: Store, reader: Database, meter: Meter, on_change: Callable[[], None]
+    ) -> None:
         """`reader` is a second connection, so that browsing never holds up a commit."""
         self.store = store
         self.open_streams: set[str] = set()
         self._reader = reader
+        self._meter = meter
         self._on_change = on_change
         self._writing = ThreadPoolExecutor(1, "wirevet-store")
         self._reading = ThreadPoolExecutor(1, "wirevet-browse")
@@ -129,7 +133,9 @@ class Recorder:
                     if not done.done():
                         done.set_exception(error)
             else:
-                for (_, done), result in zip(group, fresh, strict=True):
+                for (entry, done), result in zip(group, fresh, strict=True):
+                    if result:
+                        self._meter.recorded(entry)
                     if not done.done():
                         done.set_result(result)
 

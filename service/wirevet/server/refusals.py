@@ -3,6 +3,7 @@
 from typing import Literal
 
 Reason = Literal[
+    "DEADLINE_EXCEEDED",
     "INVALID_ARGUMENT",
     "NOT_FOUND",
     "PERMISSION_DENIED",
@@ -15,7 +16,9 @@ Reason = Literal[
 class RefusedError(Exception):
     """A bad message is never this: it is a verdict."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, reason: Reason, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.reason = reason
         """The name of a gRPC status."""
+        self.retry_after = retry_after
+        """Seconds, for a limit that passes by waiting."""

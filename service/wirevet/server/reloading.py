@@ -1,4 +1,4 @@
-"""Putting contracts and settings in force when their files change."""
+"""Putting contracts, settings and tokens in force when their files change."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.errors import WirevetError
 from wirevet.health.policy import Policy
 from wirevet.server.monitor import Monitor
+from wirevet.server.tokens import Tokens
 
 log = structlog.get_logger()
 
@@ -61,6 +62,36 @@ class Project:
             paths = [path for each in folders for glob in _PATTERNS for path in each.glob(glob)]
             for path in (self._settings_file, *paths):
                 if path.is_file() and not path.name.endswith(".wirevet.json"):  # not the sink's
-                    status = path.stat()
-                    stamps[path] = (status.st_mtime_ns, status.st_size, status.st_ino)
+                    stamps[path] = _stamp(path)
         return stamps
+
+
+async def keep_tokens_in_force(tokens: Tokens, monitor: Monitor) -> None:
+    """Until the monitor stops. The file must be at rest, or half of it would lock callers out."""
+    loaded = seen = None
+    while not monitor.stopping:
+        await asyncio.sleep(_POLL_SECONDS)
+        if not tokens.file:
+            continue
+        before, seen = seen, await asyncio.to_thread(_stamp, tokens.file)
+        if seen != before or seen == loaded:
+            continue
+        try:
+            await asyncio.to_thread(tokens.load)
+        except WirevetError as error:
+            log.error("reload_failed", reason=str(error), in_force="the earlier tokens")
+            reason = f"the earlier tokens stay in force: {error}"
+            monitor.set_trouble("token_reload", "amber", reason)
+        else:
+            monitor.set_trouble("token_reload", "amber", None)
+            if loaded is not None:
+                log.info("tokens_reloaded")
+        loaded = seen
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

@@ -1,20 +1,23 @@
 """The RPCs of wirevet.v1.ValidationService."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import grpc
 
 from wirevet.contracts.errors import UnknownContractError
 from wirevet.engine.run import Ending
 from wirevet.server import wire
-from wirevet.server.calls import BatchCall, Limits, StreamCall
+from wirevet.server.calls import BatchCall, Outcome, StreamCall
+from wirevet.server.limits import Limits
 from wirevet.server.monitor import Monitor
 from wirevet.server.refusals import RefusedError
+from wirevet.server.tokens import EVERYTHING, Grant, Tokens, bearer
 from wirevet.store import browsing
 from wirevet.store.database import StoreError
 from wirevet_client._v1 import validation_pb2 as pb
@@ -24,69 +27,68 @@ Context = Any  # grpc.aio.ServicerContext, whose generated type cannot be named 
 
 
 class ValidationService(ValidationServiceServicer):
-    def __init__(self, monitor: Monitor, limits: Limits) -> None:
+    def __init__(self, monitor: Monitor, limits: Limits, tokens: Tokens) -> None:
         self._monitor = monitor
         self._limits = limits
+        self._tokens = tokens
 
     async def Validate(self, request: pb.ValidateRequest, context: Context) -> pb.ValidateResponse:
-        async with _refusals(context):
+        try:  # cheaper than `refusing`, on the one path where that shows
+            grant = self.grant(context)
             if request.HasField("end") and not request.whole_stream:
                 raise RefusedError("INVALID_ARGUMENT", "end belongs to a batch marked whole_stream")
-            call = BatchCall(wire.request(request), self._monitor, self._limits)
-            messages = [*(each.encode() for each in request.messages), *request.raw_messages]
+            call = BatchCall(wire.request(request), grant, self._monitor, self._limits)
+            messages = [*map(str.encode, request.messages), *request.raw_messages]
             ending = wire.ending(request.end) if request.whole_stream else None
             return wire.batch_response(await call.check(messages, request.batch_id, ending))
+        except RefusedError as error:
+            await self._refuse(context, error)
 
     async def ValidateStream(
         self, request_iterator: Any, context: Context
     ) -> AsyncIterator[pb.ValidateStreamResponse]:
-        async with _refusals(context):
-            step = await self._next_step(context)
-            if isinstance(step, Ending):
-                raise RefusedError("INVALID_ARGUMENT", "the stream held no step")
-            timed = not step.start.replay
-            call = StreamCall(wire.request(step.start), self._monitor, self._limits, timed=timed)
-            try:
-                if step.HasField("start"):
-                    step = await self._next_step(context)
-                while not isinstance(step, Ending) and not step.HasField("end"):
+        async with self.refusing(context):
+            grant = self.grant(context)
+            with self._limits.streams:
+                step = await self._next_step(context)
+                if isinstance(step, Ending):
+                    raise RefusedError("INVALID_ARGUMENT", "the stream held no step")
+                request, timed = wire.request(step.start), not step.start.replay
+                call = StreamCall(request, grant, self._monitor, self._limits, timed=timed)
+                with closing(call):
                     if step.HasField("start"):
-                        raise RefusedError("INVALID_ARGUMENT", "start can only be the first step")
-                    if step.HasField("stall"):
-                        outcome = await call.stall(step.stall.silent_seconds)
+                        step = await self._next_step(context)
+                    async for outcome in self._follow(call, step, context):
                         yield wire.stream_response(outcome, call.received)
-                    elif step.HasField("data"):
-                        async for outcome in call.feed(step.data):
-                            yield wire.stream_response(outcome, call.received)
-                    step = await self._next_step(context)
-                if isinstance(step, Ending) and self._monitor.stopping:
-                    raise RefusedError("UNAVAILABLE", "the service is stopping")
-                ending = step if isinstance(step, Ending) else _ending(step.end, call)
-                yield wire.stream_response(await call.finish(ending), call.received)
-            finally:
-                call.close()
 
     async def GetHealth(
         self, request: pb.GetHealthRequest, context: Context
     ) -> pb.GetHealthResponse:
+        async with self.refusing(context):
+            self.grant(context).require_read()
         return pb.GetHealthResponse(health=wire.health(await self._monitor.health()))
 
     async def WatchHealth(
         self, request: pb.WatchHealthRequest, context: Context
     ) -> AsyncIterator[pb.WatchHealthResponse]:
         sent = None
-        while not self._monitor.stopping:
-            if (health := self._monitor.snapshot().health) != sent:
-                sent = health
-                yield pb.WatchHealthResponse(health=wire.health(health))
-            await self._monitor.pause(0.1, 1)
-        await context.abort(grpc.StatusCode.UNAVAILABLE, "the service is stopping")
+        async with self.refusing(context):
+            self.grant(context).require_read()
+            with self._limits.watchers:
+                while not self._monitor.stopping:
+                    self.grant(context).require_read()  # it may have been withdrawn
+                    if (health := self._monitor.snapshot().health) != sent:
+                        sent = health
+                        yield pb.WatchHealthResponse(health=wire.health(health))
+                    await self._monitor.pause(0.1, 1)
+            raise RefusedError("UNAVAILABLE", "the service is stopping")
 
     async def GetHistory(
         self, request: pb.GetHistoryRequest, context: Context
     ) -> pb.GetHistoryResponse:
         since = time.time() - (request.seconds or browsing.DEFAULT_HISTORY_SECONDS)
-        async with _refusals(context):
+        async with self.refusing(context):
+            self.grant(context).require_read()
             await self._monitor.record_history()
             return wire.history(
                 await self._monitor.recorder.browse(lambda each: browsing.history(each, since))
@@ -95,6 +97,8 @@ class ValidationService(ValidationServiceServicer):
     async def ListContracts(
         self, request: pb.ListContractsRequest, context: Context
     ) -> pb.ListContractsResponse:
+        async with self.refusing(context):
+            self.grant(context).require_read()
         catalog = self._monitor.catalog
         return pb.ListContractsResponse(
             contracts=[wire.contract(catalog[name]) for name in catalog.names]
@@ -103,11 +107,53 @@ class ValidationService(ValidationServiceServicer):
     async def GetContract(
         self, request: pb.GetContractRequest, context: Context
     ) -> pb.GetContractResponse:
-        async with _refusals(context):
+        async with self.refusing(context):
+            self.grant(context).require_read()
             contract = self._monitor.catalog[request.name]
         return pb.GetContractResponse(
             contract=wire.contract(contract), files=contract.definition.files
         )
+
+    def grant(self, context: Context) -> Grant:
+        if not self._tokens.required:
+            return EVERYTHING
+        metadata = dict(context.invocation_metadata())
+        return self._tokens.grant(bearer(metadata.get("authorization", "")))
+
+    @asynccontextmanager
+    async def refusing(self, context: Context) -> AsyncIterator[None]:
+        try:
+            yield
+        except RefusedError as error:
+            await self._refuse(context, error)
+        except UnknownContractError as error:
+            await self._refuse(context, RefusedError("NOT_FOUND", str(error)))
+        except StoreError as error:
+            await self._refuse(context, RefusedError("UNAVAILABLE", str(error)))
+
+    async def _refuse(self, context: Context, error: RefusedError) -> NoReturn:
+        self._monitor.meter.refused(error, context.peer())
+        wait = error.retry_after
+        metadata = (("retry-after-ms", str(math.ceil(wait * 1000))),) if wait else ()
+        await context.abort(grpc.StatusCode[error.reason], str(error), metadata)
+        raise AssertionError("abort never returns")
+
+    async def _follow(
+        self, call: StreamCall, step: pb.ValidateStreamRequest | Ending, context: Context
+    ) -> AsyncIterator[Outcome]:
+        while not isinstance(step, Ending) and not step.HasField("end"):
+            call.authorize(self.grant(context))
+            if step.HasField("start"):
+                raise RefusedError("INVALID_ARGUMENT", "start can only be the first step")
+            if step.HasField("stall"):
+                yield await call.stall(step.stall.silent_seconds)
+            elif step.HasField("data"):
+                async for outcome in call.feed(step.data):
+                    yield outcome
+            step = await self._next_step(context)
+        if isinstance(step, Ending) and self._monitor.stopping:
+            raise RefusedError("UNAVAILABLE", "the service is stopping")
+        yield await call.finish(step if isinstance(step, Ending) else _ending(step.end, call))
 
     async def _next_step(self, context: Context) -> pb.ValidateStreamRequest | Ending:
         try:
@@ -124,15 +170,3 @@ def _ending(end: pb.StreamEnd, call: StreamCall) -> Ending:
     if end.HasField("total_bytes") and end.total_bytes != call.received:
         return replace(ending, ending="disconnected")
     return ending
-
-
-@asynccontextmanager
-async def _refusals(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except RefusedError as error:
-        await context.abort(grpc.StatusCode[error.reason], str(error))
-    except UnknownContractError as error:
-        await context.abort(grpc.StatusCode.NOT_FOUND, str(error))
-    except StoreError as error:
-        await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))

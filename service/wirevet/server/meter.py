@@ -1,0 +1,54 @@
+"""What this process has recorded and refused since it started."""
+
+import time
+from collections import Counter
+
+import structlog
+
+from wirevet.contracts.text import printable
+from wirevet.health.policy import SHARED_SOURCE
+from wirevet.server.refusals import RefusedError
+from wirevet.store.records import STATUSES
+from wirevet.store.store import Entry
+
+log = structlog.get_logger()
+
+MAX_SOURCE_LABELS = 100
+
+_LOG_SECONDS = 60
+
+
+class Meter:
+    def __init__(self) -> None:
+        self.messages: Counter[tuple[str, str, str]] = Counter()
+        """By source, contract and status."""
+        self.findings: Counter[tuple[str, str]] = Counter()
+        """By contract and code."""
+        self.refusals: Counter[tuple[str]] = Counter()
+        """By reason."""
+        self._labels: dict[str, str] = {}
+        self._quiet_until: dict[str, float] = {}
+
+    def label(self, source: str) -> str:
+        """Producers choose their names, so only the first few get a label of their own."""
+        if source not in self._labels and len(self._labels) < MAX_SOURCE_LABELS:
+            self._labels[source] = printable(source)
+        return self._labels.get(source, SHARED_SOURCE)
+
+    def recorded(self, entry: Entry) -> None:
+        source = self.label(entry.source)
+        for evidence in entry.evidence:
+            if kept := evidence.kept:
+                contract = evidence.contract.name
+                for status in STATUSES:
+                    self.messages[source, contract, status] += getattr(kept.counts, status)
+                for code, count in kept.findings.items():
+                    self.findings[contract, code] += count
+
+    def refused(self, error: RefusedError, peer: str | None) -> None:
+        """Few are logged, so that a caller who is kept out cannot fill the disk."""
+        self.refusals[error.reason,] += 1
+        if (now := time.monotonic()) >= self._quiet_until.get(error.reason, 0):
+            self._quiet_until[error.reason] = now + _LOG_SECONDS
+            total = self.refusals[error.reason,]
+            log.warning("refused", status=error.reason, reason=str(error), peer=peer, total=total)
