@@ -49,7 +49,9 @@ class GrpcServer:
                 port = server.add_insecure_port(str(address))
         self.address = address._replace(port=port)
 
-    async def start(self) -> None:
+    async def start(self, grace: float) -> None:
+        """`grace` is how long calls get to finish when it stops."""
+        self._grace = grace
         await self._liveness.set(SERVICE_NAME, health_pb2.HealthCheckResponse.SERVING)
         await self._server.start()
 
@@ -63,9 +65,9 @@ class GrpcServer:
             told = status
             await self._monitor.pause(0.1, 1)
 
-    async def stop(self, grace: float) -> None:
+    async def stop(self) -> None:
         await self._liveness.enter_graceful_shutdown()
-        await self._server.stop(grace)
+        await self._server.stop(self._grace)
 
 
 class _Reflection:

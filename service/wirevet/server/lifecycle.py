@@ -50,9 +50,9 @@ class ServiceSettings:
 class _Listener(Protocol):
     address: Address
 
-    async def start(self) -> None: ...
+    async def start(self, grace: float) -> None: ...
 
-    async def stop(self, grace: float) -> None: ...
+    async def stop(self) -> None: ...
 
 
 async def serve(
@@ -71,6 +71,10 @@ async def serve(
     shared = (settings.tls, monitor, settings.limits, settings.tokens)
     grpc = GrpcServer(settings.grpc, *shared)
     listeners: dict[str, _Listener] = {"grpc": grpc}
+    if settings.http:
+        from wirevet.server.web.http_server import HttpServer
+
+        listeners["http"] = HttpServer(settings.http, settings.allowed_hosts, *shared)
     addresses: dict[str, str | None] = {"grpc": None, "http": None}
     addresses |= {name: str(each.address) for name, each in listeners.items()}
 
@@ -82,7 +86,7 @@ async def serve(
         publisher = Publisher(settings.sink, monitor, settings.sink_expiry)
         await publisher.publish()
         for listener in listeners.values():
-            await listener.start()
+            await listener.start(_GRACE_SECONDS)
         duties = [
             asyncio.create_task(each)
             for each in (
@@ -109,7 +113,7 @@ async def serve(
             await stop.wait()
         finally:
             monitor.stop()
-            await asyncio.gather(*(each.stop(_GRACE_SECONDS) for each in listeners.values()))
+            await asyncio.gather(*(each.stop() for each in listeners.values()))
             await asyncio.wait(duties)
             await monitor.record_history()
             await monitor.recorder.close()

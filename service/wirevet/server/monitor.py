@@ -20,8 +20,6 @@ from wirevet.store.store import Store
 
 OWN_SOURCE = "(wirevet)"
 
-_HISTORY_SECONDS = 60
-
 
 class Monitor:
     def __init__(self, store: Store, reader: Database, catalog: Catalog, policy: Policy) -> None:
@@ -85,7 +83,7 @@ class Monitor:
 
     async def record_history(self) -> None:
         health, now = self.snapshot().health, time.time()
-        is_due = health != self._in_history or now - self._in_history_at > _HISTORY_SECONDS
+        is_due = health != self._in_history or now // 60 != self._in_history_at // 60
         if is_due and health["indicators"] and not self.recorder.failure:
             self._in_history, self._in_history_at = health, now
             await self.recorder.attempt(partial(self.recorder.store.record_history, health, now))

@@ -1,0 +1,1 @@
+"""HTTP: validation, health, metrics and the status page."""

@@ -1,0 +1,167 @@
+"""The HTTP listener: its routes, and how a refusal is spelled."""
+
+import json
+import logging
+import math
+from functools import partial
+from importlib.resources import files
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from prometheus_client.exposition import choose_encoder
+
+from wirevet.server.limits import Limits
+from wirevet.server.listening import Address, Tls
+from wirevet.server.monitor import Monitor
+from wirevet.server.refusals import Reason, RefusedError
+from wirevet.server.tokens import Grant, Tokens
+from wirevet.server.web import metrics, upload
+from wirevet.server.web.guard import HEADERS, Guard, token_of
+from wirevet.server.web.status import Status
+
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/icon.svg": ("icon.svg", "image/svg+xml"),
+}
+_STATUS: dict[Reason, int] = {
+    "INVALID_ARGUMENT": 400,
+    "UNAUTHENTICATED": 401,
+    "PERMISSION_DENIED": 403,
+    "NOT_FOUND": 404,
+    "DEADLINE_EXCEEDED": 408,
+    "RESOURCE_EXHAUSTED": 413,
+    "UNAVAILABLE": 503,
+}
+_KEEPALIVE_SECONDS = 75
+
+
+class HttpServer:
+    def __init__(
+        self,
+        address: Address,
+        allowed_hosts: tuple[str, ...],
+        tls: Tls | None,
+        monitor: Monitor,
+        limits: Limits,
+        tokens: Tokens,
+    ) -> None:
+        self._tls = tls
+        self._monitor = monitor
+        self._limits = limits
+        self._tokens = tokens
+        self._guard = Guard(address, allowed_hosts)
+        self._status = Status(monitor)
+        self._metrics = metrics.registry(monitor, limits)
+        self._socket = address.bind()
+        self.address = address._replace(port=self._socket.getsockname()[1])
+
+    async def start(self, grace: float) -> None:
+        app = web.Application(middlewares=[self._refusing])
+        readings: dict[str, Handler] = {
+            "/health.json": self._health,
+            "/metrics": self._expose_metrics,
+            "/status.json": self._describe,
+            **{path: _static(*file) for path, file in _PAGE.items()},
+        }
+        for path, handler in readings.items():
+            app.router.add_get(path, partial(self._if_readable, handler))
+        app.router.add_get("/healthz", self._readiness)
+        app.router.add_post("/v1/validate", self._validate)
+        logger = logging.getLogger("wirevet.http")
+        logger.addFilter(_is_our_fault)
+        self._runner = web.AppRunner(
+            app,
+            access_log=None,
+            logger=logger,
+            auto_decompress=False,
+            keepalive_timeout=_KEEPALIVE_SECONDS,
+            shutdown_timeout=grace,
+        )
+        await self._runner.setup()
+        context = self._tls.for_http if self._tls else None
+        await web.SockSite(self._runner, self._socket, ssl_context=context).start()
+
+    async def stop(self) -> None:
+        await self._runner.cleanup()
+
+    @web.middleware
+    async def _refusing(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            self._guard.check(request)
+            response = await handler(request)
+        except RefusedError as error:
+            self._monitor.meter.refused(error, request.remote)
+            response = _refusal(error)
+        except web.HTTPMethodNotAllowed as error:
+            problem = f"this path takes {' or '.join(sorted(error.allowed_methods))}"
+            response = _json({"error": problem, "code": "UNIMPLEMENTED"}, error.status)
+            response.headers["Allow"] = error.headers["Allow"]
+        except web.HTTPNotFound:
+            paths = "/, /healthz, /health.json, /metrics and /v1/validate"
+            response = _refusal(RefusedError("NOT_FOUND", f"no such path; there are {paths}"))
+        response.headers.update(HEADERS)
+        return response
+
+    def _grant(self, request: web.Request) -> Grant:
+        return self._tokens.grant(token_of(request))
+
+    async def _if_readable(self, handler: Handler, request: web.Request) -> web.StreamResponse:
+        self._grant(request).require_read()
+        return await handler(request)
+
+    async def _readiness(self, _: web.Request) -> web.Response:
+        """Anybody may ask, so it gives no reason."""
+        if self._monitor.stopping or self._monitor.recorder.failure:
+            return web.Response(text="not serving\n", status=503)
+        return web.Response(text="ok\n")
+
+    async def _health(self, _: web.Request) -> web.Response:
+        return _json(await self._monitor.health())
+
+    async def _describe(self, _: web.Request) -> web.Response:
+        return _json(await self._status.describe())
+
+    async def _expose_metrics(self, request: web.Request) -> web.Response:
+        await self._monitor.recorder.refresh()
+        encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return web.Response(body=encode(self._metrics), headers={"Content-Type": content_type})
+
+    async def _validate(self, request: web.Request) -> web.Response:
+        self._grant(request)  # before anything else is said of the request
+        grant = partial(self._grant, request)
+        answer = await upload.validate(request, grant, self._monitor, self._limits)
+        return web.json_response(text=answer)
+
+
+def _static(name: str, content_type: str) -> Handler:
+    text = (files(__package__) / "page" / name).read_text("utf-8")
+
+    async def handler(_: web.Request) -> web.Response:
+        return web.Response(text=text, content_type=content_type)
+
+    return handler
+
+
+def _json(value: object, status: int = 200) -> web.Response:
+    """In ASCII, so that no source's name acts on the terminal that curl prints it to."""
+    return web.json_response(text=json.dumps(value) + "\n", status=status)
+
+
+def _refusal(error: RefusedError) -> web.Response:
+    status = 429 if error.retry_after else _STATUS[error.reason]
+    response = _json({"error": str(error), "code": error.reason}, status)
+    if status in (429, 503):
+        response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
+    if status == 401:
+        for scheme in ("Bearer", "Basic"):
+            response.headers.add("WWW-Authenticate", f'{scheme} realm="wirevet"')
+    return response
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp would log a malformed request's lines, and one of them may hold a token."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError)

@@ -1,0 +1,99 @@
+"""Prometheus metrics. Of all labels only `source` is a producer's choice, and it is capped."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from wirevet.contracts.model import Level
+from wirevet.health.overview import seconds_of
+from wirevet.health.readings import RANK
+from wirevet.server.limits import Limits
+from wirevet.server.monitor import Monitor
+
+
+def registry(monitor: Monitor, limits: Limits) -> CollectorRegistry:
+    collectors = CollectorRegistry()
+    collectors.register(_Service(monitor, limits))
+    ProcessCollector(registry=collectors)
+    return collectors
+
+
+class _Service(Collector):
+    def __init__(self, monitor: Monitor, limits: Limits) -> None:
+        self._monitor = monitor
+        self._limits = limits
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._health()
+        meter = self._monitor.meter
+        yield _counter("messages", "Messages recorded.", "source contract status", meter.messages)
+        yield _counter("findings", "Findings recorded.", "contract code", meter.findings)
+        yield _counter("refusals", "Calls turned away.", "reason", meter.refusals)
+        yield _gauge("open_streams", "Streams and uploads.", "", {(): self._limits.streams.taken})
+        is_up = not self._monitor.recorder.failure
+        yield _gauge("store_up", "1 while writes can be recorded.", "", {(): is_up})
+
+    def _health(self) -> Iterator[Metric]:
+        health = self._monitor.snapshot().health
+        indicators = health["indicators"].items()
+        sources: dict[str, Level] = {}
+        for _, indicator in indicators:
+            for source, figure in indicator["sources"].items():
+                label = self._monitor.meter.label(source)
+                sources[label] = max(
+                    sources.get(label, "unknown"), figure["level"], key=RANK.__getitem__
+                )
+        yield _gauge(
+            "health_level",
+            "1 for the overall level, 0 for the others.",
+            "level",
+            {(level,): level == health["level"] for level in RANK},
+        )
+        yield _gauge(
+            "indicator_level",
+            "1 for an indicator's level, 0 for the others.",
+            "indicator level",
+            {(name, level): level == each["level"] for name, each in indicators for level in RANK},
+        )
+        yield _gauge(
+            "source_level",
+            "1 for the level of a source's worst indicator, 0 for the others.",
+            "source level",
+            {(name, level): level == worst for name, worst in sources.items() for level in RANK},
+        )
+        yield _gauge(
+            "indicator_value",
+            "The worst source's value. Absent for a word, and without data.",
+            "indicator",
+            {(name,): each["value"] for name, each in indicators if _is_number(each["value"])},
+        )
+        yield _gauge(
+            "indicator_updated_timestamp_seconds",
+            "When the evidence for that value arrived.",
+            "indicator",
+            {(name,): seconds_of(at) for name, each in indicators if (at := each["updated_at"])},
+        )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not abs(value) > sys.float_info.max
+
+
+def _gauge(name: str, help: str, labels: str, samples: Mapping[Any, float]) -> Metric:
+    return _filled(GaugeMetricFamily(f"wirevet_{name}", help, labels=labels.split()), samples)
+
+
+def _counter(name: str, help: str, labels: str, samples: Mapping[Any, float]) -> Metric:
+    return _filled(CounterMetricFamily(f"wirevet_{name}", help, labels=labels.split()), samples)
+
+
+def _filled(
+    family: GaugeMetricFamily | CounterMetricFamily, samples: Mapping[Any, float]
+) -> Metric:
+    for labels, value in samples.items():
+        family.add_metric(labels, float(value))
+    return family

@@ -1,0 +1,117 @@
+"""`POST /v1/validate`: the body is one stream, and the answer is that of `check --format json`."""
+
+import io
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import closing
+from typing import Any
+
+from aiohttp import web
+
+from wirevet.contracts.text import did_you_mean, quote
+from wirevet.engine.run import Ending
+from wirevet.reports.json_formats import JsonReport, to_json
+from wirevet.server.calls import BatchCall, Outcome, Request, StreamCall
+from wirevet.server.limits import MAX_BATCH_MESSAGES, Limits
+from wirevet.server.monitor import Monitor
+from wirevet.server.refusals import RefusedError
+from wirevet.server.tokens import Grant
+from wirevet.server.web.body import pieces
+
+_FILE = "<body>"
+_PARAMETERS = (*Request._fields, "batch_id")
+_TRUTH = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
+_MOST_VERDICT_BYTES = 16 * 1024 * 1024
+
+
+async def validate(
+    http: web.Request, grant: Callable[[], Grant], monitor: Monitor, limits: Limits
+) -> str:
+    request, batch_id = _parameters(http)
+    _require_raw_body(http)
+    answer = _Answer(request.all_verdicts, bool(batch_id))
+    with limits.streams:
+        if batch_id:
+            batch = BatchCall(request, grant(), monitor, limits)
+            return answer.finish(await batch.check_run(pieces(http, limits.idle_seconds), batch_id))
+        with closing(StreamCall(request, grant(), monitor, limits, timed=False)) as call:
+            async for outcome in _feed(call, pieces(http, limits.idle_seconds), grant):
+                answer.add(outcome)
+            return answer.finish(await call.finish(Ending()))
+
+
+async def _feed(
+    call: StreamCall, body: AsyncIterator[bytes], grant: Callable[[], Grant]
+) -> AsyncIterator[Outcome]:
+    try:
+        async for piece in body:
+            call.authorize(grant())
+            async for outcome in call.feed(piece):
+                yield outcome
+    except RefusedError as error:
+        if error.reason == "DEADLINE_EXCEEDED":
+            await call.finish(Ending("idle"))
+        raise
+
+
+class _Answer:
+    """Its size is bounded, whatever that of the body."""
+
+    def __init__(self, lists_verdicts: bool, is_batch: bool) -> None:
+        self._text = io.StringIO()
+        self._report = JsonReport(self._text)
+        self._lists_verdicts = lists_verdicts
+        self._is_batch = is_batch
+        self._verdicts: list[dict[str, Any]] = []
+        self._room = _MOST_VERDICT_BYTES
+
+    def add(self, outcome: Outcome) -> None:
+        self._report.messages(_FILE, outcome.verdicts)
+        for verdict in outcome.verdicts if self._lists_verdicts else ():
+            if self._room <= 0 or len(self._verdicts) == MAX_BATCH_MESSAGES:
+                break
+            self._verdicts.append(record := verdict.to_dict())
+            self._room -= len(to_json(record))
+
+    def finish(self, outcome: Outcome) -> str:
+        assert outcome.stream and outcome.health  # an ended stream has both
+        self.add(outcome)
+        self._report.stream(_FILE, outcome.stream)
+        self._report.finish(outcome.health)
+        more: dict[str, Any] = {"duplicate": outcome.duplicate} if self._is_batch else {}
+        if self._lists_verdicts:
+            omitted = outcome.counts.messages - len(self._verdicts)
+            more |= {"verdicts": self._verdicts, "verdicts_omitted": omitted}
+        text = self._text.getvalue()
+        return to_json(json.loads(text) | more, indent=True) + "\n" if more else text
+
+
+def _parameters(http: web.Request) -> tuple[Request, str]:
+    """A slip is refused: `dryrun=1`, passed over, would be recorded."""
+    query = http.query
+    for name in query:
+        if name not in _PARAMETERS:
+            hint = did_you_mean(name, _PARAMETERS) or f"; there are {', '.join(_PARAMETERS)}"
+            raise RefusedError("INVALID_ARGUMENT", f"no parameter is called {quote(name)}{hint}")
+        if len(query.getall(name)) > 1:
+            raise RefusedError("INVALID_ARGUMENT", f"{name} is given more than once")
+
+    def flag(name: str) -> bool:
+        if (truth := _TRUTH.get(query.get(name, "false").lower())) is None:
+            raise RefusedError("INVALID_ARGUMENT", f"{name} is true or false")
+        return truth
+
+    def text(value: str) -> str:
+        return value.encode(errors="replace").decode()
+
+    contract, source = (text(query.get(name, "")) for name in ("contract", "source"))
+    batch_id = text(query.get("batch_id") or http.headers.get("Idempotency-Key", ""))
+    return Request(contract, source, flag("dry_run"), flag("all_verdicts")), batch_id
+
+
+def _require_raw_body(http: web.Request) -> None:
+    if http.content_type.startswith("multipart/"):
+        problem = "send the file itself as the body, as curl --data-binary @FILE does"
+        raise RefusedError("INVALID_ARGUMENT", problem)
+    if http.headers.get("Content-Encoding", "gzip").lower() not in ("gzip", "x-gzip", "identity"):
+        raise RefusedError("INVALID_ARGUMENT", "the only Content-Encoding is gzip")
