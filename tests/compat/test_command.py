@@ -43,6 +43,29 @@ def test_require_names_the_directions_that_fail(diff, require, code):
     assert diff("old.json", "new.json", "--require", require)["exit"] == code
 
 
+def test_a_change_that_cannot_bear_on_the_verdict_is_marked(diff):
+    def schema(limit, kind):
+        defined = {"used": {"$ref": "#/$defs/deep"}, "deep": sized(limit)}
+        defined |= {"idle": {"$ref": "#/$defs/a~1b"}, "a/b": sized(limit)}
+        return sized(1, at={"format": kind}, format={"$ref": "#/$defs/used"}) | {"$defs": defined}
+
+    def marks(*options):
+        changes = diff("old.json", "new.json", *options)["changes"]
+        return [each["path"] for each in changes if "(not compared: " in each["message"]]
+
+    write(old=schema(5, "date"), new=schema(9, "time"))
+    assert marks() == ["/properties/at/format", "/$defs/a~1b/properties/n/maximum"]
+    assert marks("--formats") == ["/$defs/a~1b/properties/n/maximum"]
+
+
+def test_a_keyword_that_checks_nothing_is_pointed_out():
+    write(old={}, new={"minumum": 1})
+    assert (
+        'new.json: /: "minumum" checks nothing'
+        in run("contract", "diff", "old.json", "new.json").err
+    )
+
+
 def test_unknown_fails(diff):
     write(old={"pattern": r"\bcat"}, new={"pattern": "cat"})
     result = diff("old.json", "new.json")
@@ -87,6 +110,7 @@ def test_a_folder_that_is_new_passes_and_one_that_is_gone_fails(diff):
         (("", "jobs"), "OLD is empty"),
         (("nowhere", "new.json"), "no such revision"),
         (("HEAD", "nothing"), "no file or folder nothing"),
+        (("HEAD:jobs", "HEAD:jobs"), "only OLD may be a git revision"),
         (("HEAD:nothing", "new.json"), "no schema or contract there"),
         (("HEAD:bad.json", "new.json"), "^HEAD:bad.json: /type"),
         (("new.json", "jobs"), "a schema with a schema"),

@@ -172,3 +172,50 @@ def test_an_edit_to_a_built_in_contract(diff, name):
     schema["required"].append("added")
     path.write_text(json.dumps(schema))
     assert verdicts(diff(original, name)) == ("breaking", "compatible")
+
+
+def kinds(tags, more="unknown = { code = 'odd', severity = 'warning' }"):
+    cases = ", ".join(f"{tag} = '#/$defs/sized'" for tag in tags)
+    return f"{PLAIN}[[discriminator]]\nfield = 'kind'\nschemas = {{ {cases} }}\n{more}\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "options", "verdict"),
+    [
+        ((), (), "compatible"),
+        ((), ("--strict",), "breaking"),
+        (("",), (), "breaking"),
+        (
+            ("unknown = { code = 'odd', severity = 'info' }\nfallback = '#/$defs/any'",),
+            (),
+            "breaking",
+        ),
+    ],
+)
+def test_a_new_kind_passes_if_the_old_contract_called_it_unknown(between, more, options, verdict):
+    v1 = job() | {"$defs": {"sized": {"required": ["size"]}, "any": {}}}
+    result = between(kinds("a", *more), kinds("ab", *more), *options, old_schemas={"v1": v1}, v1=v1)
+    answer = result["backward"]
+    assert (answer["verdict"], answer["assumed"]) == (verdict, verdict == "compatible")
+
+
+def test_tags_are_assumed_to_be_listed_only_where_the_discriminator_applies(between):
+    toml = kinds("a") + "within = { group = 'x' }"
+    old = job(group={"type": "string"}) | {"$defs": {"sized": {}}}
+    new = old | {"properties": old["properties"] | {"kind": {"const": "a"}}}
+    answer = between(toml, toml, old_schemas={"v1": old}, v1=new)["backward"]
+    assert (answer["verdict"], answer["witness"].get("group") == "x") == ("breaking", False)
+
+
+def test_the_advice_says_when_a_new_version_alone_would_not_help(between):
+    result = between(VERSIONED, VERSIONED + rule("n < 0"))
+    assert "applies to every version" in result["contracts"]["jobs"]["advice"]
+    result = between(VERSIONED, VERSIONED, v1=job(n={"type": "string"}))
+    assert "every version" not in result["contracts"]["jobs"]["advice"]
+
+
+def test_recorded_traffic_names_the_findings_that_would_change(between):
+    Path("log").write_text('{"n": -1}\n{"n": 1}\n{"other": 1}\n')
+    against = between(PLAIN, PLAIN + rule("n < 0", False), "--against", "log")["against"]
+    assert against["codes"] == [{"change": "gain", "severity": "error", "code": "big", "count": 1}]
+    assert (against["changed"], against["never_accepted"]) == (0, 1)

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from wirevet.compat.sides import Side
 from wirevet.compat.sources import Source
+from wirevet.compat.unchecked import why_unchecked
 from wirevet.contracts.schema import read_json
 from wirevet.contracts.text import excerpt, pointer, printable, quote
 
@@ -22,8 +23,13 @@ class Change(NamedTuple):
     change: Literal["added", "removed", "changed"]
     old: Any = None
     new: Any = None
+    unchecked: str | None = None
+    """Why the verdict says nothing of it, where a reader would think that it does."""
 
     def __str__(self) -> str:
+        return self._described() + (f" (not compared: {self.unchecked})" if self.unchecked else "")
+
+    def _described(self) -> str:
         subject = printable(" ".join(filter(None, (self.kind, self.name, self.path))))
         if self.change != "changed":
             value = self.new if self.change == "added" else self.old
@@ -41,16 +47,31 @@ def list_changes(old: Side, new: Side) -> Iterator[Change]:
         yield Change("version", str(version), "", "added" if version in new.versions else "removed")
     versions = sorted(old.versions.keys() & new.versions.keys())
     before, after = _parts(old, versions), _parts(new, versions)
+    roots = [_roots(side, versions) for side in (old, new)]
     for key in before | after:
-        yield from _compare(*key, (), before.get(key, _ABSENT), after.get(key, _ABSENT))
+        for change in _compare(*key, (), before.get(key, _ABSENT), after.get(key, _ABSENT)):
+            yield change._replace(unchecked=_unchecked(change, roots))
+
+
+def _unchecked(change: Change, roots: list[dict[str, Source]]) -> str | None:
+    if change.kind == "setting" and change.name in ("detect", "guess"):
+        return "both sides are taken as named, not detected"
+    sources = [each[change.name] for each in roots if change.name in each]
+    if change.kind == "schema" and change.path and sources:
+        return why_unchecked(change.path, (change.old, change.new), sources)
+    return None
+
+
+def _roots(side: Side, versions: list[int]) -> dict[str, Source]:
+    """A schema goes by its role, so that renaming its file changes nothing."""
+    sources: dict[str, Source] = {"envelope": side.envelope} if side.envelope else {}
+    return sources | {f"v{each}" if side.entry else "": side.versions[each] for each in versions}
 
 
 def _parts(side: Side, versions: list[int]) -> dict[tuple[str, str], Any]:
-    """By kind and name. A schema goes by its role, so that renaming its file changes nothing."""
-    sources: dict[str, Source] = {"envelope": side.envelope} if side.envelope else {}
-    sources |= {f"v{version}" if side.entry else "": side.versions[version] for version in versions}
+    """By kind and name."""
     parts: dict[tuple[str, str], Any] = {}
-    for name, source in sources.items():
+    for name, source in _roots(side, versions).items():
         has_cases = side.data.get("discriminator")  # they are listed as such, not as `allOf`
         parts["schema", name] = read_json(source.path) if has_cases else source.schema.document
         parts |= {("schema", file): document for file, document in source.references.items()}

@@ -27,7 +27,7 @@ class Answer:
     version: int | None = None
     """The witness's, as the writer sees it."""
     assumed: bool = False
-    """Whether `compatible` rests on producers sending only declared fields."""
+    """Whether `compatible` rests on producers sending only declared fields and listed tags."""
 
 
 def decide(writer: Side, reader: Side | None, *, strict: bool) -> Answer:
@@ -55,10 +55,11 @@ class _Direction:
         changed_rules = list(unproved(writer, reader)) if reader else []
         refused_by_rule = ~likely_accepted(reader) if reader and changed_rules else FALSE
         passes_rules = likely_accepted(writer)
+        listed_tags = translator.formula(writer.listed_tags())
         assumed = False
         for place in cases.values():
             sent = translator.formula(place)
-            assumption = TRUE if strict else declared.only([place])
+            assumption = TRUE if strict else declared.only([place]) & listed_tags
             gaps = [refused_by_rule & sent & assumption & passes_rules]
             if self._find(gap := ~accepted & sent):
                 assumed = True

@@ -18,7 +18,7 @@ def read_operands(old: str, new: Path, scratch: Path, *, formats: bool) -> tuple
     new = new.parent if new.name == FILE_NAME else new
     if Path(old).exists():
         path: Path | None = Path(old)
-        before, after = read_sides(Path(old), formats=formats), read_sides(new, formats=formats)
+        before, after = read_sides(Path(old), formats=formats), _read_new(new, formats)
     else:
         path = _from_revision(old, new, scratch)
         try:
@@ -26,7 +26,9 @@ def read_operands(old: str, new: Path, scratch: Path, *, formats: bool) -> tuple
         except ContractError as error:
             revision = printable(old.partition(":")[0])
             raise ContractError(str(error).replace(f"{scratch}/", f"{revision}:")) from None
-        after = read_sides(new, formats=formats) if _holds_any(new) or not before else {}
+        # Only the very path that the revision has can have been removed. Another is a slip.
+        is_removed = before and not _holds_any(new) and _in_revision(old, new) == new.resolve()
+        after = {} if is_removed else _read_new(new, formats)
     if path and before and after and _is_single(path) and _is_single(new):
         before = dict(zip(after, before.values(), strict=True))  # whatever their names
     if len({each.entry is None for each in (*before.values(), *after.values())}) > 1:
@@ -34,15 +36,26 @@ def read_operands(old: str, new: Path, scratch: Path, *, formats: bool) -> tuple
     return before, after
 
 
+def _read_new(new: Path, formats: bool) -> _Sides:
+    if not new.exists():
+        missing = f"there is no file or folder {printable(str(new))}"
+        raise WirevetError(f"{missing}; NEW is a path, and only OLD may be a git revision")
+    return read_sides(new, formats=formats)
+
+
+def _in_revision(old: str, new: Path) -> Path:
+    """The path that OLD names. As in git, it starts at the top unless it starts with a dot."""
+    if not (inside := old.partition(":")[2]):
+        return new.resolve()
+    path = (Path() if inside.startswith(("./", "../")) else work_tree(Path())) / inside
+    return (path.parent if path.name == FILE_NAME else path).resolve()
+
+
 def _from_revision(old: str, new: Path, scratch: Path) -> Path | None:
-    revision, _, inside = old.partition(":")
     try:
-        path = new
-        if inside:  # as in git, it starts at the top unless it starts with a dot
-            path = (Path() if inside.startswith(("./", "../")) else work_tree(Path())) / inside
-            path = path.parent if path.name == FILE_NAME else path
-        copy = export(revision, path, scratch)
-        if not (copy and _holds_any(copy)) and path.resolve() != new.resolve():
+        path = _in_revision(old, new)
+        copy = export(old.partition(":")[0], path, scratch)
+        if not (copy and _holds_any(copy)) and path != new.resolve():
             raise WirevetError("the revision has no schema or contract there")
     except WirevetError as error:
         problem = f"{printable(old)} is no file or folder, and cannot be read from git: {error}"

@@ -26,6 +26,9 @@ class Replay:
     """How many went from one status to another."""
     findings: int = 0
     """How many kept their status, but with other codes or severities."""
+    codes: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    """How many of those would "gain" or "lose" a severity and code."""
+    never_accepted: int = 0
     examples: list[dict[str, Any]] = field(default_factory=list)
 
     def lost(self, direction: str) -> int:
@@ -35,8 +38,12 @@ class Replay:
 
     def note(self, file: str, old: Verdict, new: Verdict) -> None:
         self.messages += 1
+        self.never_accepted += not (old or new)
         if old.status == new.status:
-            self.findings += _codes(old) != _codes(new)
+            before, after = _codes(old), _codes(new)
+            self.findings += before != after
+            self.codes.update(("gain", *each) for each in sorted(after - before))
+            self.codes.update(("lose", *each) for each in sorted(before - after))
             return
         self.statuses[old.status, new.status] += 1
         if self.statuses[old.status, new.status] <= _EXAMPLES_OF_EACH:
@@ -79,4 +86,4 @@ def _checked_any(check: StreamCheck) -> bool:
 
 
 def _codes(verdict: Verdict) -> set[tuple[str, str]]:
-    return {(each.code, each.severity) for each in verdict.findings}
+    return {(each.severity, each.code) for each in verdict.findings}

@@ -59,6 +59,11 @@ class Report:
                     for (old, new), count in traffic.statuses.items()
                 ],
                 "findings_changed": traffic.findings,
+                "codes": [
+                    {"change": change, "severity": severity, "code": code, "count": count}
+                    for (change, severity, code), count in traffic.codes.items()
+                ],
+                "never_accepted": traffic.never_accepted,
                 "examples": traffic.examples,
             }
         return result
@@ -70,7 +75,7 @@ class Report:
             yield from _traffic(self.traffic)
         yield ""
         if not self.strict:
-            yield "Assumed: producers send only the fields they declare. --strict drops that."
+            yield "Assumed: producers send only declared fields and tags. --strict drops that."
         if failures := self.failures:
             yield f"{paint('Failed', 'red', bold=True)}: {', '.join(failures)}"
         else:
@@ -87,7 +92,7 @@ class Report:
         if changes[_MAX_CHANGES:]:
             yield f"  and {len(changes) - _MAX_CHANGES:,} more, which --format json lists"
         for direction, answer in answers.items() if comparison.old else ():
-            caveat = ", if producers send only declared fields" if answer.assumed else ""
+            caveat = ", if producers send only what they declare" if answer.assumed else ""
             yield f"  {direction + ':':<9} {paint(answer.verdict, _COLORS[answer.verdict])}{caveat}"
             if answer.verdict == "breaking" and comparison.new:
                 writer, reader = _ROLES[direction]
@@ -103,10 +108,13 @@ class Report:
         if not comparison.new or (version := comparison.version_to_add(self.required)) is None:
             return None
         where = "versioned.schemas" if "versioned" in comparison.new.data else "a [versioned] table"
-        return (
+        advice = (
             "This breaks an existing version. Leave that as it was, and add "
             f"version {version}: v{version}.schema.json, listed in {where}."
         )
+        if not any(c.kind == "schema" and c.name != "envelope" for c in comparison.changes):
+            advice += " What you changed applies to every version, so limit it to the new one."
+        return advice
 
 
 def _traffic(traffic: Replay) -> Iterator[str]:
@@ -120,3 +128,7 @@ def _traffic(traffic: Replay) -> Iterator[str]:
                 yield printable(f"    {each['file']}:{each['line']}: {each['reason']}")
     if traffic.findings:
         yield f"  {traffic.findings:,} would keep their status, with other findings"
+    for (change, severity, code), count in traffic.codes.most_common():
+        yield printable(f"    {count:,} would {change} {severity} {code}")
+    if traffic.never_accepted:
+        yield f"  {traffic.never_accepted:,} accepted by neither side"

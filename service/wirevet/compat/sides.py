@@ -11,6 +11,7 @@ from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema_set import within
 from wirevet.engine.batch import frames_of
 from wirevet.engine.judge import Judge
 from wirevet.engine.options import Options
@@ -41,7 +42,7 @@ class Side:
 
         path, tag, default, optional, _, _ = self.contract.versioning
         common: list[Any] = [root(self.envelope)] if self.envelope else []
-        common += [{"type": "object"}] if self.contract.select or path else []
+        common += [{"type": "object"}] if self.contract.selects or path else []
         present = {"not": {"type": "null"}} if path else {}
         cases: dict[int | None, Place] = {}
         for version, source in self.versions.items():
@@ -53,6 +54,17 @@ class Side:
         if path and optional:
             cases[None] = Place({"allOf": common, "not": _having(path, present)})
         return cases
+
+    def listed_tags(self) -> Place:
+        """A schema of the messages with no tag that the contract itself calls unknown."""
+        unlisted = []
+        for table in self.data.get("discriminator", ()):
+            if "unknown" in table and "fallback" not in table and table["schemas"]:
+                scope = [_having(k.split("."), {"enum": v}) for k, v in within(table).items()]
+                other = {"type": "string", "not": {"enum": list(table["schemas"])}}
+                section = {"allOf": [*scope, _having(table["field"].split("."), other)]}
+                unlisted.append(_having(self.contract.versioning.path, section))
+        return Place({"not": {"anyOf": unlisted}} if unlisted else True)
 
     def verdict(self, message: Any) -> Verdict:
         options = Options(all_verdicts=True)

@@ -9,6 +9,7 @@ import click
 
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
+from wirevet.contracts.text import printable
 from wirevet.reports.styling import Painter
 
 _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backward", "forward"]}
@@ -24,7 +25,7 @@ _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backwar
     show_default=True,
     help="The directions that must be compatible.",
 )
-@click.option("--strict", is_flag=True, help="Do not assume that only declared fields are sent.")
+@click.option("--strict", is_flag=True, help="Do not assume that only what is declared is sent.")
 @click.option(
     "--against",
     metavar="FILE",
@@ -64,10 +65,15 @@ def command(
     from wirevet.compat.operands import read_operands
     from wirevet.compat.replay import replay
     from wirevet.compat.report import Report
+    from wirevet.contracts.schema_lint import schema_slips
 
     inputs = Inputs(against, show_progress=True) if against else None
     with tempfile.TemporaryDirectory() as scratch:
         before, after = read_operands(old, new, Path(scratch), formats=formats)
+        for label, sides in ((old, before), (str(new), after)):
+            for side in (each for each in sides.values() if not each.entry):
+                for slip in schema_slips(side.versions[1].schema):
+                    print(printable(f"wirevet: warning: {label}: {slip}"), file=sys.stderr)
         comparisons = compare(before, after, strict=strict, seconds=timeout)
         traffic = replay(before, after, inputs) if inputs else None
     if inputs:
