@@ -103,3 +103,12 @@ def test_reports_go_to_files_beside_the_console(request, through_service):
 def test_a_report_that_cannot_be_written_harms_nothing(target):
     assert run("check", "good.jsonl", "--report", target).returncode == 2
     assert run_json("check", "good.jsonl")["summary"]["accepted"] == 1
+
+
+def test_an_annotation_names_the_file_from_the_top_of_the_checkout():
+    for folder in (".git", "app/out"):
+        Path(folder).mkdir(parents=True)
+    Path("app/run.jsonl").write_text("oops\n")
+    out = run("check", "../run.jsonl", "-", "--format", "github", cwd="app/out").out
+    assert "file=app/run.jsonl," in out
+    assert "file=<stdin>," in out

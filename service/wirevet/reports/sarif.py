@@ -64,6 +64,7 @@ def _uri(file: str) -> str:
 
 
 def from_project(file: str) -> Path:
-    """Forges match a finding to a file by its path from the checkout."""
-    path = Path(file)
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    """Forges match a finding to a file by its path from the top of the checkout."""
+    here, path = Path.cwd(), Path(os.path.normpath(Path(file).absolute()))
+    top = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
+    return path.relative_to(top) if path.is_relative_to(top) and path.exists() else Path(file)
