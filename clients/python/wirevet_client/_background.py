@@ -2,28 +2,24 @@
 
 import atexit
 import os
-import random
 import sys
 import threading
 import time
-import uuid
 import weakref
 from collections.abc import Callable
 
-from . import _wire
 from ._connection import MAX_REQUEST_BYTES, Connection
+from ._courier import Courier
 from ._encoding import encode
-from ._errors import ClientError
-from ._outbox import Batch, Outbox
-from ._results import Result, Stats
+from ._outbox import MAX_BATCH_MESSAGES, Outbox
+from ._results import Stats
+from ._spool import Spool
 from ._verdicts import Counts, Verdict
 from ._warnings import Warnings
 
 CLOSE_SECONDS = 5.0
 
 _MAX_MESSAGE_BYTES = MAX_REQUEST_BYTES - 64 * 1024  # the request has other fields too
-_FIRST_BACKOFF_SECONDS = 0.05
-_MAX_BACKOFF_SECONDS = 2.0
 
 
 class BackgroundSender:
@@ -34,25 +30,24 @@ class BackgroundSender:
         on_verdict: Callable[[Verdict], object] | None,
         max_queued_messages: int,
         max_queued_bytes: int,
+        spool: Spool | None,
     ) -> None:
         self._connection = connection
         self._source = source
         self._on_verdict = on_verdict
         self._limits = (max_queued_messages, max_queued_bytes)
+        self._spool = spool
         self._closed = False
-        self.start_afresh()
+        self._set_up()
         _senders.add(self)
+        if spool:  # what an earlier process left does not wait for a post
+            self._start_thread()
 
     def start_afresh(self) -> None:
         """A forked child has no thread, perhaps a held lock, and messages that are its parent's."""
-        self._outbox = Outbox(*self._limits)
-        self._warnings = Warnings(self._connection.address)
-        # Re-entrant, so that a signal handler that posts cannot deadlock.
-        self._lock = threading.RLock()
-        self._changed = threading.Condition(self._lock)
-        self._thread: threading.Thread | None = None
-        self._reported_serial = 0
-        self._stopped = False
+        if self._spool:
+            self._spool.start_afresh()
+        self._set_up()
 
     def post(self, message: object, contract: str) -> None:
         try:
@@ -69,48 +64,78 @@ class BackgroundSender:
         elif refusal := self._enqueue(data, contract):
             self._turn_away(*refusal)
 
-    def flush(self, timeout: float) -> bool:
+    def flush(self, timeout: float, or_until: Callable[[], bool] = lambda: False) -> bool:
+        courier = self._courier
+        if self._thread and not courier.stopped:
+            courier.survey()
         with self._lock:
             self._outbox.seal_all()
             serial = self._outbox.newest_serial
             self._changed.notify_all()
-            self._changed.wait_for(
-                lambda: self._reported_serial >= serial or self._stopped, timeout
-            )
-            return self._reported_serial >= serial
+
+            def done() -> bool:
+                return courier.reported_serial >= serial and not courier.has_backlog
+
+            self._changed.wait_for(lambda: done() or courier.stopped or or_until(), timeout)
+            return done()
 
     def stats(self) -> Stats:
         with self._lock:
             return self._outbox.stats()
 
     def close(self, timeout: float) -> None:
+        courier, outbox = self._courier, self._outbox
         with self._lock:
             if self._closed:
                 return
             self._closed = True
+            outages = courier.outages
+            courier.hurry()
         try:
-            self.flush(timeout)
+            # Once all is on disk, one more failure is reason enough to stop waiting.
+            self.flush(timeout, lambda: courier.outages > outages and not outbox.batches)
         finally:
             with self._lock:
-                self._stopped = True
-                while self._outbox.batches:
-                    self._outbox.settle_oldest(Counts(), "undelivered")
+                courier.stopped = True
+                outbox.seal_all()
                 self._changed.notify_all()
+            courier.spill()
+            with self._lock:
+                while outbox.batches:
+                    outbox.settle(outbox.batches[0], Counts(), "undelivered")
             self._warnings.sum_up(self.stats())
+
+    def _set_up(self) -> None:
+        self._outbox = Outbox(*self._limits)
+        self._warnings = Warnings(self._connection.address)
+        # Re-entrant, so that a signal handler that posts cannot deadlock.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._thread: threading.Thread | None = None
+        self._courier = Courier(
+            self._outbox,
+            self._spool,
+            self._changed,
+            self._connection,
+            self._warnings,
+            self._source,
+            self._on_verdict,
+        )
 
     def _enqueue(self, data: bytes, contract: str) -> tuple[str, object] | None:
         """Returns the reason and its detail if the message cannot be queued."""
         with self._lock:
             if self._closed:
                 return "closed", "the client is closed"
-            if not self._outbox.has_room_for(data):
-                return "queue_full", "the service is down or too slow"
             if self._thread is None:
                 try:
                     self._start_thread()
                 except RuntimeError as error:  # out of threads, or the interpreter is exiting
                     return "undelivered", error
-            if self._outbox.add(data, contract):
+            position = self._outbox.add(data, contract)
+            if not position:
+                return "queue_full", "the service is down or too slow"
+            if position == 1 or position == MAX_BATCH_MESSAGES:  # a batch has a new due time
                 self._changed.notify_all()
         return None
 
@@ -128,75 +153,8 @@ class BackgroundSender:
             util.Finalize(None, _close_all, exitpriority=0)
 
     def _run(self) -> None:
-        while batch := self._wait_for_batch():
-            try:
-                result = self._deliver(batch)
-            except Exception as error:
-                self._settle(Counts(), "refused", error)
-            else:
-                self._settle(result.counts, "unanswered", "the service gave no verdict")
-                self._report(batch, result)
-            with self._lock:
-                self._reported_serial = batch.serial
-                self._changed.notify_all()
-
-    def _wait_for_batch(self) -> Batch | None:
-        with self._lock:
-            while not self._stopped:
-                if not self._outbox.batches:
-                    self._changed.wait()
-                    continue
-                oldest = self._outbox.batches[0]
-                if (delay := oldest.due_at - time.monotonic()) <= 0:
-                    self._outbox.seal(oldest)
-                    return oldest
-                self._changed.wait(delay)
-        return None
-
-    def _deliver(self, batch: Batch) -> Result:
-        request = _wire.batch_request(
-            batch.messages, contract=batch.contract, source=self._source, batch_id=uuid.uuid4().hex
-        )
-        backoff = _FIRST_BACKOFF_SECONDS
-        while True:
-            try:
-                with self._connection.calling() as stub:
-                    reply = stub.Validate(request, timeout=self._connection.timeout)
-                return _wire.read_batch(reply)
-            except ClientError as error:
-                if not error.retryable or self._stopped:
-                    raise
-                self._warnings.warn("retry", "%s Posted messages wait for a retry.", error)
-                with self._lock:
-                    if self._changed.wait_for(lambda: self._stopped, _jittered(backoff)):
-                        raise
-            backoff = min(2 * backoff, _MAX_BACKOFF_SECONDS)
-
-    def _settle(self, answered: Counts, reason: str, detail: object) -> None:
-        with self._lock:
-            if self._stopped:  # close() has written the batch off
-                return
-            dropped = self._outbox.settle_oldest(answered, reason)
-        if dropped:
-            self._warnings.dropped(dropped, reason, detail)
-
-    def _report(self, batch: Batch, result: Result) -> None:
-        post_numbers = dict(enumerate(batch.post_numbers, start=1))
-        for verdict in result.verdicts:
-            # The position in a batch means nothing to a producer, which never sees the batches.
-            verdict.line = post_numbers.get(verdict.line, 0)
-            if verdict.status != "accepted":  # an ignored one comes back only with a finding
-                self._warnings.not_accepted(verdict)
-            if self._on_verdict is not None:
-                try:
-                    self._on_verdict(verdict)
-                except BaseException:  # even SystemExit, which would end only this thread
-                    self._warnings.warn("callback", "on_verdict failed", traceback=True)
-
-
-def _jittered(seconds: float) -> float:
-    # Not the shared generator: drawing from it would disturb a producer's seeded run.
-    return seconds * random.SystemRandom().uniform(0.5, 1.0)
+        """The thread holds this sender, so one that its owner has let go is still flushed."""
+        self._courier.run()
 
 
 _senders: weakref.WeakSet[BackgroundSender] = weakref.WeakSet()

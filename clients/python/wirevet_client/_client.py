@@ -1,14 +1,17 @@
 """The blocking client."""
 
 from collections.abc import Callable, Generator, Iterable
+from itertools import chain
 from typing import Any, Self
 
 from . import _errors, _wire
 from ._background import CLOSE_SECONDS
 from ._base_client import BaseClient
+from ._connection import first_reply
 from ._results import ContractInfo, Result
 from ._stream import Stream
 from ._v1 import validation_pb2 as pb
+from ._v1.validation_pb2_grpc import ValidationServiceStub
 from ._verdicts import Verdict
 
 
@@ -42,8 +45,7 @@ class Client(BaseClient):
             all_verdicts=all_verdicts,
             batch_id=batch_id,
         )
-        with self._connection.calling() as stub:
-            return _wire.read_batch(stub.Validate(request, timeout=self._timeout))
+        return _wire.read_batch(self._connection.call(lambda stub: stub.Validate, request))
 
     def stream(
         self,
@@ -61,45 +63,49 @@ class Client(BaseClient):
 
     def health(self) -> dict[str, Any]:
         """The health of all sources."""
-        with self._connection.calling() as stub:
-            reply = stub.GetHealth(pb.GetHealthRequest(), timeout=self._timeout)
+        reply = self._connection.call(lambda stub: stub.GetHealth, pb.GetHealthRequest())
         return _wire.read_health(reply.health)
 
     def history(self, seconds: float = 86400) -> dict[str, list[dict[str, Any]]]:
         """Each indicator's points of the last `seconds`, oldest first."""
-        with self._connection.calling() as stub:
-            reply = stub.GetHistory(_wire.history_request(seconds), timeout=self._timeout)
+        reply = self._connection.call(lambda stub: stub.GetHistory, _wire.history_request(seconds))
         return _wire.read_history(reply)
 
     def watch_health(self) -> Generator[dict[str, Any], None, None]:
         """Yields the health now and after each change. Raises when the service goes away."""
-        with self._connection.calling() as stub:
-            call = stub.WatchHealth(pb.WatchHealthRequest())
-            try:
-                for reply in call:
+        replicas = self._connection.replicas
+
+        def subscribe(address: str, stub: ValidationServiceStub) -> tuple[str, Any, Any]:
+            call = stub.WatchHealth(pb.WatchHealthRequest(), metadata=replicas.metadata)
+            return address, call, first_reply(call, address, self._timeout)
+
+        address, call, first = self._connection.first_answer(subscribe)
+        try:
+            with replicas.client_errors(address):
+                for reply in chain([first], call):
                     yield _wire.read_health(reply.health)
-            finally:
-                call.cancel()
-        raise _errors.hung_up(self.address)
+        finally:
+            call.cancel()
+        raise _errors.hung_up(address)
 
     def contracts(self) -> list[ContractInfo]:
         """The contracts in force."""
-        with self._connection.calling() as stub:
-            reply = stub.ListContracts(pb.ListContractsRequest(), timeout=self._timeout)
+        reply = self._connection.call(lambda stub: stub.ListContracts, pb.ListContractsRequest())
         return [_wire.read_contract(contract) for contract in reply.contracts]
 
     def contract(self, name: str) -> ContractInfo:
         """One contract, with its files."""
-        with self._connection.calling() as stub:
-            reply = stub.GetContract(pb.GetContractRequest(name=name), timeout=self._timeout)
+        reply = self._connection.call(
+            lambda stub: stub.GetContract, pb.GetContractRequest(name=name)
+        )
         return _wire.read_contract(reply.contract, reply.files)
 
     def flush(self, timeout: float = CLOSE_SECONDS) -> bool:
-        """Waits until all that was posted has left the queue. False if time ran out first."""
+        """Waits until the queue and the spool have been delivered. False if time ran out first."""
         return self._sender.flush(timeout)
 
     def close(self, timeout: float = CLOSE_SECONDS) -> None:
-        """Flushes for at most `timeout` seconds, drops what is left, and disconnects."""
+        """Flushes for at most `timeout` seconds, spools or drops the rest, and disconnects."""
         self._close_blocking(timeout)
 
     def __enter__(self) -> Self:

@@ -1,14 +1,18 @@
-"""How the service is reached: the channel's settings and life, and gRPC's errors made ours."""
+"""How the service is reached: the channels' settings and life."""
 
 import ipaddress
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import grpc
 
 from . import _errors
+from ._replicas import Replicas, Round
 from ._v1.validation_pb2_grpc import ValidationServiceStub
+
+_Reply = TypeVar("_Reply")
 
 MAX_REQUEST_BYTES = 64 * 1024 * 1024
 
@@ -48,46 +52,78 @@ def _is_local(address: str) -> bool:
     return ip.is_loopback or ip.is_unspecified
 
 
-@contextmanager
-def client_errors(address: str) -> Iterator[None]:
+def first_reply(call: Any, address: str, timeout: float) -> Any:
+    """Of a streaming call, which has no deadline of its own."""
+    timer = threading.Timer(timeout, call.cancel)
+    timer.daemon = True
+    timer.start()
     try:
-        yield
-    except grpc.RpcError as error:
-        raise _errors.from_status(address, error.code().name, error.details() or "") from None
+        return next(call)
+    except StopIteration:
+        raise _errors.hung_up(address) from None
+    except grpc.RpcError:
+        if call.cancelled():
+            raise _errors.timed_out(address) from None
+        raise
+    finally:
+        timer.cancel()
 
 
 class Connection:
-    """A blocking channel, opened on first use, and again in a forked child."""
+    """A blocking channel to each address, opened on first use, and again in a forked child."""
 
-    def __init__(self, address: str, timeout: float) -> None:
-        self.address = address
+    def __init__(
+        self, replicas: Replicas, credentials: grpc.ChannelCredentials | None, timeout: float
+    ) -> None:
+        self.replicas = replicas
+        self.address = replicas.label
+        self.credentials = credentials
         self.timeout = timeout
         self._closed = False
-        self._by_process: dict[int, tuple[grpc.Channel, ValidationServiceStub]] = {}
+        self._opened: dict[tuple[int, str], tuple[grpc.Channel, ValidationServiceStub]] = {}
 
-    @contextmanager
-    def calling(self) -> Iterator[ValidationServiceStub]:
-        """Lends the stub. Whatever a call fails with leaves the block as a ClientError."""
+    def call(
+        self, method: Callable[[ValidationServiceStub], Callable[..., _Reply]], request: Any
+    ) -> _Reply:
+        """A unary call, to the first address that answers."""
+        return self.first_answer(
+            lambda _, stub: method(stub)(
+                request, timeout=self.timeout, metadata=self.replicas.metadata
+            )
+        )
+
+    def first_answer(self, ask: Callable[[str, ValidationServiceStub], _Reply]) -> _Reply:
+        """Whatever `ask` fails with at the last comes out as a ClientError."""
+        attempts = Round(self.replicas)
+        for address in attempts:
+            self.require_open()
+            try:
+                with attempts.trying(address):
+                    return ask(address, self._stub(address))
+            except ValueError:  # how gRPC says that another thread has just closed the channel
+                self.require_open()
+                raise
+        raise attempts.failure()
+
+    def require_open(self) -> None:
         if self._closed:
-            raise _errors.closed(self.address)
-        try:
-            with client_errors(self.address):
-                yield self._stub()
-        except ValueError:  # how gRPC says that another thread has just closed the channel
-            if self._closed:
-                raise _errors.closed(self.address) from None
-            raise
+            raise _errors.closed(self.address) from None
 
     def close(self) -> None:
         self._closed = True
-        if opened := self._by_process.get(os.getpid()):
-            opened[0].close()
+        for (process, _), (channel, _) in list(self._opened.items()):
+            if process == os.getpid():
+                channel.close()
 
-    def _stub(self) -> ValidationServiceStub:
-        process = os.getpid()
-        if process not in self._by_process:
-            options = channel_options(self.address, self.timeout)
-            channel = grpc.insecure_channel(self.address, options)
+    def _stub(self, address: str) -> ValidationServiceStub:
+        key = os.getpid(), address
+        if key not in self._opened:
+            options = channel_options(address, self.timeout)
+            channel = (
+                grpc.secure_channel(address, self.credentials, options)
+                if self.credentials
+                else grpc.insecure_channel(address, options)
+            )
             # Of two threads that race here, both use the winner's channel.
-            self._by_process.setdefault(process, (channel, ValidationServiceStub(channel)))
-        return self._by_process[process][1]
+            self._opened.setdefault(key, (channel, ValidationServiceStub(channel)))
+        return self._opened[key][1]

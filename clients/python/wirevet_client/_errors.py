@@ -1,23 +1,29 @@
 """The one exception for a failed call, and its wording."""
 
+from collections.abc import Sequence
+
 _RETRYABLE = frozenset({"UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"})
 
 
 class ClientError(Exception):
     """A call failed. A bad message is never this: it is a verdict."""
 
-    def __init__(self, message: str, code: str = "UNKNOWN") -> None:
+    def __init__(
+        self, message: str, code: str = "UNKNOWN", retry_after: float | None = None
+    ) -> None:
         super().__init__(message)
         self.code = code
         """The name of the gRPC status, such as "UNAVAILABLE"."""
+        self.retry_after = retry_after
+        """The seconds to wait, when a limit of the service turned the call away for now."""
 
     @property
     def retryable(self) -> bool:
         """Whether the same call may succeed later."""
-        return self.code in _RETRYABLE
+        return self.code in _RETRYABLE or self.retry_after is not None
 
 
-def from_status(address: str, code: str, details: str) -> ClientError:
+def from_status(address: str, code: str, details: str, retry_after: float | None) -> ClientError:
     details = " ".join(details.split()).rstrip(".") or code
     stop = "" if details.endswith("?") else "."
     if code == "DEADLINE_EXCEEDED":
@@ -30,8 +36,16 @@ def from_status(address: str, code: str, details: str) -> ClientError:
             cause = "the connection was lost"
         return ClientError(f"The wirevet service at {address} is unavailable: {cause}.", code)
     return ClientError(
-        f"The call to the wirevet service at {address} failed: {details}{stop}", code
+        f"The call to the wirevet service at {address} failed: {details}{stop}",
+        code,
+        retry_after if code == "RESOURCE_EXHAUSTED" else None,
     )
+
+
+def all_of(failures: Sequence[ClientError]) -> ClientError:
+    """One sentence for each address. The code is that of the one that will be ready soonest."""
+    soonest = min(failures, key=lambda each: (each.retry_after is None, each.retry_after or 0))
+    return ClientError(" ".join(map(str, failures)), soonest.code, soonest.retry_after)
 
 
 def timed_out(address: str) -> ClientError:

@@ -1,8 +1,12 @@
 """The bounded queue of background mode: batches, and an account of every message. No I/O."""
 
 import time
+import uuid
+from array import array
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ._results import Stats
 from ._verdicts import Counts
@@ -12,56 +16,64 @@ MAX_BATCH_BYTES = 1024 * 1024
 MAX_BATCH_DELAY_SECONDS = 0.05
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Batch:
     contract: str
     serial: int
+    id: str
     due_at: float
     messages: list[bytes] = field(default_factory=list)
-    post_numbers: list[int] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
     size: int = 0
+    packed_numbers: Sequence[int] = ()
+    """Once it is in the spool, this is all that memory holds of its messages."""
+
+    @property
+    def post_numbers(self) -> Sequence[int]:
+        return self.numbers or self.packed_numbers
 
 
 class Outbox:
-    """Not thread-safe. A batch counts as queued until it is settled or dropped."""
+    """Not thread-safe. A batch counts as queued until it is settled or spooled."""
 
     def __init__(self, max_messages: int, max_bytes: int) -> None:
         self.batches: deque[Batch] = deque()
         self.newest_serial = 0
+        self.recovered = 0
         self._max_messages = max_messages
         self._max_bytes = max_bytes
+        self._id_prefix = uuid.uuid4().hex
         self._filling: dict[str, Batch] = {}
+        self._on_disk: dict[str, Batch] = {}
         self._posted = 0
         self._queued = 0
         self._queued_bytes = 0
+        self._spooled = 0
         self._answered = Counts()
         self._drops: Counter[str] = Counter()
 
-    def has_room_for(self, data: bytes) -> bool:
-        return (
-            self._queued < self._max_messages and self._queued_bytes + len(data) <= self._max_bytes
-        )
+    @property
+    def is_half_full(self) -> bool:
+        return 2 * self._queued > self._max_messages or 2 * self._queued_bytes > self._max_bytes
 
-    def add(self, data: bytes, contract: str) -> bool:
-        """Queues a message. True if that changed when the next batch is due."""
+    def add(self, data: bytes, contract: str) -> int:
+        """Queues a message. Returns its position in its batch, from 1, or 0 if there is no room."""
+        size = len(data)
+        if self._queued >= self._max_messages or self._queued_bytes + size > self._max_bytes:
+            return 0
         batch = self._filling.get(contract)
-        if batch is not None and batch.size + len(data) > MAX_BATCH_BYTES:
-            self.seal(batch)
-            batch = None
-        if batch is None:
-            self.newest_serial += 1
-            batch = Batch(contract, self.newest_serial, time.monotonic() + MAX_BATCH_DELAY_SECONDS)
-            self._filling[contract] = batch
-            self.batches.append(batch)
+        if batch is None or batch.size + size > MAX_BATCH_BYTES:
+            batch = self._begin_batch(contract)
         self._posted += 1
         self._queued += 1
-        self._queued_bytes += len(data)
+        self._queued_bytes += size
         batch.messages.append(data)
-        batch.post_numbers.append(self._posted)
-        batch.size += len(data)
-        if len(batch.messages) == MAX_BATCH_MESSAGES:
+        batch.numbers.append(self._posted)
+        batch.size += size
+        position = len(batch.messages)
+        if position == MAX_BATCH_MESSAGES:
             self.seal(batch)
-        return len(batch.messages) in (1, MAX_BATCH_MESSAGES)
+        return position
 
     def turn_away(self, reason: str) -> None:
         """Counts a message that never entered the queue."""
@@ -78,14 +90,40 @@ class Outbox:
         for batch in list(self._filling.values()):
             self.seal(batch)
 
-    def settle_oldest(self, answered: Counts, reason_for_the_rest: str) -> int:
-        """Removes the oldest batch. Returns how many of its messages count as dropped."""
-        batch = self.batches.popleft()
-        self.seal(batch)
-        self._queued -= len(batch.messages)
-        self._queued_bytes -= batch.size
+    def seal_due(self, now: float) -> list[Batch]:
+        """The oldest batches, up to the first that is not due."""
+        due = list(takewhile(lambda batch: batch.due_at <= now, self.batches))
+        for batch in due:
+            self.seal(batch)
+        return due
+
+    def note_spooled(self, batch: Batch) -> None:
+        self._dequeue(batch)
+        self._spooled += len(batch.numbers)
+        self._on_disk[batch.id] = batch
+        first, last = batch.numbers[0], batch.numbers[-1]
+        in_a_row = last - first + 1 == len(batch.numbers)
+        batch.packed_numbers = range(first, last + 1) if in_a_row else array("Q", batch.numbers)
+        batch.messages, batch.numbers = [], []
+
+    def find(self, batch_id: str) -> Batch | None:
+        """The batch being delivered, unless it is another process's."""
+        if self.batches and self.batches[0].id == batch_id:
+            return self.batches[0]
+        return self._on_disk.get(batch_id)
+
+    def let_go(self, batch_id: str) -> Batch | None:
+        """Leaves a spooled batch to other processes. It goes on counting as spooled."""
+        return self._on_disk.pop(batch_id, None)
+
+    def settle(self, batch: Batch, answered: Counts, reason_for_the_rest: str) -> int:
+        """Closes a batch's account. Returns how many of its messages count as dropped."""
+        if self._on_disk.pop(batch.id, None):
+            self._spooled -= len(batch.post_numbers)
+        else:
+            self._dequeue(batch)
         self._answered += answered
-        if dropped := len(batch.messages) - answered.messages:
+        if dropped := len(batch.post_numbers) - answered.messages:
             self._drops[reason_for_the_rest] += dropped
         return dropped
 
@@ -98,4 +136,22 @@ class Outbox:
             dropped=self._drops.total(),
             queued=self._queued,
             drop_reasons=dict(self._drops),
+            spooled=self._spooled,
+            recovered=self.recovered,
         )
+
+    def _begin_batch(self, contract: str) -> Batch:
+        if full := self._filling.get(contract):
+            self.seal(full)
+        serial = self.newest_serial = self.newest_serial + 1
+        due_at = time.monotonic() + MAX_BATCH_DELAY_SECONDS
+        batch = Batch(contract, serial, f"{self._id_prefix}-{serial}", due_at)
+        self._filling[contract] = batch
+        self.batches.append(batch)
+        return batch
+
+    def _dequeue(self, batch: Batch) -> None:
+        self.batches.remove(batch)
+        self.seal(batch)
+        self._queued -= len(batch.messages)
+        self._queued_bytes -= batch.size

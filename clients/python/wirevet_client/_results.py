@@ -34,7 +34,7 @@ class ContractInfo:
 
 @dataclass(frozen=True, slots=True)
 class Stats:
-    """What became of the posted messages: posted is the sum of the other five counts."""
+    """What became of the posted messages. Each is in one of the next five counts, or spooled."""
 
     posted: int
     accepted: int
@@ -44,3 +44,7 @@ class Stats:
     queued: int
     """Waiting, or sent and not yet answered."""
     drop_reasons: dict[str, int]
+    spooled: int = 0
+    """Written to the spool, and not since delivered by this client."""
+    recovered: int = 0
+    """Posted by other clients, and delivered from the spool by this one."""

@@ -3,24 +3,27 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from typing import Any, Self
 
-from ._connection import Connection, client_errors
+from . import _errors
+from ._connection import Connection, first_reply
 from ._encoding import encode
 from ._results import Result
 from ._stream_state import ABANDON_SECONDS, StreamState
 from ._v1 import validation_pb2 as pb
+from ._v1.validation_pb2_grpc import ValidationServiceStub
 
 
 class Stream:
     """Made by `Client.stream`. Use it in a `with` block."""
 
     def __init__(self, connection: Connection, state: StreamState) -> None:
-        self._address = connection.address
+        connection.require_open()
+        self._connection = connection
         self._state = state
         self._changed = threading.Condition()
-        with connection.calling() as stub:
-            self._call = stub.ValidateStream(self._requests())
+        self._call: Any = None
         # Replies are read while we write, or each side could end up waiting for the other.
         threading.Thread(target=self._read_replies, name="wirevet-stream", daemon=True).start()
 
@@ -101,7 +104,9 @@ class Stream:
                 self._changed.notify_all()
                 self._changed.wait_for(lambda: self._state.finished, ABANDON_SECONDS)
         finally:
-            self._call.cancel()
+            with self._changed:
+                self._state.finish()
+                self._hang_up()
 
     def _wait_until(self, ready: Callable[[], bool]) -> None:
         since = time.monotonic()
@@ -109,7 +114,39 @@ class Stream:
             if (patience := self._state.patience(since)) > 0:
                 self._changed.wait(patience)
             else:
-                self._call.cancel()
+                self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self._call is not None:
+            self._call.cancel()
+        self._changed.notify_all()
+
+    def _open(self, address: str, stub: ValidationServiceStub) -> None:
+        """While another replica could take the run, none of it goes to one that has not agreed."""
+        replicas = self._connection.replicas
+        asks_first = len(replicas.addresses) > 1
+        agreed: Future[bool] = Future()
+
+        def requests() -> Iterator[pb.ValidateStreamRequest]:
+            yield pb.ValidateStreamRequest(start=self._state.start)
+            if asks_first:
+                yield pb.ValidateStreamRequest(data=b"")  # data is acknowledged; the start is not
+            if agreed.result():
+                yield from self._requests()
+
+        with self._changed:
+            if self._state.finished:
+                raise _errors.closed(address, "stream")
+            self._call = stub.ValidateStream(requests(), metadata=replicas.metadata)
+        try:
+            if asks_first:
+                first_reply(self._call, address, self._connection.timeout)
+        except BaseException:
+            agreed.set_result(False)
+            raise
+        with self._changed:
+            self._state.opened_at(address)
+        agreed.set_result(True)
 
     def _requests(self) -> Iterator[pb.ValidateStreamRequest]:
         while True:
@@ -124,12 +161,12 @@ class Stream:
     def _read_replies(self) -> None:
         failure = None
         try:
-            with client_errors(self._address):
+            self._connection.first_answer(self._open)
+            with self._connection.replicas.client_errors(self._state.address):
                 for reply in self._call:
                     self._state.receive(reply)
         except BaseException as error:  # raised again in the producer's thread
             failure = error
-            self._call.cancel()
         with self._changed:
             self._state.finish(failure)
-            self._changed.notify_all()
+            self._hang_up()

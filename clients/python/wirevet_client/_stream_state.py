@@ -25,9 +25,10 @@ class StreamState:
     ) -> None:
         self.input_closed = False
         self.finished = False
-        self._address = address
+        self.address = address
         self._timeout = timeout
-        self._start: pb.StreamStart | None = start
+        self.start = start
+        self._opening = True
         self._buffer = bytearray()
         self._total_bytes = 0
         self._stall: pb.StreamStall | None = None
@@ -68,11 +69,11 @@ class StreamState:
 
     def patience(self, waiting_since: float) -> float:
         """Seconds left to wait for the service. Fails the stream when there are none."""
-        if self._in_callback:  # the delay is ours
+        if self._in_callback or self._opening:  # the delay is ours, or has its own limit
             return self._timeout
         left = max(waiting_since, self._last_progress) + self._timeout - time.monotonic()
         if left <= 0:
-            self.finish(_errors.timed_out(self._address))
+            self.finish(_errors.timed_out(self.address))
         return left
 
     def outcome(self) -> Result:
@@ -84,7 +85,7 @@ class StreamState:
     def _require_open(self) -> None:
         self._raise_failure()
         if self.input_closed:
-            raise _errors.closed(self._address, "stream")
+            raise _errors.closed(self.address, "stream")
 
     def _raise_failure(self) -> None:
         if self._failure is not None:
@@ -92,18 +93,19 @@ class StreamState:
 
     # The call's side.
 
+    def opened_at(self, address: str) -> None:
+        self.address = address
+        self._opening = False
+        self._last_progress = time.monotonic()
+
     def request_is_due(self) -> bool:
-        steps = self._start is not None or self._stall is not None
-        return steps or bool(self._buffer) or self.input_closed or self.finished
+        return bool(self._buffer) or self._stall is not None or self.input_closed or self.finished
 
     def next_request(self) -> pb.ValidateStreamRequest | None:
         """Call it when a request is due. None: there will be no more."""
         self._last_progress = time.monotonic()
         if self.finished:
             return None
-        if self._start is not None:
-            start, self._start = self._start, None
-            return pb.ValidateStreamRequest(start=start)
         if self._buffer:
             data = bytes(self._buffer[:MAX_DATA_BYTES])
             del self._buffer[:MAX_DATA_BYTES]
@@ -132,6 +134,6 @@ class StreamState:
         if self.finished:
             return
         if failure is None and (self._result is None or not self.input_closed):
-            failure = _errors.hung_up(self._address)
+            failure = _errors.hung_up(self.address)
         self._failure = None if self._abandoned else failure
         self.finished = True

@@ -35,6 +35,9 @@ class Warnings:
 
     def sum_up(self, stats: Stats) -> None:
         """Gives the totals that the rate limit may have hidden, if anything went wrong."""
+        if stats.spooled:
+            template = "wirevet: %d message(s) for %s were left to the spool"
+            _logger.warning(template, stats.spooled, self._address)
         if stats.rejected or stats.dropped or (stats.ignored and not stats.accepted):
             _logger.warning(
                 "wirevet: of %d message(s) posted to %s, "

@@ -2,6 +2,7 @@
 
 import json
 import math
+import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -40,7 +41,7 @@ def batch_request(
         contract=contract,
         source=source,
         raw_messages=map(encode, messages),
-        batch_id=batch_id or "",
+        batch_id=batch_id or ("" if dry_run else uuid.uuid4().hex),  # failing over is a retry
         dry_run=dry_run,
         whole_stream=whole_stream,
         all_verdicts=all_verdicts,

@@ -1,13 +1,17 @@
 """Listeners that take a copy of the stream elsewhere: to a file, or to a service."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wirevet.agents.listeners import Listener
 from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.text import mask_secrets
 from wirevet.engine.run import Ending
+
+if TYPE_CHECKING:
+    from wirevet_client import Client
 
 # An agent's exit is not held up for long by a service that does not answer.
 _SERVICE_TIMEOUT_SECONDS = 3
@@ -52,18 +56,13 @@ class Recorder(Listener):
 
 
 class Forwarder(Listener):
-    def __init__(self, address: str, source: str, contract: str | None) -> None:
-        self._address = address
-        self._source = source
+    def __init__(self, connect: Callable[..., "Client"], contract: str | None) -> None:
+        self._connect = connect
         self._contract = contract
 
     def start(self) -> None:
-        from wirevet_client import Client  # slow to import, so not before the agent is running
-
         with self._calling():
-            self._client = Client(
-                self._address, source=self._source, timeout=_SERVICE_TIMEOUT_SECONDS
-            )
+            self._client = self._connect(timeout=_SERVICE_TIMEOUT_SECONDS)
             self._stream = self._client.stream(self._contract, on_verdict=lambda _: None)
 
     def data(self, data: bytes) -> None:
@@ -88,7 +87,7 @@ class Forwarder(Listener):
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
-        from wirevet_client import ClientError
+        from wirevet_client import ClientError  # slow, so not before the agent is running
 
         try:
             yield

@@ -17,6 +17,7 @@ from wirevet.agents.masking import masked
 from wirevet.agents.supervision import Plan, Supervision
 from wirevet.agents.vetting import Vetting
 from wirevet.cli import options
+from wirevet.cli.remote import connector
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.definition import Definition
 from wirevet.contracts.model import CompiledContract
@@ -25,6 +26,9 @@ from wirevet.reports.report import Report
 
 PASS_THROUGH = {"allow_interspersed_args": False}
 """Everything from the agent's name on is the agent's, with or without `--`."""
+
+# With one of these, an agent could write its own health.
+_OUR_SECRETS = ("WIREVET_TOKEN", "WIREVET_TOKENS")
 
 
 def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,7 +47,7 @@ def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
             metavar="PATH",
             help=f"Report to this sink.  [default: {DEFAULT_PATH}]",
         ),
-        options.address("--server", help="Report to this service instead."),
+        options.server(help="Report to this service instead."),
         click.option(
             "--api-key",
             metavar="KEY",
@@ -124,7 +128,7 @@ class AgentSetup:
             find_credential=self._find_credential,
         )
         if self.server:
-            copies = [*copies, Forwarder(self.server, self.source, name)]
+            copies = [*copies, Forwarder(connector(self.server, self.source), name)]
         return Supervision(
             Plan(self.command, self._environment(), secrets, **plan), vetting, copies
         ), vetting
@@ -136,7 +140,9 @@ class AgentSetup:
         return next(filter(None, names), self.contract)
 
     def _environment(self) -> dict[str, str]:
-        environment = dict(os.environ)
+        environment = {
+            name: value for name, value in os.environ.items() if name not in _OUR_SECRETS
+        }
         if self.api_key:
             if len(self.dialects) > 1 or not self.variables:
                 raise click.UsageError("--api-key needs one --contract, with agent.credentials")

@@ -10,6 +10,7 @@ import click
 
 from wirevet._settings import Settings
 from wirevet.cli import options
+from wirevet.cli.remote import connected
 from wirevet.contracts.errors import WirevetError
 from wirevet.health.overview import Health, overview, unknown
 from wirevet.health.sink import DEFAULT_PATH, Sink
@@ -24,7 +25,7 @@ _POLL_SECONDS = 0.5
 
 
 @click.command("doctor")
-@options.address("--server", help="Ask this service.")
+@options.server(help="Ask this service.")
 @options.setting("--sink", type=options.PATH, metavar="PATH", help="Read this sink.")
 @click.option("--watch", is_flag=True, help="Keep running, and show every change.")
 @click.option("--history", is_flag=True, help="Also show each indicator's trend.")
@@ -67,8 +68,6 @@ def command(
             while True:
                 yield file.health(settings.policy, time.time())
                 time.sleep(_POLL_SECONDS)
-        from wirevet.cli.remote import connected
-
         with connected(server or options.DEFAULT_ADDRESS) as client:
             yield from client.watch_health() if watch else [client.health()]
 
@@ -90,8 +89,6 @@ def command(
 
 def _history(address: str | None, store: str, seconds: float) -> dict[str, list[Point]]:
     if address:
-        from wirevet.cli.remote import connected
-
         with connected(address) as client:
             return client.history(seconds)
     from wirevet.store.browsing import history

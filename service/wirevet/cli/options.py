@@ -1,6 +1,7 @@
 """Options that several commands share. Each can also come from WIREVET_* or wirevet.toml."""
 
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_STORE = ".wirevet/store.db"
+TLS_SETTINGS = "wirevet.tls"
 PATH = click.Path(path_type=Path, readable=False)
 SECONDS = click.FloatRange(min=0, min_open=True)
 
@@ -44,6 +46,29 @@ def address(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
         return value and host_and_port(value) and value
 
     return setting(flag, metavar="HOST:PORT", callback=checked, **attributes)
+
+
+def server(**attributes: Any) -> Callable[[_Command], _Command]:
+    """--server, and how to be let in. `remote.connector` reads the TLS options."""
+
+    def checked(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+        addresses = [each.strip() for each in value.split(",")] if value else []
+        return value and ",".join(each for each in addresses if host_and_port(each))
+
+    def noted(context: click.Context, parameter: click.Parameter, value: object) -> None:
+        context.meta.setdefault(TLS_SETTINGS, {})[parameter.name] = value
+
+    tls = partial(setting, expose_value=False, callback=noted)
+    tls_file = partial(tls, type=PATH, metavar="FILE")
+    attributes["help"] += " Separate replicas with commas. A token comes from WIREVET_TOKEN."
+    shared = [
+        setting("--server", metavar="HOST:PORT", callback=checked, **attributes),
+        tls("--tls", is_flag=True, help="Reach the service over TLS. The next three imply it."),
+        tls_file("--tls-ca", help="Trust these certificates, in place of the public ones."),
+        tls_file("--tls-client-cert", help="Show this certificate, for mutual TLS."),
+        tls_file("--tls-client-key", help="That certificate's key."),
+    ]
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(shared), command)
 
 
 def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:

@@ -17,7 +17,7 @@ from wirevet_client import Verdict
 
 @click.command("send")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@options.address("--server", default=options.DEFAULT_ADDRESS, help="The service.")
+@options.server(default=options.DEFAULT_ADDRESS, help="The service.")
 @options.source
 @options.contract
 @options.output_format(FORMATS)
