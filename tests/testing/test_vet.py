@@ -100,3 +100,17 @@ def test_a_contract_object_needs_no_project(vet):
 def test_a_project_that_names_no_contracts_is_told_how_to():
     with pytest.raises(wirevet.WirevetError, match=r"contracts = .* in wirevet\.toml"):
         Vet(Project(Settings(), ())).conforms(GOOD, "jobs")
+
+
+@pytest.mark.parametrize(
+    ("assertion", "subject", "advice"),
+    [
+        ("stream_rejects", "out/bad run.jsonl", "pass Path"),
+        ("rejects", "bad.json", "pass Path"),
+        ("rejects", Path("bad.json"), "is a stream"),
+        ("rejects", iter([GOOD]), "is a stream"),
+    ],
+)
+def test_a_slip_in_the_test_is_no_rejection(vet, assertion, subject, advice):
+    with pytest.raises(TypeError, match=advice):
+        getattr(vet, assertion)(subject, "jobs")

@@ -33,6 +33,8 @@ _ROOMY_DEPTH, _ROOMY_VALUES = 8, 120
 _DEEPEST = 60
 _ABSENT = object()
 _SELDOM = st.sampled_from([0, 0, 0, 0, 0, 1])
+# Hypothesis leans to the first choice, so with even odds a whole run can miss an optional field.
+_OFTEN = st.sampled_from([False, True, True, True])
 
 
 class NoValue(Exception):
@@ -204,7 +206,7 @@ class Drawing:
         return choices[self._draw(st.integers(0, len(choices) - 1)) if choices[1:] else 0]
 
     def _perhaps(self, depth: int) -> bool:
-        return self._is_roomy(depth) and self._draw(st.booleans())
+        return self._is_roomy(depth) and self._draw(_OFTEN)
 
     def _is_roomy(self, depth: int) -> bool:
         return depth < _ROOMY_DEPTH and self._values < _ROOMY_VALUES

@@ -32,7 +32,7 @@ def message_schema(contract: CompiledContract, form: NormalForm) -> dict[str, An
     whole: list[Any] = [{"anyOf": sections}]
     if contract.envelope:
         whole.append(form.add(contract.envelope))
-    if contract.select:
+    if contract.selects:
         whole += [{"type": "object"}, _selected(parse(data["select"]), data)]
     return {"allOf": whole}
 

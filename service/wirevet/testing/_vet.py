@@ -1,6 +1,8 @@
 """Assertions about messages and streams."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from typing import Literal
 
 from wirevet import _api
@@ -18,6 +20,7 @@ FailOn = Literal["error", "warning"]
 Codes = str | Iterable[str] | None
 
 _FAILING = {"error": ("error",), "warning": ("error", "warning")}
+_FILE_NAME = re.compile(r'[^\n{\["]+\.(jsonl?|ndjson|[ct]sv|gz)', re.IGNORECASE)
 
 
 class Vet:
@@ -36,7 +39,7 @@ class Vet:
     ) -> Verdict:
         """The message is accepted, with just `codes`, or else with no finding up to `fail_on`."""
         __tracebackhide__ = True
-        verdict = _api._check(message, *self._choose(contract))
+        verdict = _api._check(_one_message(message), *self._choose(contract))
         problem = _unwanted(verdict.findings, codes, fail_on)
         if verdict.status != "accepted":
             problem = [headline(f"is {verdict.status}", verdict.findings)]
@@ -48,7 +51,7 @@ class Vet:
     ) -> Verdict:
         """The message is rejected, with just `codes` if they are given."""
         __tracebackhide__ = True
-        verdict = _api._check(message, *self._choose(contract))
+        verdict = _api._check(_one_message(message), *self._choose(contract))
         problem = _unexpected(verdict.findings, codes)
         if verdict.status != "rejected":
             problem = [f"is {verdict.status}, not rejected", *problem[1:]]
@@ -129,7 +132,24 @@ def _require_none(
         raise AssertionError("\n".join([heading, *problem[1:], "", *view]).rstrip())
 
 
+def _one_message(message: object) -> object:
+    __tracebackhide__ = True
+    _refuse_file_name(message)
+    if isinstance(message, PathLike | Iterator):
+        raise TypeError("that is a stream, not a message; use stream_conforms or stream_rejects")
+    return message
+
+
+def _refuse_file_name(subject: object) -> None:
+    """It would be rejected as not JSON, and a test that expects a rejection would pass."""
+    __tracebackhide__ = True
+    if isinstance(subject, str) and _FILE_NAME.fullmatch(subject):
+        raise TypeError(f"a string is checked as text; for the file, pass Path({subject!r})")
+
+
 def _rereadable(stream: Stream) -> Stream:
     """A failure shows the messages, so a file or a generator is read only once, here."""
+    __tracebackhide__ = True
+    _refuse_file_name(stream)
     stream = _api._contents(stream)
     return stream if isinstance(stream, bytes | str | Mapping) else list(stream)
