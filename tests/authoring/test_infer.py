@@ -11,6 +11,7 @@ import wirevet
 from support import codes, lines, run
 from wirevet.authoring.infer.starter import starter
 from wirevet.authoring.infer.survey import Survey
+from wirevet.cli.contract.infer import command
 
 
 def survey_of(messages):
@@ -34,6 +35,11 @@ class Inferred:
         return [(each.code, each.path) for each in self.check(message).findings]
 
 
+def infer_from(data, *arguments, name="messages"):
+    Path(name).write_bytes(data)
+    return command.main([name, *arguments], standalone_mode=False)
+
+
 def test_the_printed_command_accepts_the_input():
     Path("my jobs.jsonl.gz").write_bytes(gzip.compress(lines({"id": "a"}, {"id": "b"})))
     done = run("contract", "infer", "my jobs.jsonl.gz")
@@ -46,10 +52,10 @@ def test_nothing_is_overwritten_or_hidden_unasked():
     assert run("contract", "infer", stdin=lines({"a": 1})).returncode == 0
     schema = Path("contracts/messages/v1.schema.json")
     for arguments, advice in (((), "--force"), (("--out", "contracts"), "would hide")):
-        done = run("contract", "infer", *arguments, stdin=lines({"b": 1}))
-        assert (done.returncode, advice in done.err) == (2, True)
+        with pytest.raises(wirevet.WirevetError, match=advice):
+            infer_from(lines({"b": 1}), *arguments)
     assert json.loads(schema.read_text())["required"] == ["a"]
-    assert run("contract", "infer", "--force", stdin=lines({"b": 1})).returncode == 0
+    assert infer_from(lines({"b": 1}), "--force") == 0
     assert json.loads(schema.read_text())["required"] == ["b"]
 
 
@@ -62,16 +68,15 @@ def test_unreadable_lines_are_reported_and_not_learned_from():
 
 @pytest.mark.parametrize("data", [b"\n", b"oops\n"])
 def test_input_without_a_message_is_an_error(data):
-    done = run("contract", "infer", stdin=data)
-    assert (done.returncode, "no message" in done.err) == (2, True)
+    with pytest.raises(wirevet.WirevetError, match="no message"):
+        infer_from(data)
     assert not Path("contracts").exists()
 
 
 @pytest.mark.parametrize(("name", "data"), [("a.CSV", b"seconds\n1\n2\n"), ("a", b"a,b\n1,2\n")])
 def test_a_table_is_refused_in_one_sentence(name, data):
-    Path(name).write_bytes(data)
-    done = run("contract", "infer", name)
-    assert (done.returncode, "takes JSON" in done.err, done.err.count("\n")) == (2, True, 1)
+    with pytest.raises(wirevet.WirevetError, match=r"^.*takes JSON.*$"):
+        infer_from(data, name=name)
 
 
 def test_each_kind_and_subkind_has_its_own_fields():

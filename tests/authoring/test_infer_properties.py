@@ -7,15 +7,18 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-import wirevet
 from support import lines
+from wirevet import _api
 from wirevet.authoring.infer import profile as infer_profile
 from wirevet.authoring.infer import survey as infer_survey
 from wirevet.authoring.infer.starter import starter
+from wirevet.contracts import lint
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.lint import lint
+from wirevet.contracts.schema_lint import schema_slips
 from wirevet.contracts.text import pointer
+from wirevet.engine.options import Options
 
+OPTIONS = Options(all_verdicts=True)
 UNSHRUNK = [Phase.generate]  # shrinking takes minutes, since each step compiles a contract
 ODD_KEYS = (
     "type kind subtype status v version root true True null field fields class not prev in $ref "
@@ -61,15 +64,22 @@ def assert_sound(messages):
     with tempfile.TemporaryDirectory() as folder:
         for name, text in starter(survey, "mine").files.items():
             Path(folder, name).write_text(text, "utf-8")
-        assert lint(Catalog([Path(folder)])["mine"]) == []
-        contract = wirevet.Contract.load("mine", contracts=folder)
-        reports = [contract.check_stream(data)]
-        if any(each.kinds["object"] for each in survey.groups.values()):
-            reports.append(wirevet.check_stream(data, contracts=folder))
-    for report in reports:
+        catalog = Catalog([Path(folder)])
+        assert lint.lint(catalog["mine"]) == []
+    choices = [catalog.choose("mine")]
+    if any(each.kinds["object"] for each in survey.groups.values()):
+        choices.append(catalog.choose(None))
+    for choice in choices:
+        report = _api._check_stream(data, choice, OPTIONS)
         assert (report.contract, report.counts.accepted) == ("mine", survey.messages)
         assert len(report.all_findings) == survey.skipped
-    return contract
+    return choices[0]
+
+
+@pytest.fixture
+def one_validator(monkeypatch):
+    """Compiling checks a schema against its metaschema. The slow second opinion is for one test."""
+    monkeypatch.setattr(lint, "lint_schema", schema_slips)
 
 
 @settings(max_examples=40, phases=UNSHRUNK)
@@ -78,6 +88,7 @@ def test_a_starter_lints_clean_and_accepts_its_input(messages):
     assert_sound(messages)
 
 
+@pytest.mark.usefixtures("one_validator")
 @settings(max_examples=30, phases=UNSHRUNK)
 @given(traffic)
 def test_that_holds_when_every_memory_limit_is_reached(messages):
@@ -89,6 +100,7 @@ def test_that_holds_when_every_memory_limit_is_reached(messages):
         assert_sound(messages)
 
 
+@pytest.mark.usefixtures("one_validator")
 @settings(max_examples=25, phases=UNSHRUNK)
 @given(
     st.lists(objects, min_size=1, max_size=6) | st.lists(tagged, min_size=1, max_size=6),
@@ -97,10 +109,10 @@ def test_that_holds_when_every_memory_limit_is_reached(messages):
 )
 def test_dropping_or_retyping_a_steady_field_is_rejected_by_name(messages, key, value):
     messages = [each | {key: value} for each in messages]
-    contract = assert_sound(messages)
+    choice = assert_sound(messages)
     dropped = {name: each for name, each in messages[0].items() if name != key}
     retyped = dropped | {key: 7 if value == "text" else "seven"}
     for message, code in ((dropped, "missing_field"), (retyped, "wrong_type")):
-        verdict = contract.check(message)
+        verdict = _api._check(message, choice, OPTIONS)
         assert verdict.status == "rejected"
         assert (code, pointer([key])) in [(each.code, each.path) for each in verdict.findings]
