@@ -1,12 +1,16 @@
 """Helpers for tests: real processes, and messages to feed them."""
 
+import http.client
 import json
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlencode
 
 ROOT = Path(__file__).resolve().parent.parent
+WITH_HTTP = ("--http", "127.0.0.1:0")
 WIREVET = [sys.executable, "-m", "wirevet"]
 
 
@@ -67,6 +71,24 @@ class Service:
 
     def published(self):
         return json.loads(self.sink.with_suffix(".wirevet.json").read_text())
+
+    def connection(self, tls=None):
+        """To a service that was started with --http."""
+        if tls:
+            return http.client.HTTPSConnection(self.ready["http"], timeout=30, context=tls)
+        return http.client.HTTPConnection(self.ready["http"], timeout=30)
+
+    def fetch(self, path, body=None, headers=(), tls=None):
+        with closing(self.connection(tls)) as connection:
+            connection.request("GET" if body is None else "POST", path, body, dict(headers))
+            response = connection.getresponse()
+            response.text = response.read().decode()
+        if response.headers.get_content_type() == "application/json":
+            response.json = json.loads(response.text)
+        return response
+
+    def post(self, body, headers=(), **parameters):
+        return self.fetch(f"/v1/validate?{urlencode(parameters)}", body, headers)
 
     def stop(self):
         self.process.terminate()
