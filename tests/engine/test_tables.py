@@ -12,6 +12,7 @@ from wirevet.contracts.schema import Schema
 from wirevet.engine.options import Options
 from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
+from wirevet.engine.tables.records import split_cells
 from wirevet.engine.tables.rows import Layout, RowReader
 from wirevet.studies.table import load_table, write_csv
 from wirevet_client import Client
@@ -239,3 +240,18 @@ def test_a_study_stops_at_a_bad_cell_or_row(tmp_path):
 def test_written_text_is_no_formula(tmp_path):
     write_csv(tmp_path / "t.csv", ["a", "b", "c"], [["=1+1", "-1.5", -2], ["-1+1", "@x", "x=1"]])
     assert (tmp_path / "t.csv").read_text() == "a,b,c\n'=1+1,-1.5,-2\n'-1+1,'@x,x=1\n"
+
+
+@given(st.lists(st.text('a ,;"\n'), min_size=1), st.data())
+def test_quoted_and_bare_cells_mix_in_any_order(cells, data):
+    def spelt(cell):
+        is_bare = not set(cell) & set(',"\n') and data.draw(st.booleans())
+        return cell if is_bare else '"' + cell.replace('"', '""') + '"'
+
+    assert split_cells(",".join(map(spelt, cells)), ",") == [cell.strip() for cell in cells]
+
+
+def test_booleans_show_that_it_is_a_table_as_numbers_do():
+    result = run_json("check", stdin=b"name,is_ripe\nfig,true\nplum,FALSE\n")
+    assert [each["code"] for each in result["findings"]] == ["no_contract"]
+    assert "a table of" in result["findings"][0]["message"]

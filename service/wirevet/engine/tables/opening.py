@@ -45,6 +45,10 @@ class _Line(NamedTuple):
     def has_numbers(self) -> bool:
         return any(map(is_number, self.cells))
 
+    @property
+    def has_values(self) -> bool:
+        return self.has_numbers or any(cell.lower() in ("true", "false") for cell in self.cells)
+
     def heads(self, row: "_Line") -> bool:
         fits = (self.delimiter, len(self.cells)) == (row.delimiter, len(row.cells))
         return fits and self.mostly_filled and 2 * sum(map(is_number, self.cells)) < len(self.cells)
@@ -87,7 +91,8 @@ class Opening:
     def settle(self, *, expected: bool = False) -> Table | None:
         """With no more lines to come, what has the shape of a table is taken for one.
 
-        Unless a table is `expected`, it must hold a number, or prose with commas would be one.
+        Unless a table is `expected`, its rows must hold a number or a boolean, or prose with
+        commas would be one.
         """
         shapes = Counter((e.delimiter, len(e.cells)) for e in self._lines if e.mostly_filled)
         wide = [shape for shape, _ in shapes.most_common() if shape[1] > 1]
@@ -96,7 +101,7 @@ class Opening:
         first, *rows = [
             e for e in self._lines if (e.delimiter, len(e.cells)) == wide[0] and e.mostly_filled
         ]
-        if not expected and not (rows and all(row.has_numbers for row in rows)):
+        if not expected and not (rows and all(row.has_values for row in rows)):
             return self._header_alone(first) if not rows else None
         if not first.heads(first):
             widths = either(sorted({str(len(each)) for each in self._layouts()}))

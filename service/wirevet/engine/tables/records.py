@@ -23,6 +23,7 @@ class LineEnds:
                 return b""
             data = data.removeprefix(b"\n")
         self._after_return = data.endswith(b"\r")
+        data = data.replace(b"\r\n", b"\n")  # far faster than the pattern
         return _LINE_END.sub(b"\n", data) if b"\r" in data else data
 
 
@@ -47,14 +48,26 @@ def split_cells(text: str, delimiter: str) -> list[str] | None:
     """
     if '"' not in text:
         return [cell.strip() for cell in text.split(delimiter)]
-    cells, position, match_at = [], 0, _cell(delimiter).match
-    while match := match_at(text, position):
+    cells: list[str] = []
+    position, match_at = 0, _cell(delimiter).match
+    while True:
+        # The cells before the next quote are split at once, which is far faster.
+        quote = text.find('"', position)
+        stop = len(text) if quote < 0 else text.rfind(delimiter, position, quote)
+        if stop >= 0:
+            if "\n" in (plain := text[position:stop]):
+                return None
+            cells += map(str.strip, plain.split(delimiter))
+            if quote < 0:
+                return cells
+            position = stop + 1
+        if not (match := match_at(text, position)):
+            return None
         quoted, bare, end = match.groups()
         cells.append((bare if quoted is None else quoted.replace('""', '"')).strip())
         if not end:
             return cells
         position = match.end()
-    return None
 
 
 class RowSplitter:

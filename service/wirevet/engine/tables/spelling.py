@@ -14,6 +14,7 @@ BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
 )
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 _NUMBER = re.compile(
     r"(?P<sign>[-+\N{MINUS SIGN}]?)"
     r"(?P<whole>[1-9][0-9]{0,2}(?P<group>[ ,.'\xa0\u202f\u2019])[0-9]{3}(?:(?P=group)[0-9]{3})*+"
@@ -45,6 +46,8 @@ class Spelling:
         """None when it is no number. `whole` says that the column holds integers."""
         if _INTEGER.fullmatch(cell):
             return int(cell)
+        if self.decimal_mark == "." and _DECIMAL.fullmatch(cell):
+            return float(cell)
         match = _NUMBER.fullmatch(cell)
         if not match or not (match["whole"] or match["fraction"]):
             return None
