@@ -131,3 +131,10 @@ def test_a_spell_of_trouble_counts_once_and_so_does_its_end(trouble, label):
     counts = sensed(trouble, trouble)
     assert (counts[label], counts["recovery"]) == (1, 1)
     assert counts["confidence_loss"] + counts["frontier_collapse"] == 1
+
+
+def test_the_id_must_spell_the_seed():
+    trace, _ = trial_with("scan")
+    result = check([row | {"seed": row["seed"] + 1} for row in trace])
+    assert {each.status for each in result.verdicts} == {"rejected"}
+    assert result.verdicts[0].findings[0].code == "mines_identity"

@@ -31,6 +31,7 @@ def test_either_vocabulary_is_detected_and_clean(spell):
 @pytest.mark.parametrize(
     "column",
     [
+        "seed",
         *("turns", "controller_turns", "reveal_count", "flag_count", "scan_count", "scan_budget"),
         *("opening_safe_count", "raw_safe_tiles", "safe_tiles_after_opening"),
         *("budget_adjusted_safe_tiles", "width", "height", "mine_count"),

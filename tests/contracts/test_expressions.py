@@ -76,6 +76,8 @@ def rule(when, code="hit", message="m", more=""):
         ("coalesce(gone, zero, 1) == 0 and lower(word) == 'hello' and len(deep) == 2", True),
         (r"extract(word, 'H(\w)') == 'e' and matches(word, r'\bHel')", True),
         ("join(['a', 1, word], '-') == 'a-Hello'", True),
+        ("join([text(11.0), text(0.5), text(yes), text(word)], ' ') == '11 0.5 true Hello'", True),
+        ("text(18446744073709551615) == '18446744073709551615' and text(gone) == null", True),
         ("is_number(half) and is_text(word) and is_list(xs) and is_object(deep)", True),
         ("is_number(yes)", False),
         ("all(x > 0 for x in xs) and any(any(c == 9 for c in r.cells) for r in rows)", True),

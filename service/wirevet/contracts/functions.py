@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
-from wirevet.contracts.text import describe
+from wirevet.contracts.text import describe, shortest
 from wirevet_client._verdicts import Finding
 
 Kind = Literal["number", "bool", "text", "null", "any"]
@@ -105,7 +105,10 @@ def affordable(value: Any, elements: list[Any]) -> Any:
 
 
 def found(findings: Iterable[Finding], codes: tuple[str, ...]) -> bool:
-    return any(finding.code in codes for finding in findings)
+    for finding in findings:  # noqa: SIM110 - a generator would cost more than the search
+        if finding.code in codes:
+            return True
+    return False
 
 
 def _length(value: Any) -> int:
@@ -138,6 +141,14 @@ def _join(values: Any, separator: str) -> str | None:
     return separator.join(each for each in items(values) if type(each) is str) or None
 
 
+def _text(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    if type(value) is list or type(value) is dict:
+        raise TypeError(f"{describe(value)} cannot be written as text")
+    return shortest(value) if type(value) is float else str(value).lower()
+
+
 class Function(NamedTuple):
     call: Callable[..., Any]
     takes: tuple[Kind | Literal["pattern"], ...]
@@ -155,6 +166,7 @@ FUNCTIONS = {
     "max": Function(max, ("number", "number"), "number", repeats_last=True),
     "len": Function(_length, ("any",), "number"),
     "coalesce": Function(_coalesce, ("any", "any"), "any", repeats_last=True),
+    "text": Function(_text, ("any",), "any"),
     "lower": Function(str.lower, ("text",), "text", scans=True),
     "starts_with": Function(_starts_with, ("any", "text"), "bool", repeats_last=True),
     "matches": Function(_matches, ("any", "pattern"), "bool", scans=True),
@@ -172,7 +184,8 @@ def runtime() -> dict[str, Any]:
     checks = (as_number, as_sample, as_text, as_bool, affordable)
     helpers = (*checks, get, at, ratio, order, equal, contains, items, found)
     return {
-        "__builtins__": {"any": any, "all": all, "bool": bool},
+        "__builtins__": {"any": any, "all": all, "bool": bool, "type": type, "dict": dict},
+        "NUMBERS": (int, float),
         "Skip": Skip,
         "FAILURES": FAILURES,
         **{helper.__name__: helper for helper in helpers},
