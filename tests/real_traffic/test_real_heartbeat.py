@@ -103,11 +103,14 @@ def test_concatenated_runs_are_found_and_give_the_true_anova(data, expected):
 @pytest.mark.parametrize(
     ("file", "response", "options"),
     [
-        # Every run executes the same number of words, so the quotient has the same F.
-        ("runs/factorial_results.csv", "ns_per_word", f"--by {FLAGS} --value workload_ns_q48"),
+        (
+            "runs/factorial_results.csv",
+            "ns_per_word",
+            f"--by {FLAGS} --value workload_ns_q48 --per words_exec",
+        ),
         ("runs/factorial_results.csv", "cache_hit_pct", f"--by {FLAGS}"),
         ("runs/legacy_90_runs.csv", "total_runtime_ms", ""),
-        ("runs/l8_validation_results.csv", "runtime_ns", "--by strategy --require doe_csv"),
+        ("runs/l8_validation_results.csv", "runtime_ns", "--by strategy"),
         ("derived/window_per_run.csv", "tick_interval_cv", ""),
         ("derived/window_per_run.csv", "tick_outlier_ratio", ""),
         ("derived/window_per_run.csv", "load_interval_correlation", ""),

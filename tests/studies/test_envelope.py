@@ -8,6 +8,7 @@ import pytest
 import wirevet
 from mines_support import Cell, Trial, write_outcomes
 from support import run
+from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.errors import WirevetError
 from wirevet.reports.styling import Painter
 from wirevet.studies.envelope import records, report
@@ -38,9 +39,9 @@ def cell(name, deltas, mode="sundog_lean", random_score=10, own=lambda seed: {},
     return rows
 
 
-def envelope_of(rows, plan=MINES):
+def envelope_of(rows, plan=MINES, catalog=None):
     write_outcomes(Path("trials.csv"), rows)
-    return study(load_table("trials.csv"), plan)
+    return study(load_table("trials.csv", catalog), plan)
 
 
 def graded(*arguments, **options):
@@ -313,7 +314,16 @@ def test_the_command_writes_its_files_and_keeps_text_as_text():
 
 def test_the_shown_plan_is_the_default_and_no_envelope_exits_0():
     Path("plan.toml").write_text(run("study", "envelope", "--show-plan").out)
-    expected = records.as_json(envelope_of(cell("bad", LOSS)))
+    expected = records.as_json(envelope_of(cell("bad", LOSS), catalog=Catalog()))
     done = run("study", "envelope", "trials.csv", "--plan", "plan.toml", "--format", "json")
     assert (done.returncode, json.loads(done.out)) == (0, expected)
     assert expected["verdict"] == "NO_ENVELOPE"
+
+
+def test_rows_that_check_rejects_get_a_warning():
+    modes = ("naive_pressure", "random_reveal", "sundog_lean")
+    rows = [Trial(Cell(), mode, seed).outcome() for mode in modes for seed in range(2)]
+    assert "Warning" not in shown(envelope_of([*rows, rows[0]], catalog=Catalog()))
+    rows[-1]["uses_privileged"] = True
+    output = shown(envelope_of(rows, catalog=Catalog()))
+    assert "rejects 1 of the 6 rows used; at line 7, uses_privileged is true" in output

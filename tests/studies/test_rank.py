@@ -10,6 +10,7 @@ from scipy import stats
 from support import run
 from wirevet import WirevetError
 from wirevet.cli.study.rank import command
+from wirevet.contracts.catalog import Catalog
 from wirevet.studies.rank.plots import NAMES
 
 PLAIN = ("--by", "g", "--value", "x")
@@ -168,7 +169,7 @@ def test_a_broken_side_column_is_noted_and_the_wrong_direction_too():
     text = "configuration,tick_interval_cv,settling_time_ticks\na,0.1,never\n"
     output = shown(text, "--value", "tick_interval_cv")
     assert "settling_time_ticks is not shown: runs.csv:2" in output
-    assert "rejects 1 of the 1 rows; in the first, settling_time_ticks must be" in output
+    assert "rejects 1 of the 1 rows used; at line 2, settling_time_ticks must be" in output
     assert "add --lowest" in output
 
 
@@ -194,3 +195,51 @@ def test_the_command_reads_stdin_and_exits_2_without_a_ranking():
     assert (done.returncode, done.err) == (0, "")
     assert "jitter, convergence and coupling" in done.out
     assert run("study", "rank", "-").returncode == 2
+
+
+def test_failed_runs_are_left_out_whatever_is_ranked():
+    text = "run_id,replicate,g,x,doe_csv\n1,1,a,9,'1'\n2,2,a,1,\n3,3,a,2,NaN\n4,1,b,5,'1'\n"
+    result = ranked(text, *PLAIN, "--lowest")
+    assert (result["best"], result["notes"]) == ("b", [])
+    assert [each["lines"] for each in result["dropped"]] == [[3, 4]]
+
+
+@pytest.mark.parametrize(("figure", "warns"), [(1, True), (50, False)])
+def test_incomplete_rows_with_outlying_values_get_a_warning(figure, warns):
+    text = f"g,x,log\na,52,ok\na,{figure},\nb,49,ok\nb,51,ok\n"
+    notes = ranked(text, *PLAIN)["notes"]
+    assert ["line 3" in note and '--require "log"' in note for note in notes] == [True] * warns
+    assert ranked(text, *PLAIN, "--require", "log")["notes"] == []
+
+
+def test_repeated_runs_and_lookalike_groups_get_a_warning():
+    text = "configuration,run_number,overall_stability_score\nlean,1,80\nlean,1,80\nLean,2,70\n"
+    repeated, alike = ranked(text)["notes"]
+    assert "run number of 1 row, first at line 3" in repeated
+    assert '"lean" or "Lean"' in alike
+
+
+def test_per_divides_each_row():
+    result = ranked("g,x,n\na,10,5\na,12,3\nb,9,1\nb,1,0\nb,1,NA\n", *PLAIN, "--per", "N")
+    assert result["value"] == "x per n"
+    assert [(each["name"], each["mean"]) for each in result["groups"]] == [("b", 9), ("a", 3)]
+    assert result["dropped"] == [{"reason": "n is missing or 0", "lines": [5, 6]}]
+
+
+def test_true_and_false_rank_as_a_rate():
+    result = ranked(table(a=["TRUE", "FALSE"], b=["true", "NA"]), *PLAIN)
+    assert [each["mean"] for each in result["groups"]] == [1, 0.5]
+
+
+def test_a_known_layout_needs_no_header():
+    [names] = Catalog()["telemetry.heartbeat-run"].definition.data["table"]["layouts"]
+    row = dict.fromkeys(names, "1") | {
+        "timestamp": "12:00",
+        "build_status": "OK",
+        "run_status": "OK",
+    }
+    text = "".join(
+        ",".join((row | {"configuration": name, "overall_stability_score": score}).values()) + "\n"
+        for name, score in (("01", "70"), ("10", "80"))
+    )
+    assert ranked(text)["groups"] == ranked(",".join(names) + "\n" + text)["groups"] != []

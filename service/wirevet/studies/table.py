@@ -13,8 +13,9 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from wirevet.contracts.catalog import Choice
+from wirevet.contracts.catalog import Catalog, Choice
 from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.text import did_you_mean, either, printable, quote, spreadsheet_safe
 from wirevet.engine.options import Options
 from wirevet.engine.reading import Reader
@@ -39,6 +40,9 @@ class Table:
     lines: list[int]
     rows: list[list[str]]
     delimiter: str
+    contract: CompiledContract | None
+    """The one that recognised it."""
+    data: bytes
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its case, spaces and punctuation."""
@@ -73,6 +77,12 @@ class Table:
     def booleans(self, name: str) -> list[bool | None]:
         return self._values(name, lambda cell: BOOLEANS.get(cell.lower()), "true or false")
 
+    def measures(self, name: str) -> list[float | None]:
+        """In a column of true and false, true counts as 1, so that a mean is a rate."""
+        if next(filter(None, self.text(name)), "").lower() in ("true", "false"):
+            return [None if each is None else float(each) for each in self.booleans(name)]
+        return self.numbers(name)
+
     def _cells(self, name: str) -> list[str]:
         column = self.column(name)
         index, *twins = [i for i, each in enumerate(self.names) if each == column]
@@ -95,12 +105,19 @@ class Table:
         return values
 
 
-def load_table(path: str | Path) -> Table:
-    """`-` is stdin. A malformed row is an error: leaving it out would change the verdict."""
+def is_blank(cell: str) -> bool:
+    return cell in MISSING or cell.lower() == "nan"
+
+
+def load_table(path: str | Path, catalog: Catalog | None = None) -> Table:
+    """`-` is stdin. A malformed row is an error: leaving it out would change the verdict.
+
+    A contract of the catalog may recognise the table, and supply a header that it lacks.
+    """
     label, data = printable(str(path)), _read(path)
     if data.lstrip().startswith((b"{", b"[{", b"[\n")):
         raise WirevetError(f"{label} is JSON, not a CSV or TSV table")
-    reader = Reader(Choice(None), Options(), expect_table=True)
+    reader = Reader(catalog.choose(None) if catalog else Choice(None), Options(), expect_table=True)
     frames = reader.feed(data) + reader.finish()
     if reader.table is None:
         raise WirevetError(f"{label} is {reader.not_data or 'empty'}")
@@ -114,7 +131,9 @@ def load_table(path: str | Path) -> Table:
             rows.append(cells)
     if not rows:
         raise WirevetError(f"{label} has a header and no rows")
-    return Table(label, list(layout.header), lines, rows, layout.delimiter)
+    return Table(
+        label, list(layout.header), lines, rows, layout.delimiter, reader.table.contract, data
+    )
 
 
 def _read(path: str | Path) -> bytes:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.study.extra import require_studies_extra
 from wirevet.contracts.text import printable
@@ -44,7 +45,10 @@ def _show_plan(context: click.Context, _: click.Parameter, wanted: bool) -> None
     help="Print the default plan, to start your own from, and exit.",
 )
 @options.output_format(["text", "json"])
-def command(file: str, out: Path | None, plan: Path | None, format: str) -> None:
+@options.config
+def command(
+    file: str, out: Path | None, plan: Path | None, format: str, settings: Settings
+) -> None:
     """Find where a mode beats its baseline on matched seeds.
 
     FILE is a table with a row for each trial. Exits 0 whenever it reached a verdict, whether
@@ -55,7 +59,7 @@ def command(file: str, out: Path | None, plan: Path | None, format: str) -> None
     from wirevet.studies.table import load_table
 
     chosen = read_plan(plan or MINES_PLAN)
-    envelope = verdict.study(load_table(file), chosen)
+    envelope = verdict.study(load_table(file, settings.catalog(())), chosen)
     if out:
         from wirevet.studies.envelope.cell_map import draw_map
 

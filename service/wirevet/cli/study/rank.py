@@ -24,6 +24,7 @@ from wirevet.reports.json_formats import to_json
     metavar="COL",
     help="The column to rank.  [default: overall_stability_score, or else wirevet's own score]",
 )
+@click.option("--per", metavar="COL", help="Divide each row's value by this column.")
 @click.option("--lowest", is_flag=True, help="The lowest mean is the best.")
 @click.option(
     "--require",
@@ -47,6 +48,7 @@ def command(
     file: str,
     by: tuple[str, ...],
     value: str | None,
+    per: str | None,
     lowest: bool,
     require: tuple[str, ...],
     out: Path | None,
@@ -58,6 +60,8 @@ def command(
     FILE is any CSV or TSV table with a row for each run, or - for stdin. The defaults suit a
     heartbeat run file. Exits 0 with a ranking, separated or not, and 2 without one.
     """
+    if per is not None and value is None:
+        raise click.UsageError("--per needs --value, the column to divide")
     require_studies_extra()
     from wirevet.studies.rank import heartbeat
     from wirevet.studies.rank.experiment import read_experiment
@@ -66,8 +70,9 @@ def command(
     from wirevet.studies.rank.wording import as_text
     from wirevet.studies.table import load_table
 
-    contract = settings.catalog(())[heartbeat.CONTRACT]
-    ranking = rank(read_experiment(load_table(file), by, value, require, contract), lowest=lowest)
+    catalog = settings.catalog(())
+    table, contract = load_table(file, catalog), catalog[heartbeat.CONTRACT]
+    ranking = rank(read_experiment(table, by, value, require, contract, per), lowest=lowest)
     written = []
     if out:
         from wirevet.studies.rank.files import write_files

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.text import either, quote
+from wirevet.studies import checking
 from wirevet.studies.envelope.grading import Row, grade
 from wirevet.studies.envelope.inference import holm, paired_p
 from wirevet.studies.envelope.plan import Plan
@@ -86,6 +87,12 @@ class Envelope:
                 if seeds := own ^ self.trials.of(cell_id, baseline).keys():
                     found.append(Unpaired(cell_id, mode, baseline, sorted(seeds)))
         return found
+
+    @cached_property
+    def rejections(self) -> list[str]:
+        table = self.trials.table
+        used = set(table.lines) - {each.line for each in self.trials.duplicates}
+        return checking.rejections(checking.verdicts(table), used)
 
     def _citable(self, figure: str) -> list[Row]:
         return [row for row in self.rows if row[figure] and not row.uncitable]

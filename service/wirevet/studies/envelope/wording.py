@@ -52,6 +52,7 @@ def conclusion(envelope: Envelope) -> str:
 
 
 def notes(envelope: Envelope) -> Iterator[str]:
+    yield from envelope.rejections
     yield _comparisons(envelope)
     if few := [row for row in envelope.candidates if len(row.deltas) < _FEW_PAIRS]:
         yield (

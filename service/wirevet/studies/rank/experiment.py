@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.text import either, quote
-from wirevet.studies.rank import heartbeat
+from wirevet.studies import checking
+from wirevet.studies.rank import doubts, heartbeat
 from wirevet.studies.rank.heartbeat import METRICS, SCORE, SCORE_PARTS, Metric
-from wirevet.studies.table import Table
+from wirevet.studies.table import Table, is_blank
 
 _LARGEST_VALUE = 1e150  # its square is still a float
 
@@ -43,13 +44,17 @@ def read_experiment(
     value: str | None,
     required: Sequence[str],
     contract: CompiledContract,
+    per: str | None = None,
 ) -> Experiment:
     """Without `by` and `value`, the table is taken for a heartbeat run file."""
     experiment = Experiment(table.label, _group_columns(table, by), "", len(table.lines))
     names = _group_names(table, experiment.by)
     metrics = _metrics(table, experiment.notes)
     ranked = _choose_value(table, value, metrics, experiment)
+    checked = checking.verdicts(table)
+    failed = {v.line: x.message for v in checked for x in v.findings if x.code == "run_failed"}
     faults = [_unmet(table, each) for each in (*required, *experiment.by)]
+    faults.append([failed.get(line) for line in table.lines])
 
     columns: dict[str, list[Any]] = {each.column: table.numbers(each.column) for each in ranked}
     verdicts = []
@@ -62,9 +67,18 @@ def read_experiment(
         faults += [_missing(each.column, metrics[each]) for each in ranked]
         values = metrics[SCORE] = [each.values.get(heartbeat.OWN_SCORE) for each in verdicts]
     else:
-        values = table.numbers(experiment.value)
+        values = table.measures(experiment.value)
     faults.append(_missing(experiment.value, values))
+    if per is not None:
+        per = table.column(per)
+        divisors = table.numbers(per)
+        faults.append([None if each else f"{per} is missing or 0" for each in divisors])
+        values = [
+            x / y if x is not None and y else None for x, y in zip(values, divisors, strict=True)
+        ]
+        experiment.value, experiment.value_metric = f"{experiment.value} per {per}", None
 
+    used = {}
     for row, (line, name, number) in enumerate(zip(table.lines, names, values, strict=True)):
         if reason := next(filter(None, (each[row] for each in faults)), None):
             experiment.dropped.setdefault(reason, []).append(line)
@@ -73,12 +87,18 @@ def read_experiment(
                 raise WirevetError(f"{table.label}:{line}: {number:g} is too large to compute with")
             known = {m: x * m.scale for m in metrics if (x := metrics[m][row]) is not None}
             experiment.groups.setdefault(name, []).append(Run(number, known))
+            used[line] = number
     if not experiment.groups:
         reason = max(experiment.dropped, key=lambda each: len(experiment.dropped[each]))
         raise WirevetError(f"{table.label} has no row left to rank: {reason}")
     if lost := sorted(set(filter(None, names)) - experiment.groups.keys()):
         experiment.notes.append(f"No row is left of {either([quote(each) for each in lost])}.")
-    experiment.notes += heartbeat.doubts(contract, table)
+    experiment.notes += [
+        *checking.rejections(checked, used),
+        *doubts.repeated_runs(checked, used),
+        *doubts.incomplete_rows(table, used, experiment.value),
+        *doubts.lookalike_groups(experiment.groups),
+    ]
     experiment.targets = heartbeat.targets(contract)
     return experiment
 
@@ -158,7 +178,7 @@ def _unmet(table: Table, requirement: str) -> list[str | None]:
         return [None if cell == wanted else reason for cell in table.text(column)]
     column = table.column(requirement)
     cells = table.text(column)
-    return _missing(column, [None if cell in ("NaN", "nan") else cell for cell in cells])
+    return _missing(column, [None if is_blank(cell or "") else cell for cell in cells])
 
 
 def _missing(column: str, cells: Sequence[object]) -> list[str | None]:

@@ -1,18 +1,10 @@
 """What a ranking knows about heartbeat run files. Targets and the score come from the contract."""
 
-import csv
-import io
 from typing import Any, NamedTuple
 
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.compiler import compile_detection
 from wirevet.contracts.model import CompiledContract
-from wirevet.engine.detection import holds
 from wirevet.engine.judge import Judge
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
-from wirevet.engine.stream import StreamCheck
-from wirevet.studies.table import Table
 from wirevet_client._verdicts import Verdict
 
 CONTRACT = "telemetry.heartbeat-run"
@@ -73,25 +65,6 @@ def judge_runs(contract: CompiledContract, columns: dict[str, list[Any]]) -> lis
     )
     judge = Judge(contract, Options(all_verdicts=True), in_stream=False)
     return judge.verdicts(((0, b"", run, ()) for run in runs), 0.0)
-
-
-def doubts(contract: CompiledContract, table: Table) -> list[str]:
-    """A run file may be broken in columns that are not ranked, as when they have shifted."""
-    header = dict.fromkeys("_".join(name.lower().split()) for name in table.names)
-    detect = compile_detection(contract.definition, "detect")
-    if GROUP_COLUMN not in header or not holds(detect, header):
-        return []
-    text = io.StringIO()
-    csv.writer(text, delimiter=table.delimiter).writerows([table.names, *table.rows])
-    check = StreamCheck(Choice(contract), Options(values=False))
-    verdicts = check.feed(text.getvalue().encode(), 0.0) + check.finish(Ending(), 0.0)[0]
-    rejected = [each for each in verdicts if each.status == "rejected"]
-    if not rejected:
-        return []
-    return [
-        f"Warning: {CONTRACT} rejects {len(rejected):,} of the {len(table.rows):,} rows; "
-        f"in the first, {rejected[0].findings[0].message}."
-    ]
 
 
 def targets(contract: CompiledContract) -> dict[Metric, float]:

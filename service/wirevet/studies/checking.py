@@ -1,0 +1,31 @@
+"""What `check` finds in a table that is being studied."""
+
+from collections.abc import Collection
+
+from wirevet.contracts.catalog import Choice
+from wirevet.engine.options import Options
+from wirevet.engine.run import Ending
+from wirevet.engine.stream import StreamCheck
+from wirevet.studies.table import Table
+from wirevet_client._verdicts import Verdict
+
+
+def verdicts(table: Table) -> list[Verdict]:
+    """Those with findings; none if no contract recognises the table."""
+    if table.contract is None:
+        return []
+    check = StreamCheck(Choice(table.contract), Options(values=False))
+    return check.feed(table.data, 0.0) + check.finish(Ending(), 0.0)[0]
+
+
+def rejections(found: list[Verdict], used: Collection[int]) -> list[str]:
+    """A warning, if any of the lines that a study used is rejected."""
+    rejected = [each for each in found if each.status == "rejected" and each.line in used]
+    if not rejected:
+        return []
+    first = rejected[0]
+    cause = next((x for x in first.findings if x.severity == "error"), first.findings[0])
+    return [
+        f"Warning: {first.contract} rejects {len(rejected):,} of the {len(used):,} rows used; "
+        f"at line {first.line}, {cause.message}. `wirevet check` lists them."
+    ]
