@@ -84,6 +84,7 @@ def test_the_spellings_of_a_numeric_condition(project):
         "`\\|value\\| \u2265 0.3`": "abs(queue_load) >= 0.3",
         "|load| < 0.2": "abs(queue_load) < 0.2",
         "`< 0.05` (5%)": "queue_load < 0.05",
+        "`-0.5 to -0.1`": "-0.5 <= queue_load <= -0.1",
         "`70-90%`": "0.7 <= queue_load <= 0.9",
         "`load < 0.1` OR `load > 0.8`": "queue_load < 0.1 or queue_load > 0.8",
         "`abs(load) > 0.1` and `< 0.4`": "abs(queue_load) > 0.1 and abs(queue_load) < 0.4",
@@ -340,3 +341,37 @@ def test_the_command_lists_what_it_left_out(project):
     assert done.returncode == 0
     assert "Warning, Rising \\x1b[2J\n      not read" in done.out
     assert "README.md, which is not a TELE record" in done.err
+
+
+def test_times_are_scaled_to_the_unit_of_the_field(project):
+    rows = [("Warning", "`500ms - 2s`"), ("Unhealthy", "`> 2.5 s`")]
+    project.load(page(rows, Units="milliseconds", Range="`[0, inf)`"))
+    found = [project.codes({"queue_load": x}) for x in (499, 500, 2001, 2501)]
+    assert found == [[], ["queue_load_warning"], [], ["queue_load_unhealthy"]]
+
+
+def test_an_overridden_bound_moves_both_rows_that_meet_at_it(project, tmp_path):
+    project.load(page())
+    settings = tmp_path / "settings.toml"
+    settings.write_text("[override.tele]\nthresholds.queue_load_warning_above = 0.8\n")
+    log = project.log({"queue_load": 0.7}, {"queue_load": 0.85})
+    done = run("check", "--config", settings, "--contracts", project.out, "--format", "jsonl", log)
+    verdicts = map(json.loads, done.out.splitlines())
+    assert [each["values"]["queue_load_level"] for each in verdicts] == ["healthy", "warning"]
+
+
+def test_a_finding_points_to_the_place_that_gave_the_value(project):
+    places = ["STEP:data.new", "STEP:data.old", "STEP/last:data.last", "metrics.load"]
+    project.load(page(), arguments=[f"--map=TELE-7={each}" for each in places])
+    anywhere = {"metrics": {"load": 0.6}}
+    expected = [
+        ({"queue_load": 0.6} | anywhere, "/queue_load"),
+        (anywhere, "/metrics/load"),
+        (event("OTHER") | anywhere, "/metrics/load"),
+        (event(new=0.6, old=0.6), "/data/new"),
+        (event(old=0.6, last=0.6), "/data/old"),
+        (event(kind="last", last=0.6), "/data/last"),
+        (event(kind="last", last=0.6, new=0.6), "/data/new"),
+    ]
+    verdicts = project.check(*(message for message, _ in expected)).verdicts
+    assert [[x.path for x in each.findings] for each in verdicts] == [[x] for _, x in expected]

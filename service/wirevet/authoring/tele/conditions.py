@@ -16,7 +16,8 @@ from typing import Any
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.spelling import SAME_SUBJECT, Unreadable
 
-_UNITS = ("percent", "seconds")
+_UNITS = ("percent", "seconds", "milliseconds")
+_TIME_UNITS = {"seconds": (r"s\b|sec", 0), "milliseconds": (r"ms\b|millisec", -3)}
 _SCALARS = {"number": float, "integer": float, "series": float, "boolean": bool, "string": str}
 
 
@@ -111,9 +112,12 @@ def _call(function: str, argument: ast.expr) -> ast.expr:
 
 def _scaled(number: float, unit: str, field: Field | None) -> float:
     units = field.units.lower() if field else ""
-    if unit == "seconds":
-        if field is None or re.match(r"s\b|sec", units):
-            return number
+    if unit in _TIME_UNITS:
+        for spelling, power in _TIME_UNITS.values():
+            # A field that only a condition names is taken to be in seconds.
+            if re.match(spelling, units if field else "s"):
+                shift = _TIME_UNITS[unit][1] - power
+                return float(Decimal(repr(number)).scaleb(shift)) if shift else number
     elif field and field.range.high == 1:
         return float(Decimal(repr(number)).scaleb(-2))
     elif re.match(r"percent|%", units) and not re.search(r"\b0(\.0)? ?(-|to) ?1(\.0)?\b", units):

@@ -1,5 +1,6 @@
 """The imported contract.toml: a head, then for each record its values, rules and indicators."""
 
+import ast
 import re
 import textwrap
 from collections.abc import Iterator
@@ -7,12 +8,13 @@ from typing import Any
 
 from wirevet.authoring.infer.toml_text import comment, setting
 from wirevet.authoring.tele import expressions
+from wirevet.authoring.tele.conditions import tests_in
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.gauges import Gauge, Rank, Reading
 from wirevet.authoring.tele.places import Place, Places, reach
 from wirevet.authoring.tele.records import Record
 from wirevet.authoring.tele.review import Remark
-from wirevet.contracts.text import excerpt, quote
+from wirevet.contracts.text import excerpt, pointer, quote
 from wirevet.reports.styling import plural
 
 SCHEMA_FILE = "v1.schema.json"
@@ -20,7 +22,7 @@ SCHEMA_FILE = "v1.schema.json"
 _SEVERITIES = {Rank.CRITICAL: "error", Rank.WARNING: "warning", Rank.NOTE: "info"}
 
 
-def head(name: str, records: list[Record], places: Places) -> Iterator[str]:
+def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) -> Iterator[str]:
     everywhere = [place for each in places.values() for place in each]
     guards = list(dict.fromkeys(place.guard for place in everywhere if place.event))
     paths = [f"{reach(place.path[:1])} != null" for place in everywhere if not place.event]
@@ -50,7 +52,9 @@ def head(name: str, records: list[Record], places: Places) -> Iterator[str]:
     yield _table(
         "[define]", is_event="is_text(root.event_type) and 'data' in root", is_judged=select
     )
-    yield _table("[thresholds]", flat_fields=keys, telling_fields=list(dict.fromkeys(telling)))
+    limits = {name: limit.number for gauge in gauges for limit, name in gauge.limits.items()}
+    fields = {"flat_fields": keys, "telling_fields": list(dict.fromkeys(telling))}
+    yield _table("[thresholds]", **limits, **fields)
 
 
 def section(gauges: list[Gauge], remarks: list[Remark], places: Places) -> Iterator[str]:
@@ -97,31 +101,35 @@ def _field(record: Record, field: Field, places: list[Place]) -> Iterator[str]:
         description=excerpt(about),
     )
     if field.may_be_nan:
-        yield _table(
-            "[[rule]]",
+        yield from _rules(
+            field,
+            places,
             code="wrong_type",
             severity="error",
             rejects=True,
-            path=_path(field, places),
             when=f"{field.name} != null and not is_number({field.name})",
             message=f"{field.key} must be a number, NaN or null",
         )
     if within := expressions.within_range(field):
         shown = expressions.measure(field)
         promise = within.replace(field.name, field.key, 1)
-        yield _table(
-            "[[rule]]",
+        yield from _rules(
+            field,
+            places,
             code="invalid_enum" if field.range.choices else "out_of_range",
             severity="warning",
-            path=_path(field, places),
             when=f"{expressions.has_value(field)} and not ({within})",
             message=f"{field.key} is {{{shown}:json}}, but {record.id} promises {_text(promise)}",
         )
 
 
-def _path(field: Field | None, places: list[Place]) -> str:
-    """A rule has one path, and a mapped field has several."""
-    return f"/{field.key}" if field and not places else ""
+def _rules(
+    field: Field | None, places: list[Place], *, when: str, message: str, **settings: Any
+) -> Iterator[str]:
+    """A rule has one path, so a mapped field gets a rule for each of its places."""
+    for path, test in (expressions.origins(field, places) if field else {(): ""}).items():
+        there = expressions.tidy(f"({when}) and ({test})") if test else when
+        yield _table("[[rule]]", **settings, path=pointer(path), when=there, message=message)
 
 
 def _rule(gauge: Gauge, reading: Reading, when: str, places: Places) -> Iterator[str]:
@@ -132,11 +140,15 @@ def _rule(gauge: Gauge, reading: Reading, when: str, places: Places) -> Iterator
     if reading.marks_no_value:
         shown = f"{fields[0].key} has no value"
     meaning = f": {reading.row.meaning}" if reading.row.meaning else ""
-    yield _table(
-        "[[rule]]",
+    field = gauge.subject or (fields[0] if len(fields) == 1 else None)
+    assert reading.test
+    if field and places[field] and any(isinstance(x, ast.Call) for x in tests_in(reading.test)):
+        field = None  # a place is known by its value, and this row holds without one
+    yield from _rules(
+        field,
+        places[field] if field else [],
         code=f"{gauge.name}_{reading.label}",
         severity=_SEVERITIES[reading.rank],
-        path=_path(gauge.subject, places[gauge.subject] if gauge.subject else []),
         when=when,
         message=shown + _text(f" ({gauge.record.id} {reading.row.level}){meaning}"),
     )

@@ -8,21 +8,45 @@ from collections import defaultdict
 from wirevet.authoring.tele.conditions import names_in, spell_with, tests_in
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.gauges import Gauge, Reading
+from wirevet.authoring.tele.limits import with_names
 from wirevet.authoring.tele.places import Place, Places, reach
+
+
+def _scopes(places: list[Place]) -> dict[Place, list[tuple[str, ...]]]:
+    """For each kind of message, as a place without a path, the paths to try in it."""
+    scopes = {}
+    # Where a kind is named, that branch must come before the one for its whole event type.
+    for scope in sorted(places, key=lambda place: (not place.kind, not place.event)):
+        covering = (x.path for x in places if x.covers(scope._replace(path=x.path)))
+        scopes[scope._replace(path=())] = list(dict.fromkeys(covering))
+    return scopes
 
 
 def source(field: Field, places: list[Place]) -> str:
     """Where a message holds the field. Of several places, the first with a value counts."""
-    paths: dict[str, list[str]] = defaultdict(list)
-    # Where a kind is named, that branch must come before the one for its whole event type.
-    for scope in sorted(places, key=lambda place: (not place.kind, not place.event)):
-        if scope.guard not in paths:
-            covering = (x for x in places if x.covers(scope._replace(path=x.path)))
-            paths[scope.guard] = [reach(each.path) for each in covering]
+    paths = {scope.guard: list(map(reach, each)) for scope, each in _scopes(places).items()}
     anywhere = paths.pop("", [])
     branches = [f"{_first([reach([field.key]), *anywhere])} if not is_event"]
     branches += [f"{_first(each)} if {guard}" for guard, each in paths.items()]
     return ("\nelse " if paths else " else ").join([*branches, _first(anywhere)])
+
+
+def origins(field: Field, places: list[Place]) -> dict[tuple[str, ...], str]:
+    """For each path that the field's value can come from, the test that it did."""
+    if not places:
+        return {(field.key,): ""}
+    scopes = _scopes(places)
+    branches = [(["not is_event"], [(field.key,), *scopes.get(Place(()), [])])]
+    for scope, paths in scopes.items():
+        narrower = [f"not ({x.guard})" for x in scopes if x != scope and scope.covers(x)]
+        branches.append((["is_event", scope.guard, *narrower], paths))
+    tests = defaultdict(list)
+    for guards, paths in branches:
+        for index, path in enumerate(paths):
+            empty = [f"{reach(each)} == null" for each in paths[:index]]
+            filled = [f"{reach(path)} != null"] if paths[1:] else []
+            tests[path].append(" and ".join(filter(None, [*guards, *empty, *filled])))
+    return {path: " or ".join(each) for path, each in tests.items()}
 
 
 def _first(choices: list[str]) -> str:
@@ -60,17 +84,17 @@ def level(gauge: Gauge, places: Places) -> str:
     gate = " or ".join([*map(has_value, fields), *nulls]) or "false"
     steps = [f"{each.label!r} if {condition(each, gauge, places, sure)}" for each in gauge.ladder]
     rest = "'uncovered'" if gauge.knows_health else "'unrated'"
-    is_empty = re.sub(r"^not (\w+) != null$", r"\1 == null", _tidy(f"not ({gate})"))
+    is_empty = re.sub(r"^not (\w+) != null$", r"\1 == null", tidy(f"not ({gate})"))
     return "\nelse ".join([f"null if {is_empty}", *steps, rest])
 
 
 def condition(reading: Reading, gauge: Gauge, places: Places, sure: Field | None = None) -> str:
     """`sure` is a field that is known to have a value."""
     assert reading.test
-    return _tidy(_spell(reading.test, gauge, places, sure))
+    return tidy(_spell(reading.test, gauge, places, sure))
 
 
-def _tidy(expression: str) -> str:
+def tidy(expression: str) -> str:
     return ast.unparse(ast.parse(expression))
 
 
@@ -87,7 +111,7 @@ def _spell(test: ast.expr, gauge: Gauge, places: Places, sure: Field | None) -> 
             return "false"  # the schema has rejected that message already
         case ast.Call():
             return _sent_without_value(fields[0], places[fields[0]])
-    comparison = spell_with(test, {field.key: measure(field) for field in fields})
+    comparison = spell_with(with_names(test, gauge.limits), {x.key: measure(x) for x in fields})
     # Ordering on null would skip the whole ladder, and with it the rows that do apply.
     is_numeric = not any(
         isinstance(node, ast.List) or isinstance(getattr(node, "value", None), str | bool)

@@ -1,6 +1,7 @@
 """A record's threshold rows, read and put in the order in which they win."""
 
 import ast
+import dataclasses
 import keyword
 import math
 import re
@@ -13,6 +14,7 @@ from itertools import pairwise
 
 from wirevet.authoring.tele.conditions import Reader, holds, names_in, tests_in
 from wirevet.authoring.tele.fields import Field, Scalar, slug
+from wirevet.authoring.tele.limits import Limit, limits_in
 from wirevet.authoring.tele.nicknames import own_names
 from wirevet.authoring.tele.records import Record, Row
 from wirevet.authoring.tele.spelling import Unreadable, is_placeholder, parse
@@ -34,8 +36,8 @@ class Rank(IntEnum):
 
 
 _RANKS = {
-    Rank.CRITICAL: "critical severe fatal error",
-    Rank.WARNING: "warning warn concern concerning caution poor stale degraded",
+    Rank.CRITICAL: "critical severe fatal error danger emergency failed failing failure",
+    Rank.WARNING: "warning warn concern concerning caution poor stale degraded unhealthy bad alert",
     Rank.NOTE: "note info undefined unknown",
     Rank.HEALTHY: "healthy good excellent normal neutral ok",
 }
@@ -75,6 +77,8 @@ class Gauge:
     subject: Field | None
     readings: list[Reading]
     name: str = ""
+    limits: dict[Limit, str] = dataclasses.field(default_factory=dict)
+    """The name of each among the contract's thresholds."""
 
     def field(self, key: str) -> Field:
         return next(field for field in self.record.fields if field.key == key)
@@ -229,6 +233,21 @@ def _give_names(records: list[Record], gauges: list[Gauge]) -> None:
     for gauge in gauges:
         gauge.name = gauge.subject.name if gauge.subject else _unique(gauge.record.name, taken)
         taken.add(gauge.name)
+    taken |= {field.key for _, field in fields}
+    for gauge in gauges:
+        _name_limits(gauge, taken)
+
+
+def _name_limits(gauge: Gauge, taken: set[str]) -> None:
+    """After the most severe row that each one bounds, as in queue_load_warning_above."""
+    for reading in gauge.ladder:
+        assert reading.test
+        for test in tests_in(reading.test):
+            stem = gauge.name if gauge.subject else gauge.field(names_in(test)[0]).name
+            for _, limit, side in limits_in(test):
+                if limit not in gauge.limits:
+                    gauge.limits[limit] = _unique(f"{stem}_{reading.label}_{side}", taken)
+                    taken.add(gauge.limits[limit])
 
 
 def _unique(name: str, taken: set[str]) -> str:

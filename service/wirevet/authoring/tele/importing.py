@@ -53,7 +53,8 @@ class Import:
         for record in self.records:
             for field in record.fields if record.group else ():
                 places[field].append(Place((record.group, field.key)))
-        blocks = list(contract.head(name, self.records, places))
+        every_gauge = [gauge for each in self.gauges.values() for gauge in each]
+        blocks = list(contract.head(name, self.records, every_gauge, places))
         for number, gauges in self.gauges.items():
             blocks += contract.section(gauges, self.remarks[number], places)
         schema = json.dumps(build_schema(places), indent=2, ensure_ascii=False)

@@ -18,10 +18,20 @@ _MAX_LENGTH = 400
 _PLACEHOLDER = re.compile(r"(?i)n/a\b.*|never|[-\u2014]*|\(?no (?:explicit )?thresholds?\b.*")
 _STRING = re.compile(r"(\"[^\"\\]*\"|'[^'\\]*')")
 _UNSIGNED = rf"(?<![\w.]){NUMBER.removeprefix('[-+]?')}"
+_UNIT = r"(?: ?(?:%|m?s))?"
+
+
+def _span(span: re.Match[str]) -> str:
+    """In `80-90%`, the unit is that of both ends."""
+    low, low_unit, high, unit = span.groups()
+    return f"{low}{low_unit or unit} <= value <= {high}{unit or low_unit}"
+
+
 _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?i)^non-empty string$", "value != ''"),
     (r"(?i)^empty string$", "value == ''"),
-    (rf"^({_UNSIGNED})(%?) ?- ?({_UNSIGNED})(%?)$", r"\1\4 <= value <= \3\4"),
+    (rf"^({_UNSIGNED})({_UNIT}) ?- ?({_UNSIGNED})({_UNIT})$", _span),
+    (rf"^({NUMBER})({_UNIT}) to ({NUMBER})({_UNIT})$", _span),
     (rf"-?\b[A-Z]+(?:_[A-Z]+)+ \(({NUMBER})\)", r"\1"),
     (r"\u2264|&le;", "<="),
     (r"\u2265|&ge;", ">="),
@@ -37,6 +47,7 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"[\u03b1-\u03c9]", lambda letter: unicodedata.name(letter[0]).split()[-1].lower()),
     (rf"({_UNSIGNED}) ?%", r"percent(\1)"),
     (rf"({_UNSIGNED}) ?(?:s|secs?|seconds?)\b", r"seconds(\1)"),
+    (rf"({_UNSIGNED}) ?(?:ms|milliseconds?)\b", r"milliseconds(\1)"),
     (r"(^|\b(?:and|or)\b)([ (]*)(?=[<>]|[=!]=)", rf"\1\2 {SAME_SUBJECT} "),
 ]
 
