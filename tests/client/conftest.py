@@ -4,11 +4,13 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import grpc
 import pytest
 
 from wirevet_client import AsyncClient, AsyncStream, Client
+from wirevet_client._v1 import validation_pb2 as pb
 from wirevet_client._v1 import validation_pb2_grpc
 
 
@@ -104,3 +106,36 @@ def frozen_address():
     """A port that takes connections and never says a word, as a stopped process does."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+@pytest.fixture
+def replica(mock_service):
+    """Makes services that accept everything, unless given a `refusal`, and note what they took."""
+
+    def start(refusal=None, metadata=()):
+        state = SimpleNamespace(refusal=refusal, offered=[], taken=[], streamed=[])
+
+        def admit(context):
+            if state.refusal:
+                context.set_trailing_metadata(metadata)
+                context.abort(grpc.StatusCode[state.refusal], "not now")
+
+        def validate(request, context):
+            state.offered.append(request)
+            admit(context)
+            state.taken.append(request)
+            return pb.ValidateResponse(counts={"accepted": len(request.raw_messages)})
+
+        def validate_stream(requests, context):
+            for request in requests:
+                if request.HasField("data"):
+                    state.streamed.append(request.data)
+                    admit(context)
+                    yield pb.ValidateStreamResponse()
+            yield pb.ValidateStreamResponse(stream={})
+
+        state.address = mock_service(Validate=validate, ValidateStream=validate_stream)
+        state.messages = lambda: [each for request in state.taken for each in request.raw_messages]
+        return state
+
+    return start

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from ._connection import MAX_REQUEST_BYTES, Connection
 from ._courier import Courier
 from ._encoding import encode
-from ._outbox import MAX_BATCH_MESSAGES, Outbox
+from ._outbox import Outbox
 from ._results import Stats
 from ._spool import Spool
 from ._verdicts import Counts, Verdict
@@ -51,17 +51,15 @@ class BackgroundSender:
 
     def post(self, message: object, contract: str) -> None:
         try:
-            # Encoded now, as the producer may go on to change the message. Copied, as orjson's
-            # bytes hold on to 4 KiB however short they are, which would defeat the queue's bound.
-            data = memoryview(encode(message)).tobytes()
+            data = encode(message)  # now, as the producer may go on to change the message
         except Exception as error:
             self._turn_away("unserialisable", error)
             return
-        if not isinstance(contract, str):
-            self._turn_away("refused", "the contract must be given by name")
-        elif len(data) > _MAX_MESSAGE_BYTES:
-            self._turn_away("too_large", "no request can hold it")
-        elif refusal := self._enqueue(data, contract):
+        with self._lock:
+            if type(contract) is str and self._outbox.add_quickly(data, contract):
+                return
+            refusal = self._enqueue(data, contract)
+        if refusal:
             self._turn_away(*refusal)
 
     def flush(self, timeout: float, or_until: Callable[[], bool] = lambda: False) -> bool:
@@ -89,6 +87,7 @@ class BackgroundSender:
             if self._closed:
                 return
             self._closed = True
+            outbox.seal_all()
             outages = courier.outages
             courier.hurry()
         try:
@@ -97,7 +96,6 @@ class BackgroundSender:
         finally:
             with self._lock:
                 courier.stopped = True
-                outbox.seal_all()
                 self._changed.notify_all()
             courier.spill()
             with self._lock:
@@ -124,19 +122,22 @@ class BackgroundSender:
 
     def _enqueue(self, data: bytes, contract: str) -> tuple[str, object] | None:
         """Returns the reason and its detail if the message cannot be queued."""
-        with self._lock:
-            if self._closed:
-                return "closed", "the client is closed"
-            if self._thread is None:
-                try:
-                    self._start_thread()
-                except RuntimeError as error:  # out of threads, or the interpreter is exiting
-                    return "undelivered", error
-            position = self._outbox.add(data, contract)
-            if not position:
-                return "queue_full", "the service is down or too slow"
-            if position == 1 or position == MAX_BATCH_MESSAGES:  # a batch has a new due time
-                self._changed.notify_all()
+        if not isinstance(contract, str):
+            return "refused", "the contract must be given by name"
+        if len(data) > _MAX_MESSAGE_BYTES:
+            return "too_large", "no request can hold it"
+        if self._closed:
+            return "closed", "the client is closed"
+        if self._thread is None:
+            try:
+                self._start_thread()
+            except RuntimeError as error:  # out of threads, or the interpreter is exiting
+                return "undelivered", error
+        serial = self._outbox.newest_serial
+        if not self._outbox.add(data, contract):
+            return "queue_full", "the service is down or too slow"
+        if self._outbox.newest_serial != serial:  # one batch has begun, and perhaps one is full
+            self._changed.notify_all()
         return None
 
     def _turn_away(self, reason: str, detail: object) -> None:

@@ -161,10 +161,12 @@ class Courier:
             spool.waiting.popleft()
 
     def _request(self, batch: Batch) -> pb.ValidateRequest:
+        with self._changed:  # close() may be spooling this batch
+            messages = batch.messages()
         return pb.ValidateRequest(
             contract=batch.contract,
             source=self._source,
-            raw_messages=batch.messages,
+            raw_messages=messages,
             batch_id=batch.id,
         )
 

@@ -8,6 +8,7 @@ import orjson
 
 # Left to `_plain`, so that both serialisers accept the same values.
 _OPTIONS = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_DATACLASS
+_LEAVES = frozenset({float, int, str, bool})
 
 
 def encode(message: object) -> bytes:
@@ -28,26 +29,28 @@ def encode(message: object) -> bytes:
         pass
     else:
         # orjson writes NaN and the infinities as null; json is slow, but keeps them visible.
-        if data.find(b"null") < 0 or _surely_finite((message,)):
+        nulls = data.count(b"null")
+        if not nulls or _holds_nones(message, nulls):
             return data
     return json.dumps(message, default=_plain).encode()
 
 
-def _surely_finite(values: Iterable[Any]) -> bool:
-    """Exact types, commonest first: this runs in the producer's hot loop."""
-    for value in values:
-        kind = type(value)
-        if kind is float:
-            if value - value:  # zero, unless it is not finite
-                return False
-        elif kind is int or kind is str or value is None or kind is bool:
-            continue
-        elif kind is dict:
-            if not _surely_finite(value.values()):
-                return False
-        elif not ((kind is list or kind is tuple) and _surely_finite(value)):
-            return False
-    return True
+def _holds_nones(message: Any, wanted: int) -> bool:
+    """If a None explains every null, none was a NaN. Shallow ones are found soonest."""
+    groups: list[Iterable[Any]] = [message.values() if type(message) is dict else (message,)]
+    for values in groups:
+        for value in values:
+            if type(value) in _LEAVES:
+                continue
+            if value is None:
+                wanted -= 1
+                if not wanted:
+                    return True
+            elif type(value) is dict:
+                groups.append(value.values())
+            elif type(value) is list or type(value) is tuple:
+                groups.append(value)
+    return False
 
 
 def _plain(value: Any) -> object:

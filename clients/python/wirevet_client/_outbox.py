@@ -6,7 +6,7 @@ from array import array
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import accumulate, pairwise, takewhile
 
 from ._results import Stats
 from ._verdicts import Counts
@@ -22,15 +22,20 @@ class Batch:
     serial: int
     id: str
     due_at: float
-    messages: list[bytes] = field(default_factory=list)
+    content: bytearray = field(default_factory=bytearray)
+    """Copied in, as orjson's bytes hold on to 4 KiB however short they are."""
+    sizes: list[int] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
-    size: int = 0
     packed_numbers: Sequence[int] = ()
     """Once it is in the spool, this is all that memory holds of its messages."""
 
     @property
     def post_numbers(self) -> Sequence[int]:
         return self.numbers or self.packed_numbers
+
+    def messages(self) -> list[bytes]:
+        content = bytes(self.content)
+        return [content[start:end] for start, end in pairwise(accumulate(self.sizes, initial=0))]
 
 
 class Outbox:
@@ -56,24 +61,33 @@ class Outbox:
     def is_half_full(self) -> bool:
         return 2 * self._queued > self._max_messages or 2 * self._queued_bytes > self._max_bytes
 
-    def add(self, data: bytes, contract: str) -> int:
-        """Queues a message. Returns its position in its batch, from 1, or 0 if there is no room."""
-        size = len(data)
-        if self._queued >= self._max_messages or self._queued_bytes + size > self._max_bytes:
-            return 0
-        batch = self._filling.get(contract)
-        if batch is None or batch.size + size > MAX_BATCH_BYTES:
-            batch = self._begin_batch(contract)
+    def add_quickly(self, data: bytes, contract: str) -> bool:
+        """The producer's usual path. False unless a filling batch, and the queue, have room."""
+        batch, size = self._filling.get(contract), len(data)
+        if (
+            batch is None
+            or self._queued >= self._max_messages
+            or self._queued_bytes + size > self._max_bytes
+            or (len(batch.content) + size > MAX_BATCH_BYTES and batch.sizes)
+            or len(batch.sizes) == MAX_BATCH_MESSAGES
+        ):
+            return False
         self._posted += 1
         self._queued += 1
         self._queued_bytes += size
-        batch.messages.append(data)
+        batch.content += data
+        batch.sizes.append(size)
         batch.numbers.append(self._posted)
-        batch.size += size
-        position = len(batch.messages)
-        if position == MAX_BATCH_MESSAGES:
-            self.seal(batch)
-        return position
+        return True
+
+    def add(self, data: bytes, contract: str) -> bool:
+        """Begins a batch if need be. False if the queue has no room."""
+        if self._queued >= self._max_messages or self._queued_bytes + len(data) > self._max_bytes:
+            return False
+        if not self.add_quickly(data, contract):
+            self._begin_batch(contract)
+            self.add_quickly(data, contract)
+        return True
 
     def turn_away(self, reason: str) -> None:
         """Counts a message that never entered the queue."""
@@ -104,7 +118,7 @@ class Outbox:
         first, last = batch.numbers[0], batch.numbers[-1]
         in_a_row = last - first + 1 == len(batch.numbers)
         batch.packed_numbers = range(first, last + 1) if in_a_row else array("Q", batch.numbers)
-        batch.messages, batch.numbers = [], []
+        batch.content, batch.sizes, batch.numbers = bytearray(), [], []
 
     def find(self, batch_id: str) -> Batch | None:
         """The batch being delivered, unless it is another process's."""
@@ -140,7 +154,7 @@ class Outbox:
             recovered=self.recovered,
         )
 
-    def _begin_batch(self, contract: str) -> Batch:
+    def _begin_batch(self, contract: str) -> None:
         if full := self._filling.get(contract):
             self.seal(full)
         serial = self.newest_serial = self.newest_serial + 1
@@ -148,10 +162,9 @@ class Outbox:
         batch = Batch(contract, serial, f"{self._id_prefix}-{serial}", due_at)
         self._filling[contract] = batch
         self.batches.append(batch)
-        return batch
 
     def _dequeue(self, batch: Batch) -> None:
         self.batches.remove(batch)
         self.seal(batch)
-        self._queued -= len(batch.messages)
-        self._queued_bytes -= batch.size
+        self._queued -= len(batch.sizes)
+        self._queued_bytes -= len(batch.content)
