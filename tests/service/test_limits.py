@@ -1,4 +1,5 @@
 import queue
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import grpc
 import pytest
@@ -33,6 +34,13 @@ def test_the_rate_is_each_callers_own_and_says_how_long_to_wait(start_service, c
     assert wait_asked_for(lambda: send("upload", 1))
     assert not wait_asked_for(lambda: send("oversized", 10_001))
     assert 'refusals_total{reason="RESOURCE_EXHAUSTED"} 4' in service.fetch("/metrics").text
+
+    stream = stub.ValidateStream(iter([pb.ValidateStreamRequest(data=MESSAGE * 500)] * 2))
+    assert next(stream).counts.accepted == 500
+    with ThreadPoolExecutor() as thread:  # an open stream is neither answered nor refused, yet
+        is_held = wait([thread.submit(next, stream)], 0.3).not_done
+        stream.cancel()
+    assert is_held
 
 
 def test_the_rate_recovers_and_forgets_idle_callers(monkeypatch):

@@ -24,7 +24,7 @@ from wirevet.engine.summary import Evidence
 from wirevet.health.ledger import Ledger, health_of
 from wirevet.health.overview import Health, overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
-from wirevet.server.limits import MAX_BATCH_ID, MAX_BATCH_MESSAGES, MAX_REQUEST_BYTES, Limits
+from wirevet.server.limits import Limits, require_batch
 from wirevet.server.monitor import OWN_SOURCE, Monitor
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import Grant
@@ -103,7 +103,7 @@ class BatchCall(_Call):
         self, messages: Sequence[bytes], batch_id: str = "", ending: Ending | None = None
     ) -> Outcome:
         """With an `ending`, the messages are a whole stream."""
-        _require_batch(batch_id, len(messages))
+        require_batch(batch_id, len(messages))
         self._charge(len(messages))
         frames = frames_of(messages, self._options.max_bytes)
         if ending or not frames:
@@ -127,10 +127,10 @@ class BatchCall(_Call):
             size += len(piece)
             async for turn in _in_turns(check, check.reader.feed(piece)):
                 verdicts += turn
-                _require_batch(batch_id, check.counts.messages)
-            _require_batch(batch_id, size=size)
+                require_batch(batch_id, check.counts.messages)
+            require_batch(batch_id, size=size)
         outcome, evidence = self._finish(check, verdicts, Ending())
-        _require_batch(batch_id, check.counts.messages)
+        require_batch(batch_id, check.counts.messages)
         self._charge(check.counts.messages)
         if not self._records:
             return outcome
@@ -255,17 +255,6 @@ class StreamCall(_Call):
 
     def _elapsed(self) -> float | None:
         return None if self._started is None else time.monotonic() - self._started
-
-
-def _require_batch(batch_id: str, messages: int = 0, size: int = 0) -> None:
-    if len(batch_id) > MAX_BATCH_ID:
-        raise RefusedError("INVALID_ARGUMENT", f"batch_id has at most {MAX_BATCH_ID} characters")
-    if messages > MAX_BATCH_MESSAGES or size > MAX_REQUEST_BYTES:
-        most = f"{MAX_BATCH_MESSAGES} messages and {MAX_REQUEST_BYTES >> 20} MiB"
-        raise RefusedError(
-            "RESOURCE_EXHAUSTED",
-            f"a batch holds at most {most}; use a stream, which has no batch id",
-        )
 
 
 async def _in_turns(

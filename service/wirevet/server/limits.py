@@ -13,6 +13,17 @@ _BURST_SECONDS = 1
 _FEW_CALLERS = 1000
 
 
+def require_batch(batch_id: str, messages: int = 0, size: int = 0) -> None:
+    if len(batch_id) > MAX_BATCH_ID:
+        raise RefusedError("INVALID_ARGUMENT", f"batch_id has at most {MAX_BATCH_ID} characters")
+    if messages > MAX_BATCH_MESSAGES or size > MAX_REQUEST_BYTES:
+        most = f"{MAX_BATCH_MESSAGES} messages and {MAX_REQUEST_BYTES >> 20} MiB"
+        raise RefusedError(
+            "RESOURCE_EXHAUSTED",
+            f"a batch holds at most {most}; use a stream, which has no batch id",
+        )
+
+
 class Limits:
     def __init__(
         self, max_message_bytes: int, idle_seconds: float, max_streams: int, max_rate: float
