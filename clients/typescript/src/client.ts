@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { bearerToken, channelCredentials } from "./access";
 import { Connection } from "./connection";
 import { noMessage } from "./errors";
 import * as pb from "./generated/wirevet/v1/validation";
@@ -5,13 +7,14 @@ import { encode } from "./json";
 import {
   type BatchOptions,
   type ClientOptions,
+  type HistoryOptions,
   requireKnown,
   type StreamOptions,
   type ValidateOptions,
   type WatchOptions,
 } from "./options";
-import { readContract, readHealth, readResult, readVerdict } from "./replies";
-import type { ContractInfo, Health, Result, Verdict } from "./results";
+import { readContract, readHealth, readHistory, readResult, readVerdict } from "./replies";
+import type { ContractInfo, Health, HistoryPoint, Result, Verdict } from "./results";
 import type { Stream } from "./stream";
 import { StreamCall } from "./stream-call";
 import { watchHealth } from "./watch";
@@ -22,10 +25,16 @@ export class Client {
   readonly #source: string | undefined;
   readonly #contract: string | undefined;
 
-  /** `address` is HOST:PORT. */
-  constructor(address: string, options: ClientOptions = {}) {
-    requireKnown(options, ["source", "contract", "timeoutMs"]);
-    this.#connection = new Connection(address, options.timeoutMs ?? 10_000);
+  /** `address` is HOST:PORT, or several replicas to fail over between: an array, or with commas. */
+  constructor(address: string | readonly string[], options: ClientOptions = {}) {
+    const tls = ["tls", "tlsCa", "tlsClientCert", "tlsClientKey"] as const;
+    requireKnown(options, ["source", "contract", "timeoutMs", "token", ...tls]);
+    this.#connection = new Connection(
+      address,
+      channelCredentials(options),
+      bearerToken(options.token),
+      options.timeoutMs ?? 10_000,
+    );
     this.#source = options.source;
     this.#contract = options.contract;
   }
@@ -47,7 +56,7 @@ export class Client {
     const request = pb.ValidateRequest.create({
       ...this.#settings(options),
       wholeStream: options.wholeStream ?? false,
-      batchId: options.batchId ?? "",
+      batchId: options.batchId || (options.dryRun ? "" : randomUUID()), // failing over is a retry
       rawMessages: Array.from(messages, encode),
     });
     const reply = await this.#connection.unary<pb.ValidateResponse>((stub, ...rest) =>
@@ -69,6 +78,20 @@ export class Client {
       stub.getHealth({}, ...rest),
     );
     return readHealth(reply.health);
+  }
+
+  /** Each indicator's points, oldest first. */
+  async history(options: HistoryOptions = {}): Promise<Record<string, HistoryPoint[]>> {
+    requireKnown(options, ["seconds"]);
+    const { seconds = 86_400 } = options;
+    if (!(typeof seconds === "number" && seconds > 0)) {
+      throw new TypeError(`seconds must be a positive number; found ${seconds}.`);
+    }
+    const request = { seconds: Math.min(Math.ceil(seconds), 2 ** 32 - 1) };
+    const reply = await this.#connection.unary<pb.GetHistoryResponse>((stub, ...rest) =>
+      stub.getHistory(request, ...rest),
+    );
+    return readHistory(reply);
   }
 
   /** Yields the health now and after each change. Throws when the service goes away. */

@@ -1,14 +1,14 @@
-/** How the service is reached: the channel's settings and life. */
+/** How the service is reached: the channels' settings and life. */
 
 import { BlockList, isIPv6 } from "node:net";
 import {
   type CallOptions,
+  type ChannelCredentials,
   type ChannelOptions,
-  credentials,
   Metadata,
   type ServiceError,
 } from "@grpc/grpc-js";
-import { closed, fromStatus } from "./errors";
+import { allOf, ClientError, closed, fromStatus } from "./errors";
 import { ValidationServiceClient } from "./generated/wirevet/v1/validation";
 
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
@@ -47,50 +47,112 @@ type UnaryCall<Reply> = (
   done: (error: ServiceError | null, reply: Reply) => void,
 ) => unknown;
 
-export class Connection {
-  /** How to wind up each call in progress, since closing a gRPC channel leaves them running. */
-  readonly calls = new Set<() => unknown>();
-  readonly #stub: ValidationServiceClient;
-  #closing: Promise<void> | undefined;
+/** One address of the service. */
+export class Replica {
+  readonly stub: ValidationServiceClient;
+  readonly #token: string;
 
   constructor(
     readonly address: string,
-    readonly timeoutMs: number,
+    credentials: ChannelCredentials,
+    token: string,
+    timeoutMs: number,
   ) {
+    const options = channelOptions(address, timeoutMs);
+    this.stub = new ValidationServiceClient(address, credentials, options);
+    this.#token = token;
+  }
+
+  metadata(): Metadata {
+    const metadata = new Metadata();
+    if (this.#token) metadata.set("authorization", `Bearer ${this.#token}`);
+    return metadata;
+  }
+
+  failure(error: ServiceError): ClientError {
+    return fromStatus(this.address, error, this.#token);
+  }
+}
+
+function splitAddresses(given: string | readonly string[]): string[] {
+  const addresses = String(given)
+    .split(",")
+    .map((each) => each.trim());
+  for (const address of addresses) {
     const port = Number(/^(?!https?:).+:(\d+)$/.exec(address)?.[1]);
     if (!(port >= 1 && port <= 65_535)) {
       throw new TypeError(`The address must be HOST:PORT; found ${JSON.stringify(address)}.`);
     }
+  }
+  return [...new Set(addresses)];
+}
+
+export class Connection {
+  /** All of them, with commas. */
+  readonly address: string;
+  readonly canFailOver: boolean;
+  /** How to wind up each call in progress, since closing a gRPC channel leaves them running. */
+  readonly calls = new Set<() => unknown>();
+  readonly #replicas: Replica[];
+  #lastToAnswer = 0;
+  #closing: Promise<void> | undefined;
+
+  constructor(
+    address: string | readonly string[],
+    credentials: ChannelCredentials,
+    token: string,
+    readonly timeoutMs: number,
+  ) {
+    const addresses = splitAddresses(address);
     if (!(Number.isFinite(timeoutMs) && timeoutMs >= 1 && timeoutMs <= MAX_TIMEOUT_MS)) {
       throw new TypeError(`timeoutMs must be from 1 to ${MAX_TIMEOUT_MS}; found ${timeoutMs}.`);
     }
-    const options = channelOptions(address, timeoutMs);
-    this.#stub = new ValidationServiceClient(address, credentials.createInsecure(), options);
+    this.address = addresses.join();
+    this.canFailOver = addresses.length > 1;
+    this.#replicas = addresses.map((each) => new Replica(each, credentials, token, timeoutMs));
   }
 
-  /** Every call starts here. */
-  start<Call>(open: (stub: ValidationServiceClient, metadata: Metadata) => Call): Call {
+  requireOpen(): void {
     if (this.#closing) throw closed(this.address, "client");
-    return open(this.#stub, new Metadata());
+  }
+
+  /** Every call starts here. Each address is tried once, beginning with the last to answer. */
+  async firstAnswer<Reply>(ask: (replica: Replica) => Promise<Reply>): Promise<Reply> {
+    this.requireOpen();
+    const all = this.#replicas;
+    const failures: ClientError[] = [];
+    for (const replica of [...all.slice(this.#lastToAnswer), ...all.slice(0, this.#lastToAnswer)]) {
+      try {
+        const reply = await ask(replica);
+        this.#lastToAnswer = all.indexOf(replica);
+        return reply;
+      } catch (error) {
+        if (!(error instanceof ClientError && error.retryable)) throw error;
+        failures.push(error);
+      }
+    }
+    throw allOf(failures);
   }
 
   async unary<Reply>(call: UnaryCall<Reply>): Promise<Reply> {
-    const answer = new Promise<Reply>((resolve, reject) => {
-      this.start((stub, metadata) =>
-        call(stub, metadata, { deadline: Date.now() + this.timeoutMs }, (error, reply) =>
-          error ? reject(fromStatus(this.address, error)) : resolve(reply),
-        ),
-      );
-    });
+    const answer = this.firstAnswer(
+      (replica) =>
+        new Promise<Reply>((resolve, reject) => {
+          const options = { deadline: Date.now() + this.timeoutMs };
+          call(replica.stub, replica.metadata(), options, (error, reply) =>
+            error ? reject(replica.failure(error)) : resolve(reply),
+          );
+        }),
+    );
     const windUp = () => answer;
     this.calls.add(windUp);
     return answer.finally(() => this.calls.delete(windUp));
   }
 
   close(): Promise<void> {
-    this.#closing ??= Promise.allSettled([...this.calls].map((windUp) => windUp())).then(() =>
-      this.#stub.close(),
-    );
+    this.#closing ??= Promise.allSettled([...this.calls].map((windUp) => windUp())).then(() => {
+      for (const replica of this.#replicas) replica.stub.close();
+    });
     return this.#closing;
   }
 }

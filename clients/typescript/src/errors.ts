@@ -1,6 +1,6 @@
 /** The one error for a failed call, and its wording. */
 
-import { status } from "@grpc/grpc-js";
+import { type StatusObject, status } from "@grpc/grpc-js";
 
 const RETRYABLE = new Set(["UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"]);
 
@@ -11,28 +11,44 @@ export class ClientError extends Error {
   readonly code: string;
   /** Whether the same call may succeed later. */
   readonly retryable: boolean;
+  /** How long to wait, when a limit of the service turned the call away for now. */
+  readonly retryAfterMs: number | null;
 
-  constructor(message: string, code = "UNKNOWN", options?: { cause?: unknown }) {
-    super(message, options);
+  constructor(message: string, code = "UNKNOWN", options: { retryAfterMs?: number | null } = {}) {
+    super(message);
     this.code = code;
-    this.retryable = RETRYABLE.has(code);
+    this.retryAfterMs = options.retryAfterMs ?? null;
+    this.retryable = RETRYABLE.has(code) || this.retryAfterMs !== null;
   }
 }
 
-export function fromStatus(address: string, cause: { code: number; details: string }): ClientError {
-  const code = status[cause.code] ?? "UNKNOWN";
+/** gRPC's own error is not kept as the cause: a proxy may have quoted the token in it. */
+export function fromStatus(address: string, failure: StatusObject, token: string): ClientError {
+  const code = status[failure.code] ?? "UNKNOWN";
   if (code === "DEADLINE_EXCEEDED") return timedOut(address);
-  const details = cause.details.trim().replace(/\s+/g, " ") || code;
+  const safe = token ? failure.details.replaceAll(token, "***") : failure.details;
+  const details = safe.trim().replace(/\s+/g, " ") || code;
   const sentence =
     code === "UNAVAILABLE"
       ? `The wirevet service at ${address} is unavailable: ${innermost(details)}`
       : `The call to the wirevet service at ${address} failed: ${details}`;
-  return new ClientError(/[.?]$/.test(sentence) ? sentence : `${sentence}.`, code, { cause });
+  const wait = String(failure.metadata.get("retry-after-ms")[0]);
+  const retryAfterMs = code === "RESOURCE_EXHAUSTED" && /^\d+$/.test(wait) ? Number(wait) : null;
+  const message = /[.?]$/.test(sentence) ? sentence : `${sentence}.`;
+  return new ClientError(message, code, { retryAfterMs });
+}
+
+/** One sentence for each address. The code is that of the one that will be ready soonest. */
+export function allOf(failures: ClientError[]): ClientError {
+  const wait = (failure: ClientError) => failure.retryAfterMs ?? Number.POSITIVE_INFINITY;
+  const { code, retryAfterMs } = failures.reduce((a, b) => (wait(b) < wait(a) ? b : a));
+  return new ClientError(failures.map((each) => each.message).join(" "), code, { retryAfterMs });
 }
 
 /** gRPC nests its causes, and only the innermost tells a person anything. */
 function innermost(details: string): string {
   if (details.includes("ECONNREFUSED")) return "the connection was refused";
+  if (details.includes("wrong version number")) return "it does not speak TLS";
   if (/ECONNRESET|EPIPE|Connection dropped/.test(details)) return "the connection was lost";
   return details.replace(/^.*Last error: (Error: )?/, "").replace(/ Resolution note:.*$/, "");
 }

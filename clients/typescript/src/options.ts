@@ -7,8 +7,17 @@ export interface ClientOptions {
   source?: string | undefined;
   /** For calls that name none. With neither, the service detects one. */
   contract?: string | undefined;
-  /** The time allowed for a call, or for a stream to make progress. Default: 10,000. */
+  /** The time allowed for a call to one address, or for a stream to make progress. Default: 10,000. */
   timeoutMs?: number | undefined;
+  /** A bearer token. Default: the variable WIREVET_TOKEN. */
+  token?: string | undefined;
+  /** Connect over TLS. Each of the next three implies it, and is a PEM file's path or bytes. */
+  tls?: boolean | undefined;
+  /** The certificates to trust, in place of the public ones. */
+  tlsCa?: string | Uint8Array | undefined;
+  /** For mutual TLS. */
+  tlsClientCert?: string | Uint8Array | undefined;
+  tlsClientKey?: string | Uint8Array | undefined;
 }
 
 export interface ValidateOptions {
@@ -49,6 +58,11 @@ export interface EndOptions {
   cutOff?: boolean | undefined;
   /** Where the API key was found, never the key itself. Empty: it was not found. */
   credential?: string | undefined;
+}
+
+export interface HistoryOptions {
+  /** How far back to look. Default: a day. */
+  seconds?: number | undefined;
 }
 
 export interface WatchOptions {

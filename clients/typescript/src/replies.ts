@@ -6,6 +6,7 @@ import type {
   ContractInfo,
   Finding,
   Health,
+  HistoryPoint,
   Indicator,
   Level,
   Result,
@@ -88,6 +89,15 @@ function readIndicator(indicator: pb.Indicator): Indicator {
     ...(color && { color }),
     ...(checker && { checker }),
   };
+}
+
+export function readHistory(reply: pb.GetHistoryResponse): Record<string, HistoryPoint[]> {
+  return byName(reply.indicators, (trend) =>
+    trend.points.map((point) => {
+      const { source, display, samples } = point;
+      return { at: readTime(point.at), ...readFigure(point), source, display, samples };
+    }),
+  );
 }
 
 function readFigure(figure: pb.SourceHealth): SourceHealth {

@@ -85,6 +85,14 @@ export interface Indicator extends SourceHealth {
   checker?: string;
 }
 
+/** An indicator at one time. */
+export interface HistoryPoint extends SourceHealth {
+  at: string | null;
+  source: string;
+  display: string;
+  samples: number;
+}
+
 /** A contract that the service has in force. */
 export interface ContractInfo {
   name: string;

@@ -1,10 +1,11 @@
 /** The client's side of ValidateStream. */
 
+import { PassThrough, type Writable } from "node:stream";
 import { types } from "node:util";
 import type { ClientDuplexStream, ServiceError } from "@grpc/grpc-js";
-import type { Connection } from "./connection";
+import type { Connection, Replica } from "./connection";
 import { ending } from "./ending";
-import { closed, fromStatus, hungUp, timedOut } from "./errors";
+import { closed, hungUp, timedOut } from "./errors";
 import type * as pb from "./generated/wirevet/v1/validation";
 import { encode } from "./json";
 import type { EndOptions, StreamOptions } from "./options";
@@ -18,13 +19,18 @@ const MAX_UNACKNOWLEDGED_BYTES = 4 * MAX_DATA_BYTES;
 const ABANDON_MS = 1_000;
 const NEWLINE = Buffer.from("\n");
 
+type Call = ClientDuplexStream<pb.ValidateStreamRequest, pb.ValidateStreamResponse>;
+
 export class StreamCall implements Stream {
   readonly #connection: Connection;
-  readonly #call: ClientDuplexStream<pb.ValidateStreamRequest, pb.ValidateStreamResponse>;
+  /** They wait here until a replica has taken the run. */
+  readonly #requests = new PassThrough({ objectMode: true });
   readonly #verdicts: Verdict[] = [];
   readonly #onVerdict: (verdict: Verdict) => unknown;
   readonly #reading: Promise<void>;
   readonly #waiters = new Set<() => void>();
+  #call: Call | undefined;
+  #address: string | undefined;
   #state: "open" | "ended" | "abandoned" = "open";
   #unsent: Uint8Array[] = [];
   #writtenBytes = 0;
@@ -40,17 +46,12 @@ export class StreamCall implements Stream {
     start: pb.StreamStart,
     onVerdict: StreamOptions["onVerdict"],
   ) {
+    connection.requireOpen();
     this.#connection = connection;
     this.#onVerdict = onVerdict ?? ((verdict) => this.#verdicts.push(verdict));
-    this.#call = connection.start((stub, metadata) => stub.validateStream(metadata));
-    this.#call.on("error", (error: ServiceError) => {
-      // Node's own errors, which have no status, only follow a failure that is already noted.
-      if ("details" in error) this.#fail(fromStatus(connection.address, error));
-    });
-    this.#call.write({ start });
     const windUp = () => this.close();
     connection.calls.add(windUp);
-    this.#reading = this.#readReplies().finally(() => connection.calls.delete(windUp));
+    this.#reading = this.#readReplies(start).finally(() => connection.calls.delete(windUp));
   }
 
   async write(data: Uint8Array): Promise<void> {
@@ -68,7 +69,7 @@ export class StreamCall implements Stream {
   async stall(silentSeconds: number): Promise<void> {
     this.#requireOpen();
     this.#flush();
-    this.#call.write({ stall: { silentSeconds } });
+    this.#requests.write({ stall: { silentSeconds } });
   }
 
   async end(options: EndOptions = {}): Promise<Result & { stream: StreamVerdict }> {
@@ -76,9 +77,9 @@ export class StreamCall implements Stream {
     const end = ending(options, this.#writtenBytes);
     this.#flush();
     this.#state = "ended";
-    this.#call.end({ end });
+    this.#requests.end({ end });
     await this.#waitUntil(() => this.#finished);
-    if (!this.#result?.stream) throw hungUp(this.#connection.address);
+    if (!this.#result?.stream) throw hungUp(this.#where);
     return { ...this.#result, stream: this.#result.stream };
   }
 
@@ -86,8 +87,8 @@ export class StreamCall implements Stream {
     if (this.#state === "open" && !this.#failure) {
       this.#flush();
       this.#state = "abandoned";
-      this.#call.end();
-      const limit = setTimeout(() => this.#call.cancel(), ABANDON_MS);
+      this.#requests.end();
+      const limit = setTimeout(() => this.#fail(closed(this.#where, "stream")), ABANDON_MS);
       void this.#reading.then(() => clearTimeout(limit));
     }
     // Not #reading, which an onVerdict that awaits close() would hold up for ever.
@@ -110,19 +111,47 @@ export class StreamCall implements Stream {
     const data = Buffer.concat(this.#unsent);
     this.#unsent = [];
     for (let start = 0; start < data.length && !this.#failure; start += MAX_DATA_BYTES) {
-      this.#call.write({ data: data.subarray(start, start + MAX_DATA_BYTES) });
+      this.#requests.write({ data: data.subarray(start, start + MAX_DATA_BYTES) });
     }
   }
 
   #requireOpen(): void {
     if (this.#failure && this.#state !== "abandoned") throw this.#failure.error;
-    if (this.#state !== "open") throw closed(this.#connection.address, "stream");
+    if (this.#state !== "open") throw closed(this.#where, "stream");
   }
 
-  async #readReplies(): Promise<void> {
+  get #where(): string {
+    return this.#address ?? this.#connection.address;
+  }
+
+  /** While another replica could take the run, none of it goes to one that has not agreed. */
+  async #open(replica: Replica, start: pb.StreamStart) {
+    if (this.#failure) throw this.#failure.error;
+    const call = replica.stub.validateStream(replica.metadata());
+    const replies: AsyncIterableIterator<pb.ValidateStreamResponse> = call[Symbol.asyncIterator]();
+    this.#call = call;
+    call.on("error", (error: ServiceError) => {
+      // Node's own errors, which have no status, only follow a failure that is already noted.
+      if (this.#address === replica.address && "details" in error) {
+        this.#fail(replica.failure(error));
+      }
+    });
+    call.write({ start });
+    if (this.#connection.canFailOver) {
+      call.write({ data: Buffer.alloc(0) }); // data is acknowledged; the start is not
+      await agreement(call, replies, replica, this.#connection.timeoutMs);
+    }
+    this.#address = replica.address;
+    this.#requests.pipe<Writable>(call);
+    this.#progress();
+    return replies;
+  }
+
+  async #readReplies(start: pb.StreamStart): Promise<void> {
     try {
-      for await (const reply of this.#call) await this.#receive(reply);
-      if (this.#state !== "ended") this.#fail(hungUp(this.#connection.address));
+      const replies = await this.#connection.firstAnswer((replica) => this.#open(replica, start));
+      for await (const reply of replies) await this.#receive(reply);
+      if (this.#state !== "ended") this.#fail(hungUp(this.#where));
     } catch (error) {
       this.#fail(error);
     }
@@ -148,7 +177,7 @@ export class StreamCall implements Stream {
   /** Of several reasons, the first is the true one. */
   #fail(error: unknown): void {
     this.#failure ??= { error };
-    this.#call.cancel();
+    this.#call?.cancel();
     this.#progress();
   }
 
@@ -171,9 +200,29 @@ export class StreamCall implements Stream {
   #progress(): void {
     for (const check of this.#waiters) check();
     clearTimeout(this.#patience);
-    if (this.#waiters.size > 0 && !this.#inCallback) {
-      const { address, timeoutMs } = this.#connection;
-      this.#patience = setTimeout(() => this.#fail(timedOut(address)), timeoutMs);
+    const address = this.#address; // until there is one, each attempt has its own limit
+    if (address && this.#waiters.size > 0 && !this.#inCallback) {
+      this.#patience = setTimeout(() => this.#fail(timedOut(address)), this.#connection.timeoutMs);
     }
   }
+}
+
+async function agreement(
+  call: Call,
+  replies: AsyncIterator<unknown>,
+  replica: Replica,
+  timeoutMs: number,
+): Promise<void> {
+  let late = false;
+  const limit = setTimeout(() => {
+    late = true;
+    call.cancel();
+  }, timeoutMs);
+  const first = await replies
+    .next()
+    .catch((error: ServiceError) => {
+      throw late ? timedOut(replica.address) : replica.failure(error);
+    })
+    .finally(() => clearTimeout(limit));
+  if (first.done) throw hungUp(replica.address);
 }

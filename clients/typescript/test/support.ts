@@ -13,7 +13,8 @@ export const PACKAGE = resolve(__dirname, "..");
 export const ROOT = resolve(PACKAGE, "../..");
 const WIREVET = join(ROOT, ".venv/bin/wirevet");
 
-// The developer's own settings must not reach the service.
+// The developer's own settings must not reach the service, or a client.
+delete process.env.WIREVET_TOKEN;
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !name.startsWith("WIREVET_")),
 );
@@ -34,7 +35,14 @@ export class Service {
 
   static async start(...options: string[]): Promise<Service> {
     const folder = scratchFolder();
-    const command = ["serve", "--listen", "127.0.0.1:0", ...options];
+    const command = [
+      "serve",
+      "--listen",
+      "127.0.0.1:0",
+      "--store",
+      join(folder, "store.db"),
+      ...options,
+    ];
     const child = spawn(WIREVET, command, { cwd: folder, env });
     process.once("exit", () => child.kill("SIGKILL"));
     let log = "";
