@@ -70,11 +70,25 @@ def test_the_token_comes_from_the_environment_unless_given(guarded, mutual, monk
     assert (raised.value.code, raised.value.retryable) == ("UNAUTHENTICATED", False)
 
 
-@pytest.mark.parametrize("given", [[], ["tls_ca"], ["tls_client_cert", "tls_client_key"]])
-def test_nothing_gets_through_without_tls_trust_and_a_certificate(guarded, mutual, given):
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ([], "is unavailable"),
+        (["tls_ca"], "is unavailable"),
+        (["tls_client_cert", "tls_client_key"], "is not one that is trusted"),
+    ],
+)
+def test_nothing_gets_through_without_tls_trust_and_a_certificate(guarded, mutual, given, cause):
     client = Client(guarded.address, token=TOKEN, **{name: mutual[name] for name in given})
-    with client, pytest.raises(ClientError, match="is unavailable"):
+    with client, pytest.raises(ClientError, match=cause):
         client.health()
+
+
+def test_tls_never_falls_back_to_plain_text(replica):
+    plain = replica()
+    with Client(plain.address, tls=True) as client, pytest.raises(ClientError):
+        client.validate(b"1")
+    assert plain.offered == []
 
 
 def test_a_token_that_is_quoted_back_stays_out_of_the_error(connect, mock_service):

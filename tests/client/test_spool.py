@@ -155,3 +155,22 @@ def test_a_folder_that_cannot_be_used_is_named_at_once(dead_address):
     Path("spool").touch()
     with pytest.raises(ValueError, match="cannot use the spool"):
         Client(dead_address, spool="spool")
+
+
+FORKING_PRODUCER = """
+import multiprocessing, sys
+from wirevet_client import Client
+client = Client(sys.argv[1], spool="spool")
+client.post(b"parent")
+child = multiprocessing.get_context("fork").Process(target=client.post, args=[b"child"])
+child.start()
+child.join()
+"""
+
+
+def test_exit_spools_for_a_parent_and_its_forked_child(replica, dead_address):
+    command = [sys.executable, "-c", FORKING_PRODUCER, dead_address]
+    subprocess.run(command, check=True, timeout=PATIENCE)
+    service = replica()
+    recover(service.address)
+    assert sorted(service.messages()) == [b"child", b"parent"]

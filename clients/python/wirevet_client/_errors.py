@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 
 _RETRYABLE = frozenset({"UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"})
+_TLS_CAUSES = {
+    "CERTIFICATE_VERIFY_FAILED": "its TLS certificate has expired, or is not one that is trusted",
+    "Hostname Verification": "its TLS certificate is for another name",
+    "WRONG_VERSION_NUMBER": "it does not speak TLS",
+}
 
 
 class ClientError(Exception):
@@ -29,17 +34,27 @@ def from_status(address: str, code: str, details: str, retry_after: float | None
     if code == "DEADLINE_EXCEEDED":
         return timed_out(address)
     if code == "UNAVAILABLE":
-        # gRPC nests its causes, and only the innermost tells a person anything.
-        is_nested = "last error" in details or "errors resolving" in details
-        cause = details.rpartition(": ")[2].rstrip("]") if is_nested else details
-        if any(words in cause for words in ("Stream removed", "Socket closed")):
-            cause = "the connection was lost"
+        cause = _innermost(details)
         return ClientError(f"The wirevet service at {address} is unavailable: {cause}.", code)
     return ClientError(
         f"The call to the wirevet service at {address} failed: {details}{stop}",
         code,
         retry_after if code == "RESOURCE_EXHAUSTED" else None,
     )
+
+
+def _innermost(details: str) -> str:
+    """gRPC nests its causes, and only the innermost tells a person anything."""
+    is_nested = "last error" in details or "errors resolving" in details
+    for sign, cause in _TLS_CAUSES.items():
+        if is_nested and sign in details:
+            return cause
+    cause = details.removesuffix(": OK").rpartition(": ")[2].rstrip("]") if is_nested else details
+    if not any(words in cause for words in ("Stream removed", "Socket closed")):
+        return cause
+    if is_nested:  # it was still connecting
+        return "it hung up at once, as it does if it wants TLS or a client certificate"
+    return "the connection was lost"
 
 
 def all_of(failures: Sequence[ClientError]) -> ClientError:
