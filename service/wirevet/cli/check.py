@@ -1,5 +1,6 @@
 """`wirevet check`"""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import click
 
 from wirevet._settings import Settings
-from wirevet.cli import options
+from wirevet.cli import checking, options
 from wirevet.cli.inputs import Inputs
 from wirevet.cli.outputs import open_reports, report_option
 from wirevet.contracts.catalog import Choice
@@ -17,11 +18,8 @@ from wirevet.contracts.schema_lint import schema_slips
 from wirevet.engine.coverage import Coverage
 from wirevet.engine.duplicate_keys import duplicate_keys
 from wirevet.engine.options import Inspector, Options
-from wirevet.engine.run import Ending
-from wirevet.engine.stream import StreamCheck
 from wirevet.health.ledger import Ledger
 from wirevet.health.overview import SourceFigures, overview
-from wirevet.health.sink import Sink
 from wirevet.reports.formats import FORMATS
 
 
@@ -48,6 +46,13 @@ from wirevet.reports.formats import FORMATS
     help="Also report fields that are declared but unwired, or the reverse.",
 )
 @options.setting("--strict", is_flag=True, help="Also report duplicate keys.")
+@options.setting(
+    "--jobs",
+    type=click.IntRange(0, 256),
+    metavar="N",
+    default=1,
+    help="Check in this many processes; 0 is one a core. The output is the same.",
+)
 @options.source
 @options.max_message_bytes
 @options.config
@@ -63,6 +68,7 @@ def command(
     sink: Path | None,
     coverage: bool,
     strict: bool,
+    jobs: int,
     source: str,
     max_message_bytes: int,
     settings: Settings,
@@ -94,15 +100,13 @@ def command(
         inspectors=tuple(inspectors),
     )
     ledger = Ledger(settings.policy, whole_input=True)
-    for file, pieces in inputs:
-        check = StreamCheck(choice, engine)
-        for piece in pieces:
-            report.messages(file, check.feed(piece, time.time()))
-        ending = Ending("disconnected" if inputs.failure else "finished")
-        verdicts, whole = check.finish(ending, time.time())
-        report.messages(file, verdicts)
-        report.stream(file, whole)
-        ledger.record(source, check.evidence(), time.time())
+    outcomes = checking.check_each(inputs, choice, engine, report)
+    if jobs != 1 and not coverage:  # a survey is of all messages, so it needs one process
+        from wirevet.cli.jobs import check_each
+
+        outcomes = check_each(inputs, choice, engine, report, jobs or os.cpu_count() or 1)
+    for evidence in outcomes:
+        ledger.record(source, evidence, time.time())
 
     for result in survey.results():
         report.coverage(result)
@@ -112,6 +116,8 @@ def command(
         report.finish(overview(figures))
     finally:  # a closed pipe must not cost the doctor its news
         if sink:
+            from wirevet.health.sink import Sink
+
             Sink(sink).update(
                 source, figures.get(source, SourceFigures(now, [])), settings.policy, now
             )

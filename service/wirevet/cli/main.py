@@ -1,5 +1,6 @@
 """The entry point: finding the command, and turning errors into one sentence and an exit code."""
 
+import gc
 import io
 import os
 import sys
@@ -40,13 +41,16 @@ def wirevet() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # messages hold no cycles, so frequent collections find nothing
     if "GRPC_VERBOSITY" not in os.environ:
         # gRPC's own log lines are not ours to show. Not in os.environ, which an agent inherits.
         os.putenv("GRPC_VERBOSITY", "NONE")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(_run(sys.argv[1:]))
+    code = _run(sys.argv[1:])
+    gc.freeze()  # or Python looks through every object once more as it exits
+    sys.exit(code)
 
 
 def _run(arguments: list[str]) -> int:

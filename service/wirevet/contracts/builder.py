@@ -10,7 +10,7 @@ from wirevet.contracts.expressions import PARAMETERS, Translator
 from wirevet.contracts.functions import Kind
 from wirevet.contracts.model import Expression, Routine, rule_error
 from wirevet.contracts.syntax import ExpressionError
-from wirevet.contracts.templates import Alternatives, Evaluator, Template, Text
+from wirevet.contracts.templates import Evaluator, Template, first_that_applies, text_template
 from wirevet.contracts.vocabulary import Vocabulary
 from wirevet_client._verdicts import Finding
 
@@ -59,20 +59,33 @@ class Builder:
 
         with self.at(key):
             if isinstance(written, str):
-                return Text(written, compile_one, self._formats)
-            return Alternatives(
+                return text_template(written, compile_one, self._formats)
+            return first_that_applies(
                 [
                     (
                         compile_one(each.get("when", "true"), "bool"),
-                        Text(each["text"], compile_one, self._formats),
+                        text_template(each["text"], compile_one, self._formats),
                     )
                     for each in written
                 ]
             )
 
-    def routine(self, key: str, statements: list[str]) -> Routine:
+    def several(self, key: str, sources: dict[str, str]) -> Routine:
+        """One function that gives a tuple: for each key its value, or null when there is none."""
+        statements = [
+            f"value{index} = None\n{guarded(name, f'value{index} = {source}')}"
+            for index, (name, source) in enumerate(sources.items())
+        ]
+        names = "".join(f"value{index}, " for index in range(len(sources)))
+        return self.routine(key, statements, f"({names})")
+
+    def source(self, key: str, text: str, scope: Translator, kind: Kind = "any") -> str:
+        with self.at(key):
+            return scope.source(text, kind)
+
+    def routine(self, key: str, statements: list[str], result: str = "rejected") -> Routine:
         """One function for many statements, since a call costs more than most rules do."""
-        body = "\n".join(["item = None", "rejected = False", *statements, "return rejected"])
+        body = "\n".join(["item = None", "rejected = False", *statements, f"return {result}"])
         local: dict[str, Routine] = {}
         with self.at(key):
             source = f"def routine(root, part, run, out):\n{indent(body, ' ')}"

@@ -86,6 +86,7 @@ def _repeated(scope: "Translator", key: ast.expr, options: dict[str, ast.expr]) 
     per = _text(scope, options["per"]) if options else "segment"
     require(per, ["segment", "stream"], "scope")
     scope.needs_stream = True
+    scope.words.used.add("repeated()")
     site = scope.words.constant(per)
     return Code(f"run.repeated({site!r}, {per!r}, {scope.scanned(scope.code(key).source)})", "bool")
 

@@ -104,7 +104,7 @@ def read_folder(folder: Path) -> list[Definition]:
     single = folder / FILE_NAME
     paths = [single] if single.is_file() else sorted(folder.glob(f"*/{FILE_NAME}"))
     for slip in () if single.is_file() else folder.glob("*/*.toml"):
-        if nearest(slip.name, [FILE_NAME]) and not slip.with_name(FILE_NAME).exists():
+        if not slip.with_name(FILE_NAME).exists() and nearest(slip.name, [FILE_NAME]):
             raise ContractError(f"{slip} would never be read; name it {FILE_NAME}")
     if not paths:
         raise ContractError(

@@ -1,15 +1,15 @@
 """From a contract as written to one that the engine can run. Every mistake shows here, at load."""
 
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from operator import or_
 from pathlib import Path
 from typing import Any, get_args
 
-from wirevet.contracts.builder import Builder
+from wirevet.contracts.builder import Builder, guarded
 from wirevet.contracts.codes import GENERAL_CODES
 from wirevet.contracts.definition import FORMAT_VERSION, Definition
 from wirevet.contracts.expressions import Translator
-from wirevet.contracts.functions import FAILURES, Skip
 from wirevet.contracts.indicators import compile_indicator, indicator_tables
 from wirevet.contracts.model import (
     CompiledContract,
@@ -17,6 +17,7 @@ from wirevet.contracts.model import (
     Segments,
     State,
     Throttle,
+    Values,
     Versioning,
 )
 from wirevet.contracts.rules import compile_gathering, compile_pair, compile_remark, compile_rules
@@ -76,15 +77,15 @@ def _compile(
         at: compile_rules(builder, at, versioning.path)
         for at in ("message", "segment_end", "stall", "end")
     }
+    state_tables = data.get("state", {})
     states = [
-        State(
-            name,
-            table.get("initial"),
-            table.get("per", "segment") == "segment",
-            builder.expression(f"state.{name}.update", table["update"], scope("message")),
-        )
-        for name, table in data.get("state", {}).items()
+        State(name, table.get("initial"), table.get("per", "segment") == "segment")
+        for name, table in state_tables.items()
     ]
+    updates = {f"state.{name}.update": table["update"] for name, table in state_tables.items()}
+    state_updates = builder.several(
+        "state", {key: builder.source(key, text, scope("message")) for key, text in updates.items()}
+    )
     pairs = [compile_pair(builder, name, table) for name, table in data.get("pair", {}).items()]
     segments = None
     if table := data.get("segments"):
@@ -93,13 +94,15 @@ def _compile(
             builder.optional("segments", table, "starts", scope("message"), "bool"),
         )
     rejection = data.get("rejection", {})
-    select = builder.optional("", data, "select", scope("raw"), "bool")
-    values, row = _values(builder)
-    in_view = data.get("view", {}).get("where", "true")
-    stream_values = {
-        name: builder.expression(f"stream_values.{name}", name, scope("end"))
-        for name in data.get("stream_values", {})
-    }
+    selects = None
+    if "select" in data:
+        test = builder.source("select", data["select"], scope("raw"), "bool")
+        selects = builder.routine("select", [guarded("select", f"return {test}")], "False")
+    values = _values(builder, "values", partial(_value_source, builder))
+    in_view = builder.optional("view", data.get("view", {}), "where", scope("message"), "bool")
+    stream_values = _values(
+        builder, "stream_values", lambda key, name: builder.source(key, name, scope("end"))
+    )
     indicators = [compile_indicator(builder, table) for table in indicator_tables(data)]
     also = rejection.get("also")
     on_rejection = also and compile_remark(builder, "rejection.also", also, "cause")
@@ -107,7 +110,7 @@ def _compile(
     return CompiledContract(
         name=definition.name,
         definition=definition,
-        select=select,
+        selects=selects,
         envelope=envelope,
         versioning=versioning,
         shape=words.message_shape,
@@ -122,13 +125,20 @@ def _compile(
         },
         aggregates=list(words.aggregates.values()),
         values=values,
-        row=row,
-        in_view=builder.expression("view.where", in_view, scope("message"), "bool"),
+        in_view=in_view,
+        follows_order=bool(
+            states or pairs or segments or words.used & {"prev", "first", "repeated()"}
+        )
+        or any(
+            table.get("once") and table.get("at", "message") == "message"
+            for table in data.get("rule", ())
+        ),
         derives_values=any("from" in table for table in data.get("values", {}).values()),
         stream_values=stream_values,
         stream_codes=frozenset(builder.stream_codes),
         remembers=bool(states or pairs or segments or words.used & {"prev", "first"}),
         states=states,
+        state_updates=state_updates,
         pairs=pairs,
         segments=segments,
         on_rejection=on_rejection,
@@ -176,33 +186,19 @@ def _value_text(name: str, table: dict[str, Any]) -> str:
     return f"coalesce(({text}\n), {table['default']!r})" if "default" in table else text
 
 
-def _values(builder: Builder) -> tuple[dict[str, Expression], Any]:
-    tables = builder.definition.data.get("values", {})
-    sources = {name: _value_source(builder, name, table) for name, table in tables.items()}
-    values = {}
-    for name, source in sources.items():
-        with builder.at(key := f"values.{name}"):
-            values[name] = Expression(key, builder.evaluator(source))
-    with builder.at("values"):
-        together = builder.evaluator(f"({''.join(f'{each}, ' for each in sources.values())})")
-
-    def row(root: Any, part: Any, run: Any) -> Any:
-        try:
-            return together(root, part, run, [], None)
-        except (Skip, *FAILURES):
-            return tuple(each(root, part, run, []) for each in values.values())
-
-    return values, row
+def _values(builder: Builder, table: str, source: Callable[[str, str], str]) -> Values:
+    names = tuple(builder.definition.data.get(table, ()))
+    sources = {f"{table}.{name}": source(f"{table}.{name}", name) for name in names}
+    return Values(names, builder.several(table, sources))
 
 
-def _value_source(builder: Builder, name: str, table: dict[str, Any]) -> str:
-    key, words = f"values.{name}", builder.vocabulary
+def _value_source(builder: Builder, key: str, name: str) -> str:
+    table, words = builder.definition.data["values"][name], builder.vocabulary
     with builder.at(f"{key}.format"):
         formatter(table.get("format", ""))
     scope = Translator(words, "message")
     text = name if name in words.values and name.isidentifier() else _value_text(name, table)
-    with builder.at(key):
-        source = scope.source(text)
+    source = builder.source(key, text, scope)
     if scope.needs_stream:
         raise builder.definition.mistake(key, "a value comes from its own message alone")
     return source

@@ -3,7 +3,7 @@
 No text of a contract reaches the output except through `repr`. The source refers to five
 variables: `root` (the message, or the facts of a stream's end), `part` (the checked section, or
 a summary), `run` (the stream's memory), `out` (the findings so far) and `item` (the element of an
-`each`, or an indicator's value).
+`each`, or an indicator's value). `it` holds a value while its type is tested.
 """
 
 import ast
@@ -54,6 +54,8 @@ class Translator:
         self._loops: list[_Loop] = []
         self._expanding: list[str] = []
         self._nodes = 0
+        self._in_iterable = False
+        """Python allows no `:=` in what a generator runs over."""
         self.needs_stream = False
         self.counts_messages = False
         self.aggregates: list[str] = []
@@ -93,7 +95,9 @@ class Translator:
             base = base.value
         if self._loops and getattr(base, "id", None) != (outer := self._loops[-1].name):
             raise ExpressionError(f"a loop inside a loop must run over a part of {outer}")
+        outer_state, self._in_iterable = self._in_iterable, True
         code = self.code(array)
+        self._in_iterable = outer_state
         self._loops.append(_Loop(name, variable, f"items({code.source})"))
         self._variables[name] = Code(variable, "any", code.shape and code.shape.child(0))
         return self._loops[-1].elements
@@ -107,6 +111,8 @@ class Translator:
         if code.kind not in ("any", "null"):
             shown = quote(ast.unparse(node))
             raise ExpressionError(f"{shown} is {_WORDS[code.kind]}, where {_WORDS[kind]} is needed")
+        if kind == "number" and not self._in_iterable:  # the usual case costs no call
+            return f"(it if type(it := {code.source}) in NUMBERS else as_number(it))"
         return f"as_{kind}({code.source})"
 
     def code(self, node: ast.expr) -> Code:
@@ -207,7 +213,10 @@ class Translator:
     def _member(self, base: Code, key: str) -> Code:
         if base.shape:
             _require_declared(key, base.shape, [])
-        return Code(f"get({base.source}, {key!r})", "any", base.shape and base.shape.child(key))
+        source = f"(it.get({key!r}) if type(it := {base.source}) is dict else None)"
+        if self._in_iterable:
+            source = f"get({base.source}, {key!r})"
+        return Code(source, "any", base.shape and base.shape.child(key))
 
     def _compare(self, left_node: ast.expr, operator: ast.cmpop, right_node: ast.expr) -> str:
         left, right = self.code(left_node), self.code(right_node)
@@ -228,6 +237,8 @@ class Translator:
                 test = f"contains({self.scanned(right.source)}, {left.source})"
         elif kinds & {"text", "null"} or (len(kinds) == 1 and kinds != {"any"}):
             test = f"{left.source} == {right.source}"
+        elif right.source in ("True", "False") and left.kind == "any":
+            test = f"{left.source} is {right.source}"
         else:  # Python would take true for 1
             test = f"equal({left.source}, {right.source})"
         return f"not ({test})" if isinstance(operator, ast.NotEq | ast.IsNot | ast.NotIn) else test

@@ -71,6 +71,8 @@ def explain(errors: Iterable[ValidationError], value: Any, shape: Shape, at: Pat
 def _once(findings: Iterable[Finding]) -> list[Finding]:
     """A value of the wrong type, or outside its enum, fails other keywords for that one reason."""
     distinct = list(dict.fromkeys(findings))
+    if len(distinct) < 2:
+        return distinct
     decisive: dict[str, Finding] = {}
     for code in ("wrong_type", "invalid_enum", "missing_field"):
         for finding in distinct:
@@ -100,7 +102,8 @@ class _Explainer:
                 pending.append(iter(selected))
 
     def _one(self, error: ValidationError) -> Iterator[Finding]:
-        keyword, details = error.kind.name, error.kind.as_dict()
+        kind = error.kind
+        keyword, details = kind.name, kind.as_dict()
         path, found = self._locate(error)
         name = self._name(path)
         if keyword == "required":

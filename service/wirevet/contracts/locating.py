@@ -12,12 +12,16 @@ Path = tuple[str | int, ...]
 def locate(message: Any, reported: Sequence[str | int], instance: Any) -> tuple[Path, Any]:
     """The validator leaves out the key "", and reports the keys "7" and "007" as the index 7."""
     with suppress(LookupError, TypeError):
-        if reduce(getitem, reported, message) is instance:
+        if _same(reduce(getitem, reported, message), instance):
             return tuple(reported), instance
     for path, value in _readings(message, reported, ()):
-        if value is instance or (type(value) is type(instance) and value == instance):
+        if _same(value, instance):
             return path, value
     return tuple(reported), instance
+
+
+def _same(value: Any, instance: Any) -> bool:
+    return value is instance or (type(value) is type(instance) and value == instance)
 
 
 def _readings(value: Any, steps: Sequence[str | int], path: Path) -> Iterator[tuple[Path, Any]]:

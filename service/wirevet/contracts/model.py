@@ -46,8 +46,9 @@ class Remark(NamedTuple):
     message: Template
     when: Expression | None = None
 
-    def finding(self, *scope: Any) -> Finding:
-        return Finding(self.code, self.severity, self.path, self.message(*scope))
+    def finding(self, root: Any, part: Any, run: Any, out: Any, item: Any = None) -> Finding:
+        code, severity, path, message, _ = self
+        return Finding(code, severity, path, message(root, part, run, out, item))
 
 
 class Versioning(NamedTuple):
@@ -63,8 +64,12 @@ class State(NamedTuple):
     name: str
     initial: Any
     per_segment: bool
-    update: Expression
-    """Null leaves the state as it is."""
+
+
+class Values(NamedTuple):
+    names: tuple[str, ...]
+    evaluate: Routine
+    """Gives a tuple, with null for a value that is missing or fails."""
 
 
 class PairSide(NamedTuple):
@@ -130,7 +135,7 @@ class Indicator:
 class CompiledContract:
     name: str
     definition: Definition
-    select: Expression | None
+    selects: Routine | None
     envelope: Schema | None
     versioning: Versioning
     shape: Shape
@@ -144,17 +149,19 @@ class CompiledContract:
     end_rules: Routine
     gather: dict[Population, Routine]
     aggregates: list[Aggregate]
-    values: dict[str, Expression]
-    row: Callable[[Any, Any, Any], tuple[Any, ...]]
-    """All the values at once, with null for any that fails."""
-    in_view: Expression
+    values: Values
+    in_view: Expression | None
     derives_values: bool
-    stream_values: dict[str, Expression]
+    stream_values: Values
+    follows_order: bool
+    """Whether what a message gives can depend on the messages before it."""
     stream_codes: frozenset[str]
     """Those of the rejecting rules that cannot judge a message without its stream."""
     remembers: bool
     """Whether a stream has anything to keep from one message to the next."""
     states: list[State]
+    state_updates: Routine
+    """Gives a tuple, in which null leaves a state as it is."""
     pairs: list[Pair]
     segments: Segments | None
     on_rejection: Remark | None

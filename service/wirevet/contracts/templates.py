@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from wirevet.contracts.functions import FAILURES, Skip
 from wirevet.contracts.syntax import ExpressionError
@@ -23,60 +23,57 @@ def formatter(spec: str) -> Callable[[Any], str]:
     match = _FORMAT.fullmatch(spec)
     if not match:
         raise ExpressionError(f"{quote(spec)} is not a format; use .2f, +.3f, .0% or json")
-    plus, decimals, percent = match["plus"], match["decimals"], match["unit"] == "%"
+    plus, percent = match["plus"], match["unit"] == "%"
+    decimals = None if match["decimals"] is None else int(match["decimals"])
 
     def show(value: Any) -> str:
-        if type(value) not in (int, float):
+        if type(value) is not float and type(value) is not int:
             return excerpt(value) if type(value) is str and spec != "json" else quote(value)
         number = value * 100 if percent else value
-        text = shortest(number) if decimals is None else fixed(number, int(decimals))
-        return ("+" if plus and text[0] != "-" else "") + text + ("%" if percent else "")
+        text = shortest(number) if decimals is None else fixed(number, decimals)
+        if plus and text[0] != "-":
+            text = f"+{text}"
+        return f"{text}%" if percent else text
 
     return show
 
 
-class _Placeholder(NamedTuple):
-    evaluate: Evaluator
-    show: Callable[[Any], str]
+def text_template(
+    text: str, compile_one: Callable[[str], Evaluator], formats: dict[str, str]
+) -> Template:
+    """`formats` gives the display format of names that have one."""
+    placeholders: list[tuple[str, Evaluator, Callable[[Any], str]]] = []
+    words = ""
+    for match in _PIECE.finditer(text):
+        if match["stray"]:
+            raise ExpressionError(f"a lone {match[0]} in {quote(text)}; double it to keep it")
+        if not match["body"]:
+            words += match[0][0] if match[0] in ("{{", "}}") else match[0]
+            continue
+        expression, colon, spec = match["body"].rpartition(":")
+        if not colon or re.search(r"[\"')]", spec):  # the colon is inside the expression
+            expression, spec = match["body"], formats.get(match["body"].strip(), "")
+        placeholders.append((words, compile_one(expression), formatter(spec.strip())))
+        words = ""
 
-
-class Text:
-    def __init__(
-        self, text: str, compile_one: Callable[[str], Evaluator], formats: dict[str, str]
-    ) -> None:
-        """`formats` gives the display format of names that have one."""
-        self._pieces: list[str | _Placeholder] = []
-        for match in _PIECE.finditer(text):
-            if match["stray"]:
-                raise ExpressionError(f"a lone {match[0]} in {quote(text)}; double it to keep it")
-            if not match["body"]:
-                self._pieces.append(match[0][0] if match[0] in ("{{", "}}") else match[0])
-                continue
-            expression, colon, spec = match["body"].rpartition(":")
-            if not colon or re.search(r"[\"')]", spec):  # the colon is inside the expression
-                expression, spec = match["body"], formats.get(match["body"].strip(), "")
-            self._pieces.append(_Placeholder(compile_one(expression), formatter(spec.strip())))
-
-    def __call__(self, *scope: Any) -> str:
-        text = ""
-        for piece in self._pieces:
-            if isinstance(piece, str):
-                text += piece
-                continue
+    def fill(root: Any, part: Any, run: Any, out: Any, item: Any = None) -> str:
+        filled = ""
+        for before, evaluate, show in placeholders:
             try:
-                text += piece.show(piece.evaluate(*scope))
+                filled += before + show(evaluate(root, part, run, out, item))
             except (Skip, *FAILURES):  # the finding matters more than its figure
-                text += "null"
-        return text
+                filled += f"{before}null"
+        return filled + words
+
+    return fill
 
 
-class Alternatives:
-    def __init__(self, choices: list[tuple[Evaluator, Text]]) -> None:
-        self._choices = choices
-
-    def __call__(self, *scope: Any) -> str:
-        for when, text in self._choices:
+def first_that_applies(choices: list[tuple[Evaluator, Template]]) -> Template:
+    def fill(*scope: Any) -> str:
+        for when, template in choices:
             with suppress(Skip, *FAILURES):
                 if when(*scope):
-                    return text(*scope)
+                    return template(*scope)
         return ""
+
+    return fill

@@ -21,15 +21,20 @@ _SECRET = re.compile(
     r"|(?:api[_-]?key|secret|password|(?:access|auth|refresh)[_-]?token)"
     r"\\?[\"']?\s?[=:]\s?\\?[\"']?))[\w.~+/-]{16,}"
 )
+# Whatever the pattern above matches holds one of these, which are far cheaper to look for.
+_HINT_OF_A_SECRET = re.compile(
+    r"sk-|aiza|ya29|key|gh._|github_pat|hf_|akia|bearer|secret|password|token"
+)
 _SECRET_FIELD = re.compile(
     r"(?i)(?:api[_-]?key|secret|password|authorization|(?:access|auth|refresh)[_-]?token)\Z"
 )
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)(?:\s*[-+=@]|[\t\r])")
+_AS_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _ENOUGH_FOR_ANY_DOUBLE = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 def mask_secrets(text: str) -> str:
-    if len(text) < 19:
+    if len(text) < 19 or not _HINT_OF_A_SECRET.search(text.casefold()):
         return text
     return _SECRET.sub(lambda match: (match["label"] or "") + MASK, text)
 
@@ -59,7 +64,7 @@ def excerpt(text: str, limit: int = 240) -> str:
 
 def quote(value: object, limit: int = 60) -> str:
     """A value as JSON would spell it, cut short if need be."""
-    return excerpt(json.dumps(_head(value, 3), ensure_ascii=False, default=str), limit)
+    return excerpt(_AS_JSON(_head(value, 3)), limit)
 
 
 def _head(value: object, depth: int) -> object:
@@ -92,8 +97,8 @@ def shortest(number: float) -> str:
     """A number as JavaScript prints it: 11.0 is `11`, and exponents start at 1e21 and 1e-7."""
     if not abs(number) <= sys.float_info.max:
         return "NaN" if number != number else "Infinity" if number > 0 else "-Infinity"
-    if number == 0:
-        return "0"
+    if number % 1 == 0 and abs(number) < 2**53:
+        return str(int(number))
     digits = Decimal(repr(float(number)) if abs(number) >= 1e21 else repr(number))
     digits = digits.normalize(_ENOUGH_FOR_ANY_DOUBLE)
     return format(digits, "f" if 1e-6 <= abs(number) < 1e21 else "e")
@@ -104,7 +109,7 @@ def fixed(number: float, decimals: int) -> str:
     if not abs(number) < 1e21:
         return shortest(number)
     if math.ldexp(number, decimals + 1) % 2 != 1:  # not a tie, so format() agrees
-        return format(number + 0.0, f".{decimals}f")
+        return f"{number + 0.0:.{decimals}f}"
     step = Decimal(1).scaleb(-decimals)
     return format(Decimal(number).quantize(step, context=_ENOUGH_FOR_ANY_DOUBLE), "f")
 
@@ -116,11 +121,14 @@ def either(choices: Sequence[str], limit: int = 12) -> str:
 
 
 def pointer(path: Iterable[str | int]) -> str:
-    return "".join("/" + excerpt_key(step).replace("~", "~0").replace("/", "~1") for step in path)
+    return "".join(
+        [f"/{pointer_step(step[:1000] if isinstance(step, str) else step)}" for step in path]
+    )
 
 
-def excerpt_key(step: str | int) -> str:
-    return mask_secrets(str(step)[:1000])
+@lru_cache(maxsize=1024)
+def pointer_step(step: str | int) -> str:
+    return mask_secrets(str(step)).replace("~", "~0").replace("/", "~1")
 
 
 def nearest(word: Any, choices: Iterable[Any]) -> str | None:

@@ -1,9 +1,10 @@
 """Reading a TOML file whose layout a JSON Schema describes."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import tomli  # tomllib, compiled: reading every contract is much of a command's start-up
 
 from wirevet.contracts.errors import ContractError
 from wirevet.contracts.schema import Schema
@@ -12,7 +13,7 @@ from wirevet.contracts.text import printable
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomli.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise ContractError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

@@ -67,8 +67,8 @@ class BatchCheck:
             contract = self._latest = detected
         elif latest and (
             type(message) is not dict
-            or not latest.select
-            or detection.holds(latest.select, message)
+            or not latest.selects
+            or latest.selects(message, message, None, [])
         ):
             contract = latest
         else:

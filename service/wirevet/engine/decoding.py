@@ -10,6 +10,10 @@ class Decoder:
         self._head: bytes | None = b""
         self._utf16: codecs.IncrementalDecoder | None = None
 
+    @property
+    def changes_nothing(self) -> bool:
+        return self._head is None and not self._utf16
+
     def feed(self, data: bytes) -> bytes:
         if self._head is not None:
             data = self._head = self._head + data

@@ -42,6 +42,12 @@ class Framer:
         frames = self._feed(self._decoder.finish(), ended=True)
         return frames + (self._splitter.finish() if self._splitter else [])
 
+    def skip(self, lines: bytes) -> int | None:
+        """As `LineSplitter.skip`, once the input has proved to be JSON Lines in UTF-8."""
+        if isinstance(self._splitter, LineSplitter) and self._decoder.changes_nothing:
+            return self._splitter.skip(lines)
+        return None
+
     def _feed(self, data: bytes, *, ended: bool) -> list[Frame]:
         """In pieces, since each document that ends has all that follows it copied."""
         frames: list[Frame] = []

@@ -1,6 +1,6 @@
 """One message's way through a contract: select, version gate, schema, rules, sequence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, replace
 from operator import sub
 from typing import Any
@@ -24,20 +24,21 @@ class Judge:
         self.run = Run(contract, in_stream=in_stream)
         self._options = options
         self._all_verdicts = options.all_verdicts or bool(options.inspectors)
-        # Deriving a value can fail, and a verdict may not depend on who is listening.
-        self._always_extracts = self._all_verdicts or contract.derives_values
-        self._remembers = in_stream and contract.remembers
         self.kept = Kept() if options.keeps else None
         self._counts_taken = Counts()
 
     def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
         self.run.now = now
-        judge = self._inspect if self._options.inspectors else self._judge
-        judged = [(verdict, each[1]) for each in messages if (verdict := judge(*each)) is not None]
-        if self.kept is not None:
-            for verdict, raw in judged:
-                self.kept.note_verdict(verdict, raw)
-        return [verdict for verdict, _ in judged]
+        verdicts, kept, options = [], self.kept, self._options
+        for verdict, raw, message in self._judge_each(messages):
+            if options.inspectors and type(message) is not Finding:
+                for inspector in options.inspectors:
+                    verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
+            if kept is not None:
+                kept.note_verdict(verdict, raw)
+            if verdict.findings or options.all_verdicts:
+                verdicts.append(verdict)
+        return verdicts
 
     def evidence(self) -> Evidence:
         """What has been learned since the last call."""
@@ -47,69 +48,82 @@ class Judge:
             self.kept, self._counts_taken = Kept(), replace(counts)
         return replace(self.run.evidence(), kept=kept)
 
-    def _inspect(
-        self, line: int, raw: bytes, message: Any, non_finite: Sequence[NonFinite]
-    ) -> Verdict | None:
-        verdict = self._judge(line, raw, message, non_finite)
-        assert verdict is not None
-        if type(message) is not Finding:
-            for inspector in self._options.inspectors:
-                verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
-        return verdict if verdict.findings or self._options.all_verdicts else None
+    def _judge_each(self, messages: Iterable[Parsed]) -> Iterator[tuple[Verdict, bytes, Any]]:
+        """A clean message is only counted, unless all verdicts are wanted.
 
-    def _judge(
-        self, line: int, raw: bytes, message: Any, non_finite: Sequence[NonFinite]
-    ) -> Verdict | None:
-        contract, run = self.contract, self.run
-        if type(message) is Finding:
-            return self._reject(line, None, [message])
-        run.truncated = False
-        out: list[Finding] = []
-        if contract.select:
-            if type(message) is not dict:
-                return self._reject(line, None, [rejections.not_an_object(message)])
-            if not contract.select(message, message, run, out) and not out:
-                return self._ignore(line, message, non_finite)
+        Every message passes here, so the loop calls little and looks up nothing twice.
+        """
+        contract, run, kept, counts = self.contract, self.run, self.kept, self.run.counts
+        path, version_field, default_version, _, _, schemas = contract.versioning
+        selects, rules, gather = contract.selects, contract.rules, contract.gather["messages"]
+        envelope_holds = contract.envelope and contract.envelope.is_valid
+        remembers, all_verdicts = run.in_stream and contract.remembers, self._all_verdicts
+        extract, in_view = contract.values.evaluate, contract.in_view
+        gives_values = all_verdicts or self._options.values
+        # Deriving a value can fail, and a verdict may not depend on who is listening.
+        always_extracts = all_verdicts or contract.derives_values or kept is not None
 
-        versioning = contract.versioning
-        part = message
-        for step in versioning.path:
-            part = part.get(step) if type(part) is dict else None
-        if part is None and versioning.path:
-            return self._without_section(line, len(raw), message, non_finite, out)
-        version = versioning.default
-        if versioning.field and type(part) is dict:
-            version = part.get(versioning.field, version)
-        schema = versioning.schemas.get(version) if type(version) in (int, float) else None  # type: ignore[arg-type]
-        if schema is None or version is None:
-            return self._reject(line, None, [rejections.unknown_version(versioning, part)])
+        for line, raw, message, non_finite in messages:
+            out: list[Finding] = []
+            if type(message) is not dict and (selects or type(message) is Finding):
+                fault = message if type(message) is Finding else rejections.not_an_object(message)
+                yield self._reject(line, None, [fault]), raw, message
+                continue
+            run.truncated = False
+            if selects and not selects(message, message, run, out) and not out:
+                if (verdict := self._ignore(line, message, non_finite)) is not None:
+                    yield verdict, raw, message
+                continue
 
-        if (
-            non_finite
-            or not schema.is_valid(part)
-            or (contract.envelope and not contract.envelope.is_valid(message))
-        ) and (faults := self._faults(len(raw), message, non_finite, schema, part)):
-            return self._reject(line, int(version), out + faults)
+            part = message
+            for step in path:
+                part = part.get(step) if type(part) is dict else None
+            version: Any = default_version
+            if type(part) is dict:
+                fields, version = part, part.get(version_field, version)
+            elif part is None and path:
+                yield self._without_section(line, len(raw), message, non_finite, out), raw, message
+                continue
+            else:
+                fields = _NO_FIELDS
+            if type(version) is float and version in schemas:
+                version = int(version)
+            if type(version) is not int or version not in schemas:
+                fault = rejections.unknown_version(contract.versioning, part)
+                yield self._reject(line, None, [fault]), raw, message
+                continue
 
-        if type(part) is not dict:
-            part = _NO_FIELDS
-        if self._remembers:
-            run.approach(message, part, out)
-        if contract.rules(message, part, run, out):
-            return self._reject(line, int(version), out)
-        contract.gather["messages"](message, part, run, out)
-        if self._remembers:
-            run.remember(line, message, part, out)
-        run.counts.accepted += 1
-        if self.kept is not None and contract.in_view(message, part, run, []):
-            self.kept.rows.append((line, int(version), *contract.row(message, part, run)))
-        if not out and not self._always_extracts:
-            return None
-        extracts = self._always_extracts or self._options.values
-        values = finite_values(contract.values, message, part, run, out) if extracts else {}
-        if not out and not self._all_verdicts:
-            return None
-        return Verdict("accepted", self.settle(out), values, contract.name, int(version), line)
+            schema = schemas[version]
+            if (
+                non_finite
+                or not schema.is_valid(part)
+                or (envelope_holds and not envelope_holds(message))
+            ) and (faults := self._faults(len(raw), message, non_finite, schema, part)):
+                yield self._reject(line, version, out + faults), raw, message
+                continue
+            if remembers:
+                run.approach(message, fields, out)
+            if rules(message, fields, run, out):
+                yield self._reject(line, version, out), raw, message
+                continue
+            gather(message, fields, run, out)
+            if remembers:
+                run.remember(line, message, fields, out)
+            counts.accepted += 1
+
+            row = (
+                extract(message, fields, run, out)
+                if always_extracts or (out and gives_values)
+                else ()
+            )
+            if kept is not None and (not in_view or in_view(message, fields, run, [])):
+                kept.rows.append((line, version, *row))
+            if out or all_verdicts:
+                values = finite_values(contract.values, row) if gives_values else {}
+                verdict = Verdict(
+                    "accepted", self.settle(out), values, contract.name, version, line
+                )
+                yield verdict, raw, message
 
     def _faults(
         self,
@@ -162,22 +176,14 @@ class Judge:
         run.counts.rejected += 1
         run.prev = None  # so that one fault does not show again in the next message
         run.truncated = findings[0].code == "truncated_json"
-        restated = [
-            each._replace(code=new[0], severity=new[1])
-            if (new := contract.instead.get(each.code))
-            else each
-            for each in findings
-        ]
-        general = [each for each in findings if each.code not in contract.instead]
-        if contract.on_rejection and general:
-            restated.insert(
-                0, contract.on_rejection.finding(None, None, run, [], general[0].message)
-            )
-        return Verdict("rejected", self.settle(restated), {}, contract.name or None, version, line)
+        if contract.instead or contract.on_rejection:
+            findings = rejections.restated(contract, findings)
+        return Verdict("rejected", self.settle(findings), {}, contract.name or None, version, line)
 
     def settle(self, findings: list[Finding]) -> list[Finding]:
         """Note the findings for the stream's rules, and give them the severities in force."""
-        self.run.codes.update([finding.code for finding in findings])
+        for finding in findings:
+            self.run.codes.add(finding.code)
         severities = self.contract.severities
         if not severities:
             return findings

@@ -16,15 +16,25 @@ class LineSplitter:
         if lines:
             self._hold(lines[0])
             frames = self.finish()
-            limit = self._max_bytes
-            frames += [
-                (number, line if len(line) <= limit else too_large(len(line), limit))
-                for number, line in enumerate(lines[1:], self._line)
-                if (line and not line.isspace()) or len(line) > limit
-            ]
+            limit, numbered = self._max_bytes, enumerate(lines[1:], self._line)
+            if len(data) <= limit and all(lines[1:]) and not any(map(bytes.isspace, lines)):
+                frames += numbered  # nothing to weed out, and no Python to run for each line
+            else:
+                frames += [
+                    (number, line if len(line) <= limit else too_large(len(line), limit))
+                    for number, line in numbered
+                    if (line and not line.isspace()) or len(line) > limit
+                ]
             self._line += len(lines) - 1
         self._hold(rest)
         return frames
+
+    def skip(self, lines: bytes) -> int | None:
+        """Pass over whole lines, and give the number of the first. None if they are not whole."""
+        if self._size or not lines.endswith(b"\n"):
+            return None
+        first, self._line = self._line, self._line + lines.count(b"\n")
+        return first
 
     def finish(self) -> list[Frame]:
         """End the line in progress."""

@@ -1,6 +1,5 @@
 """Matching each message that closes something with the one that opened it."""
 
-from hashlib import blake2b
 from typing import Any
 
 from wirevet.contracts.model import Pair, PairSide
@@ -16,6 +15,8 @@ def compact_key(value: Any) -> Any:
     """A hashable stand-in of bounded size."""
     if type(value) in (int, float) or (type(value) is str and len(value) <= 100):
         return value
+    from hashlib import blake2b  # slow to import, and few keys are this long
+
     return blake2b(ascii(value).encode(), digest_size=16).digest()
 
 

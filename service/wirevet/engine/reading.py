@@ -66,6 +66,10 @@ class Reader:
             frames += self._splitter.feed(self._decoder.finish())
         return frames + self._splitter.finish()
 
+    def skip(self, lines: bytes) -> int | None:
+        """As `Framer.skip`."""
+        return self._splitter.skip(lines) if isinstance(self._splitter, Framer) else None
+
     def _open(self, opening: Opening, *, ended: bool) -> list[Frame]:
         """Depends on the bytes alone, never on where they were cut."""
         text, starts = self._text, self._line_starts

@@ -7,7 +7,7 @@ from wirevet.contracts.faults import MAX_FAULTS
 from wirevet.contracts.functions import get
 from wirevet.contracts.model import CompiledContract, Versioning
 from wirevet.contracts.schema import Schema
-from wirevet.contracts.text import describe, either, excerpt, nearest, pointer, quote
+from wirevet.contracts.text import describe, either, excerpt, nearest, pointer, pointer_step, quote
 from wirevet.engine.parsing import NonFinite
 from wirevet_client._verdicts import Finding
 
@@ -72,6 +72,20 @@ def non_finite_faults(
     return findings
 
 
+def restated(contract: CompiledContract, findings: list[Finding]) -> list[Finding]:
+    """A rejection in the contract's own codes."""
+    renamed = [
+        each._replace(code=new[0], severity=new[1])
+        if (new := contract.instead.get(each.code))
+        else each
+        for each in findings
+    ]
+    general = [each for each in findings if each.code not in contract.instead]
+    if contract.on_rejection and general:
+        return [contract.on_rejection.finding(None, None, None, [], general[0].message), *renamed]
+    return renamed
+
+
 def schema_faults(schema: Schema, value: Any, at: tuple[str, ...], size: int) -> list[Finding]:
     if schema.is_valid(value):
         return []
@@ -96,14 +110,12 @@ def _count_values(value: Any) -> int:
 def partial_fields(
     versioning: Versioning, schema: Schema, part: Any, faults: list[Finding]
 ) -> list[Finding]:
-    required = schema.shape.always_required
-    paths = [fault.path + "/" for fault in faults]
-    prefixes = {name: pointer((*versioning.path, name)) + "/" for name in required}
-    valid = sum(
-        type(part) is dict and name in part and not any(path.startswith(prefix) for path in paths)
-        for name, prefix in prefixes.items()
-    )
+    required, section = schema.shape.always_required, pointer(versioning.path)
+    inside = [each.path for each in faults if each.path.startswith(f"{section}/")]
+    at_fault = {path[len(section) + 1 :].partition("/")[0] for path in inside}
+    present = part.keys() & required if type(part) is dict else set()
+    valid = len(present) - len(at_fault.intersection(map(pointer_step, present)))
     if valid == len(required):
         return []
     message = f"Partial fields present ({valid}/{len(required)})"
-    return [Finding("partial_fields", "warning", pointer(versioning.path), message)]
+    return [Finding("partial_fields", "warning", section, message)]

@@ -5,7 +5,7 @@ from collections import Counter, OrderedDict
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from wirevet.contracts.model import CompiledContract, rule_error
+from wirevet.contracts.model import CompiledContract, Values, rule_error
 from wirevet.engine.accumulators import ACCUMULATE, Accumulator, Last
 from wirevet.engine.pairing import PairTracker, compact_key
 from wirevet.engine.summary import Evidence, Summary, failure_key
@@ -88,11 +88,11 @@ class Run:
         """After a message was accepted. Every state is updated from the old values of all."""
         for tracker in self.pairs.values():
             self._note(tracker.follow(line, (root, part, self, out)))
-        updates = [(state, state.update(root, part, self, out)) for state in self.contract.states]
-        for state, value in updates:
+        updates = self.contract.state_updates(root, part, self, out)
+        for state, value in zip(self.contract.states, updates, strict=True):
             if type(value) in (list, dict) or (type(value) is int and value.bit_length() > 1024):
                 problem = TypeError("a state holds a string, a boolean or a number of normal size")
-                out.append(rule_error(state.update.key, problem))
+                out.append(rule_error(f"state.{state.name}.update", problem))
             elif value is not None:
                 self.state[state.name] = value
         self.prev, self._last_line = part, line
@@ -118,7 +118,7 @@ class Run:
         for tracker in self.pairs.values():
             self._note(tracker.give_up(scope))
         contract.end_rules(*scope)
-        values = finite_values(contract.stream_values, *scope)
+        values = finite_values(contract.stream_values, contract.stream_values.evaluate(*scope))
         contract.gather["streams"](*scope)
         self._ended = True
         unlisted = [
@@ -145,9 +145,19 @@ class Run:
         accepted = self.counts.accepted - self._folded[0]
         rejected = self.counts.rejected - self._folded[1]
         self._folded = (self.counts.accepted, self.counts.rejected)
-        if news := Summary(
-            accepted, rejected, self.now if accepted or rejected else 0, accumulators
-        ):
+        self._add(
+            Summary(accepted, rejected, self.now if accepted or rejected else 0, accumulators)
+        )
+
+    def absorb(self, counts: Counts, summary: Summary) -> None:
+        """Take in messages that were judged elsewhere."""
+        self.fold()
+        self.counts += counts
+        self._folded = (self.counts.accepted, self.counts.rejected)
+        self._add(summary)
+
+    def _add(self, news: Summary) -> None:
+        if news:
             self._news += news
             self._stream += news
             self._segment += news
@@ -172,10 +182,10 @@ class Run:
                 self._unlisted[finding._replace(message="", line=None)] += 1
 
 
-def finite_values(expressions: dict[str, Any], *scope: Any) -> dict[str, Any]:
+def finite_values(values: Values, row: tuple[Any, ...]) -> dict[str, Any]:
     """A missing value is left out, never 0."""
-    values = {name: expression(*scope) for name, expression in expressions.items()}
-    return {name: value for name, value in values.items() if value is not None and _finite(value)}
+    pairs = zip(values.names, row, strict=True)
+    return {name: value for name, value in pairs if value is not None and _finite(value)}
 
 
 def _finite(value: Any) -> bool:

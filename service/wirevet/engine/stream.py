@@ -6,7 +6,7 @@ from dataclasses import replace
 from wirevet.contracts.catalog import Choice
 from wirevet.contracts.model import CompiledContract
 from wirevet.contracts.text import quote
-from wirevet.engine import detection
+from wirevet.engine import detection, sharing
 from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
 from wirevet.engine.judge import Judge
 from wirevet.engine.options import Options
@@ -75,6 +75,20 @@ class StreamCheck:
         verdicts = self._catch_up(judge, now) + judge.verdicts(messages, now)
         judge.run.fold()
         return verdicts
+
+    def lend(self, lines: bytes) -> tuple[str, int] | None:
+        """If `sharing.judge_lines` may take these bytes: their contract and their first line.
+
+        Then `absorb` its outcome, before anything more is fed.
+        """
+        if not self._judge or self._judge.contract.follows_order:
+            return None
+        first_line = self.reader.skip(lines)
+        return None if first_line is None else (self._judge.contract.name, first_line)
+
+    def absorb(self, share: sharing.Share) -> list[Verdict]:
+        assert self._judge
+        return sharing.absorb(self._judge.run, share)
 
     def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
         """Messages held for detection wait no longer, if there is a guess to go by."""

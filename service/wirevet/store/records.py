@@ -50,7 +50,7 @@ class Records:
         if kept.rows:
             columns = dump([_masked(column) for column in zip(*kept.rows, strict=True)])
             if self._retention.fits("accepted", columns):
-                names = dump(list(contract.values))
+                names = dump(contract.values.names)
                 self._accepted.append((at, source, contract.name, names, columns))
         for rejection in kept.rejections:
             record = self._quarantine_record(rejection, kept, evidence.stream is not None)

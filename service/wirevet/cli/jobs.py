@@ -1,0 +1,157 @@
+"""Checking the inputs of `check` in several processes, with the same output in the same order.
+
+A small input goes to a worker whole. A large one is read here, and its lines go to the workers in
+blocks if its contract does not follow their order.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from itertools import chain
+from typing import Any
+
+from wirevet.cli.checking import finish
+from wirevet.cli.inputs import Inputs
+from wirevet.contracts.catalog import Choice
+from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.model import CompiledContract
+from wirevet.engine import detection, sharing
+from wirevet.engine.options import Options
+from wirevet.engine.run import Ending
+from wirevet.engine.stream import StreamCheck
+from wirevet.engine.summary import Evidence
+from wirevet.reports.report import Report
+
+SMALL_INPUT_BYTES = 2 * 1024 * 1024
+BLOCK_BYTES = 512 * 1024
+
+_setting: tuple[Choice, Options]
+"""Compiled contracts cannot be sent to a process, so workers inherit them by forking."""
+
+
+def check_each(
+    inputs: Inputs, choice: Choice, options: Options, report: Report, jobs: int
+) -> Iterator[list[Evidence]]:
+    global _setting
+    _setting = choice, options
+    context = multiprocessing.get_context("fork")
+    try:
+        with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
+            pool.submit(int)  # forks now, before a progress bar has a thread
+            yield from _Foreman(pool, 2 * jobs, inputs, report).check_each()
+    except BrokenExecutor:
+        raise WirevetError("a worker process was killed; try again without --jobs") from None
+
+
+class _Foreman:
+    def __init__(
+        self, pool: ProcessPoolExecutor, ahead: int, inputs: Inputs, report: Report
+    ) -> None:
+        self._pool = pool
+        self._ahead = ahead
+        self._inputs = inputs
+        self._report = report
+        self._small: deque[tuple[str, Future[Any]]] = deque()
+        self._blocks: deque[Future[sharing.Share]] = deque()
+
+    def check_each(self) -> Iterator[list[Evidence]]:
+        for file, pieces in self._inputs:
+            try:
+                head, is_all = _head(pieces)
+            except WirevetError:  # the inputs before it are still reported
+                yield from self._collect_small(0)
+                raise
+            if is_all and not self._inputs.failure:
+                self._small.append((file, self._pool.submit(_check_whole, head, time.time())))
+                yield from self._collect_small(self._ahead)
+            else:
+                yield from self._collect_small(0)
+                yield self._check_large(file, chain(head, pieces))
+        yield from self._collect_small(0)
+
+    def _collect_small(self, leaving: int) -> Iterator[list[Evidence]]:
+        while len(self._small) > leaving:
+            file, outcome = self._small.popleft()
+            verdicts, whole, evidence = outcome.result()
+            self._report.messages(file, sharing.unpack(verdicts))
+            self._report.stream(file, whole)
+            yield [Evidence(_contract(name), *rest) for name, *rest in evidence]
+
+    def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[Evidence]:
+        check = StreamCheck(*_setting)
+        for block in _blocks(pieces):
+            lent = check.lend(block)
+            if lent:
+                # The time is taken here, so that a later line is never the older one.
+                self._blocks.append(self._pool.submit(_judge_lines, *lent, block, time.time()))
+            while len(self._blocks) > (self._ahead if lent else 0):
+                self._report.messages(file, check.absorb(self._blocks.popleft().result()))
+            if not lent:
+                self._report.messages(file, check.feed(block, time.time()))
+        while self._blocks:
+            self._report.messages(file, check.absorb(self._blocks.popleft().result()))
+        return finish(check, file, self._inputs, self._report)
+
+
+def _head(pieces: Iterator[bytes]) -> tuple[list[bytes], bool]:
+    """The first pieces, and whether they are all."""
+    head, size = [], 0
+    for piece in pieces:
+        head.append(piece)
+        if (size := size + len(piece)) > SMALL_INPUT_BYTES:
+            return head, False
+    return head, True
+
+
+def _blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut at line ends where there are any."""
+    held: list[bytes] = []
+    size = 0
+    for piece in pieces:
+        if (size := size + len(piece)) < BLOCK_BYTES:
+            held.append(piece)
+            continue
+        end = piece.rfind(b"\n") + 1 or len(piece)
+        yield b"".join([*held, piece[:end]])
+        held, size = [piece[end:]], len(piece) - end
+    yield b"".join(held)
+
+
+def _contract(name: str) -> CompiledContract:
+    choice = _setting[0]
+    if not name:
+        return detection.unbound()
+    return choice.contract or next(
+        e.contract for e in choice.candidates if e.definition.name == name
+    )
+
+
+def _start_worker() -> None:
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to report
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def _judge_lines(contract: str, first_line: int, lines: bytes, now: float) -> sharing.Share:
+    return sharing.judge_lines(_contract(contract), _setting[1], lines, first_line, now)
+
+
+def _check_whole(pieces: list[bytes], now: float) -> Any:
+    check = StreamCheck(*_setting)
+    verdicts = [each for piece in pieces for each in sharing.pack(check.feed(piece, now))]
+    rest, whole = check.finish(Ending(), now)
+    evidence = [
+        (each.contract.name, each.news, each.stream, each.ended, each.without_data)
+        for each in check.evidence()
+    ]
+    return verdicts + sharing.pack(rest), whole, evidence
