@@ -1,6 +1,6 @@
 """Check messages against versioned contracts.
 
-The names in `__all__` are the public interface. Every submodule is private.
+The names in `__all__` are the public interface. Every submodule but `testing` is private.
 """
 
 from typing import TYPE_CHECKING, Any

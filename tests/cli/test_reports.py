@@ -112,3 +112,10 @@ def test_an_annotation_names_the_file_from_the_top_of_the_checkout():
     out = run("check", "../run.jsonl", "-", "--format", "github", cwd="app/out").out
     assert "file=app/run.jsonl," in out
     assert "file=<stdin>," in out
+
+
+@pytest.mark.parametrize("command", ["check", "send"])
+def test_a_missing_input_leaves_an_earlier_report_alone(command):
+    Path("report.xml").write_text("earlier")
+    assert run(command, "nope.jsonl", "--report", "report.xml").returncode == 2
+    assert Path("report.xml").read_text() == "earlier"

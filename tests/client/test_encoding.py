@@ -1,6 +1,8 @@
 import json
+from datetime import date
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,3 +26,8 @@ def test_a_null_never_hides_a_number_that_is_not_finite(value):
 
 def test_nor_one_in_an_array():
     assert encode({"a": None, "b": np.array([np.nan])}) == b'{"a": null, "b": [NaN]}'
+
+
+def test_what_json_cannot_hold_is_named_with_its_place():
+    with pytest.raises(TypeError, match=r"^JSON cannot hold a date \(at /runs/1/day\)$"):
+        encode({"n": 1, "runs": [{}, {"day": date(2026, 1, 1)}]})

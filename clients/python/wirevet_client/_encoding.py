@@ -32,7 +32,27 @@ def encode(message: object) -> bytes:
         nulls = data.count(b"null")
         if not nulls or _holds_nones(message, nulls):
             return data
-    return json.dumps(message, default=_plain).encode()
+    try:
+        return json.dumps(message, default=_plain).encode()
+    except _UnwritableError as error:
+        (value,) = error.args
+        place = _pointer(message, value)
+        problem = f"JSON cannot hold a {type(value).__name__}"
+        raise TypeError(f"{problem} (at {place})" if place else problem) from None
+
+
+class _UnwritableError(TypeError):
+    """Its argument is the value."""
+
+
+def _pointer(within: object, wanted: object) -> str | None:
+    if within is wanted:
+        return ""
+    if isinstance(within, dict | list | tuple):
+        for key, value in within.items() if isinstance(within, dict) else enumerate(within):
+            if (rest := _pointer(value, wanted)) is not None:
+                return f"/{key}{rest}"
+    return None
 
 
 def _holds_nones(message: Any, wanted: int) -> bool:
@@ -56,4 +76,4 @@ def _holds_nones(message: Any, wanted: int) -> bool:
 def _plain(value: Any) -> object:
     if hasattr(value, "tolist"):  # numpy and torch, scalars included
         return value.tolist()
-    raise TypeError(f"JSON cannot hold a {type(value).__name__}")
+    raise _UnwritableError(value)

@@ -85,8 +85,9 @@ def command(
         choice = Choice(contract_for_schema(_plain_schema(plain, formats=formats)))
     else:
         choice = settings.catalog(contracts).compile_own().choose(contract)
+    inputs = Inputs(files)  # first, so that a mistyped name costs no earlier report
     report = open_reports(format, fail_on, reports, files)
-    inputs = Inputs(files, show_progress=report.leaves_terminal_free)
+    inputs.show_progress = report.leaves_terminal_free
     survey = Coverage()
     inspectors: list[Inspector] = [
         *([survey] if coverage else []),

@@ -22,10 +22,10 @@ _PIECE_BYTES = 128 * 1024
 class Inputs:
     """Iterates over (label, pieces). When one breaks off, what was read is still reported."""
 
-    def __init__(self, files: Sequence[str], *, show_progress: bool) -> None:
+    def __init__(self, files: Sequence[str], *, show_progress: bool = False) -> None:
         self.failure: BaseException | None = None
         self._names = _existing(files)
-        self._show_progress = show_progress
+        self.show_progress = show_progress
 
     def __iter__(self) -> Iterator[tuple[str, Iterator[bytes]]]:
         for name in self._names:
@@ -39,7 +39,7 @@ class Inputs:
     def _until_failure(self, name: str) -> Iterator[bytes]:
         started = False
         try:
-            for piece in _pieces(name, self._show_progress):
+            for piece in _pieces(name, self.show_progress):
                 started = True
                 yield piece
         except (WirevetError, KeyboardInterrupt) as error:

@@ -41,8 +41,9 @@ def command(
     Input, output and exit codes are those of check. The contracts and overrides are the
     service's own. The banner is about this input alone.
     """
+    inputs = Inputs(files)  # first, so that a mistyped name costs no earlier report
     report = open_reports(format, fail_on, reports, files)
-    inputs = Inputs(files, show_progress=report.leaves_terminal_free)
+    inputs.show_progress = report.leaves_terminal_free
     healths = []
     with connected(server, source) as client:
         for file, pieces in inputs:

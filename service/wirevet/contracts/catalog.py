@@ -57,7 +57,6 @@ class Catalog:
         resolved |= {
             name: resolve(each, {}, built_in) for name, each in built_in.items() if name not in own
         }
-        self.bases = {name: each for name, each in resolved.items() if each.abstract}
         usable = {name: each for name, each in resolved.items() if not each.abstract}
         usable = apply_overrides(usable, overrides or {}, origin)
         self._entries = {name: Entry(each) for name, each in usable.items()}

@@ -60,6 +60,13 @@ def _any_index(path: str) -> str:
     return re.sub(r"/\d+(?=/|$)", "/*", path)
 
 
+def _rounded(value: object) -> object:
+    """To six digits, but never into the whole part. The other formats keep every digit."""
+    if type(value) is not float:
+        return value
+    return float(f"{value:.6g}") if abs(value) < 1e5 else round(value, 0)
+
+
 class TextReport(Report):
     def __init__(self, out: TextIO, fail_on: str = "error") -> None:
         super().__init__(out, fail_on)
@@ -87,7 +94,7 @@ class TextReport(Report):
         title = self._paint(printable(file), bold=True)
         lines.append(f"{title} ({contract}): {tally(verdict.counts, self._paint)}")
         if verdict.values:
-            figures = (f"{name} {quote(value)}" for name, value in verdict.values.items())
+            figures = (f"{name} {quote(_rounded(value))}" for name, value in verdict.values.items())
             lines.append(self._paint.dim("  " + ", ".join(figures)))
         self.out.write("\n".join(lines) + "\n\n")
 

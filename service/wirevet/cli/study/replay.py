@@ -28,7 +28,7 @@ def command(traces: str, trials: str, format: str) -> int:
 
     Exits 1 on a mismatch, on a line that is no trace row, or when nothing could be verified.
     """
-    inputs = Inputs([traces], show_progress=False)
+    inputs = Inputs([traces])
     replay = verify((piece for _, pieces in inputs for piece in pieces), load_table(trials))
     inputs.raise_failure()
     if format == "json":
