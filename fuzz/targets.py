@@ -1,0 +1,157 @@
+"""What is fuzzed. Each target takes any bytes, and raises only if wirevet is at fault."""
+
+import io
+import json
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wirevet.contracts.bundled import bundled
+from wirevet.contracts.catalog import Catalog, Choice
+from wirevet.contracts.compiler import compile_contract
+from wirevet.contracts.definition import Definition
+from wirevet.contracts.errors import ContractError
+from wirevet.engine.duplicate_keys import duplicate_keys
+from wirevet.engine.framing import Framer
+from wirevet.engine.options import Options
+from wirevet.engine.parsing import parse_each
+from wirevet.engine.run import Ending
+from wirevet.engine.stream import StreamCheck
+from wirevet.health.ledger import Ledger
+from wirevet.health.overview import overview
+from wirevet.health.policy import Policy
+from wirevet.reports.formats import new_report
+from wirevet_client import Finding
+
+OPTIONS = Options(max_bytes=2048, all_verdicts=True, inspectors=(duplicate_keys,))
+_SAMPLES = Path(__file__).with_name("samples")
+
+
+def framer(data: bytes) -> None:
+    """The frames may not depend on where the bytes were cut."""
+
+    def frames(pieces: list[bytes]) -> list[Any]:
+        framer = Framer(200)
+        return [each for piece in pieces for each in framer.feed(piece)] + framer.finish()
+
+    assert frames([data]) == frames(_cut(data))
+
+
+def parser(data: bytes) -> None:
+    """It must agree with `json`, and whatever it lets through must be safe to judge and report."""
+    ((_, _, message, non_finite),) = parse_each([(1, data)])
+    try:
+        expected = json.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError):
+        assert type(message) is Finding or non_finite
+    else:
+        if type(message) is Finding:
+            assert message.code == "too_deep"
+        elif not non_finite and b"\\ud" not in data.lower():
+            assert message == expected
+    _check(_catalog().choose(None), [data])
+
+
+def table(data: bytes) -> None:
+    """Neither may the verdicts on a table depend on the cuts."""
+    choice = _catalog().choose(None)
+    assert _check(choice, [data]) == _check(choice, _cut(data))
+
+
+def expression(data: bytes) -> None:
+    """In each place that takes one, text is refused at load or runs without an exception."""
+    text = data.decode(errors="replace")
+    rule = {"code": "hit", "severity": "info", "when": "true", "message": "m"}
+    indicator = {"name": "figure", "representation": "float", "value": text}
+    base = _catalog().entry("sample").definition
+    for change in (
+        {"rule": [rule | {"when": text}]},
+        {"rule": [rule | {"message": text}]},
+        {"rule": [rule | {"each": text, "at": "message"}]},
+        {"stream_values": {"figure": text}},
+        {"values": {"figure": {"from": text}}},
+        {"indicator": [indicator]},
+        {"select": text},
+    ):
+        with suppress(ContractError):
+            contract = compile_contract(Definition(base.data | change, base.path, base.root))
+            _check(Choice(contract), [(_SAMPLES / "messages.jsonl").read_bytes()])
+
+
+@cache
+def _catalog() -> Catalog:
+    return Catalog([_SAMPLES / "contract"])
+
+
+def _cut(data: bytes) -> list[bytes]:
+    size = sum(data[:4]) % 23 + 1
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def _check(choice: Choice, pieces: list[bytes]) -> str:
+    """All the way, as `check` does it."""
+    check, ledger = StreamCheck(choice, OPTIONS), Ledger(Policy(), whole_input=True)
+    report = new_report("jsonl", out := io.StringIO())
+    for piece in pieces:
+        report.messages("input", check.feed(piece, 1.0))
+    verdicts, whole = check.finish(Ending(), 1.0)
+    report.messages("input", verdicts)
+    ledger.record("source", check.evidence(), 1.0)
+    messages = out.getvalue()
+    report.stream("input", whole)
+    report.finish(overview(ledger.figures(1.0)))
+    return messages
+
+
+def _strings(value: Any, keys: tuple[str, ...], key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from _strings(each, keys, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _strings(each, keys, key)
+    elif isinstance(value, str) and key in keys:
+        yield value
+
+
+def _files(*patterns: str) -> list[bytes]:
+    folders = (_SAMPLES, bundled("schemas"))
+    return [p.read_bytes() for f in folders for each in patterns for p in sorted(f.rglob(each))]
+
+
+def _documents() -> list[bytes]:
+    logs = _files("*.jsonl")
+    values = [json.loads(line) for line in logs[0].splitlines()]
+    spellings = [json.dumps(values, indent=1), json.dumps(values[0], indent=2) * 2]
+    return [*logs, *(each.encode() for each in spellings), logs[0].decode().encode("utf-16")]
+
+
+def _messages() -> list[bytes]:
+    found = [line for log in _files("*.jsonl") for line in log.splitlines()]
+    for examples in _files("examples/*.toml"):
+        for text in _strings(tomllib.loads(examples.decode()), ("message", "stream")):
+            found += text.encode().splitlines()[:2]
+    return [*found, b'{"a": [NaN, -Infinity, 1e999, 99999999999999999999, "\\ud83d"], "a": 1}']
+
+
+def _expressions() -> list[bytes]:
+    written = (tomllib.loads(text.decode()) for text in _files("contract.toml"))
+    keys = ("when", "value", "message", "each", "update", "reason")
+    found = [text.encode() for each in written for text in _strings(each, keys)]
+    return [*found, *(_SAMPLES / "expressions.txt").read_bytes().splitlines()]
+
+
+class Target(NamedTuple):
+    check: Callable[[bytes], None]
+    seeds: Callable[[], list[bytes]]
+
+
+TARGETS = {
+    "framer": Target(framer, _documents),
+    "parser": Target(parser, _messages),
+    "table": Target(table, lambda: _files("*.csv")),
+    "expression": Target(expression, _expressions),
+}
