@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 from typing import Any
 
+from logs import write_solves
 from processes import running_service
-from solver_log import write_log
 
 from wirevet_client import Client
 
@@ -21,7 +21,7 @@ TARGET_MICROSECONDS = 5
 
 def solver_messages() -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
-        write_log(path := Path(folder, "log.jsonl"), MESSAGES, bad_share=0)
+        write_solves(path := Path(folder, "log.jsonl"), MESSAGES, bad_share=0)
         return [json.loads(line) for line in path.read_text().splitlines()]
 
 

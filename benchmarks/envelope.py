@@ -4,12 +4,9 @@ import argparse
 import itertools
 import json
 import random
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "clients" / "examples"))
@@ -17,6 +14,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "clients" / "exa
 from mines_controllers import CONTROLLERS
 from mines_harness import play, write_outcomes
 from mines_world import Cell
+from processes import WIREVET, measure
 
 SEEDS, BOARDS_PLAYED, TARGET_SECONDS = 64, 6, 10
 
@@ -28,18 +26,12 @@ def write_grid(path: Path) -> int:
     rng, rows = random.Random(1), []
     for cell, mode in itertools.product(cells, CONTROLLERS):
         outcomes = [trial.outcome() for trial in play([cell], [mode], BOARDS_PLAYED)]
-        rows += [rng.choice(outcomes) | {"seed": seed} for seed in range(SEEDS)]
+        for seed in range(SEEDS):
+            row = rng.choice(outcomes)
+            trial_id = f"{row['trial_id'].rpartition(':')[0]}:seed{seed}"
+            rows.append(row | {"seed": seed, "trial_id": trial_id})
     write_outcomes(path, rows)
     return len(rows)
-
-
-def measure(command: list[object], trials: int) -> tuple[float, float]:
-    """Seconds on the clock and on the CPU."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    output = subprocess.check_output([sys.executable, *map(str, command)])
-    elapsed, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert json.loads(output)["counts"]["trials"] == trials
-    return elapsed, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def main() -> int:
@@ -49,9 +41,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "trial-outcomes.csv")
         trials = write_grid(table)
-        command = ["-m", "wirevet", "study", "envelope", table, "--out", folder, "--format", "json"]
-        timings = [measure(command, trials) for _ in range(runs)]
-    elapsed, cpu = map(statistics.median, zip(*timings, strict=True))
+        command = [*WIREVET, "study", "envelope", table, "--out", folder, "--format", "json"]
+        usages = [measure(command) for _ in range(runs)]
+    assert all(json.loads(each.output)["counts"]["trials"] == trials for each in usages)
+    elapsed = statistics.median(each.wall for each in usages)
+    cpu = statistics.median(each.cpu for each in usages)
     print(f"{trials:,} trials, median of {runs}: {elapsed:.1f} s, {cpu:.1f} s of CPU")
     print(f"target: under {TARGET_SECONDS} s")
     return int(elapsed >= TARGET_SECONDS)

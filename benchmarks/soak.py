@@ -11,8 +11,8 @@ from itertools import cycle
 from pathlib import Path
 
 import psutil
+from logs import write_solves
 from processes import WIREVET
-from solver_log import write_log
 
 from wirevet_client import Client
 
@@ -34,7 +34,7 @@ def store_bytes(folder: Path) -> int:
 
 def soak(folder: Path, address: str, service: psutil.Process, messages: int) -> tuple[float, int]:
     """Returns the share by which memory grew once warm, and the store's largest size."""
-    write_log(folder / "log.jsonl", 50 * BATCH)
+    write_solves(folder / "log.jsonl", 50 * BATCH)
     log = (folder / "log.jsonl").read_bytes().splitlines()
     batches = cycle([log[start : start + BATCH] for start in range(0, len(log), BATCH)])
     clients = [Client(address, source=f"solver-{n}", timeout=60) for n in range(SOURCES)]

@@ -3,16 +3,14 @@
 import argparse
 import json
 import math
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from processes import WIREVET
+from processes import WIREVET, measure
 
 HEADER = (
     "tick_number,elapsed_ns,tick_interval_ns,cache_hits_delta,bucket_hits_delta,"
@@ -47,11 +45,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "ticks.csv")
         write_ticks(path, count)
-        command = [*WIREVET, "check", path, "--format", "json"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=folder) as process:
-            result = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
-    mebibytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        usage = measure([*WIREVET, "check", path, "--format", "json"])
+    result, mebibytes = json.loads(usage.output), usage.mebibytes
 
     mean = sum(intervals(count)) / count
     sd = math.sqrt(math.fsum((each - mean) ** 2 for each in intervals(count)) / (count - 1))
@@ -59,7 +54,7 @@ def main() -> int:
     values = result["streams"][0]["values"]
     assert values["measured_intervals"] == count
     assert math.isclose(values["sd_ns"], sd)
-    print(f"{result['summary']['accepted']:,} ticks: {usage.ru_utime + usage.ru_stime:.1f} s CPU")
+    print(f"{result['summary']['accepted']:,} ticks: {usage.cpu:.1f} s CPU")
     print(f"outliers: {values['outliers']:,} reported, {outliers:,} by a plain count")
     print(f"peak memory: {mebibytes:.1f} MiB (target: under 100)")
     return int(mebibytes >= 100)
