@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+BENCHMARKS := check_speed service_speed client_post watch_latency open_streams ticks envelope faults soak
 
-.PHONY: demo test lint stubs benchmark
+.PHONY: demo test lint stubs benchmark fuzz
 
 demo: .venv/.product
 	@$(BIN)/wirevet demo
 
+# The tests start hundreds of processes, and the environment may forbid them to cache bytecode.
 test: .venv/.tools
+	$(BIN)/python -m compileall -q service clients/python
 	$(BIN)/python -m pytest --numprocesses auto --quiet
 
 lint: .venv/.tools
@@ -24,11 +27,13 @@ stubs: .venv/.tools
 	cd clients/typescript && npm ci --ignore-scripts && npm run generate
 
 benchmark: .venv/.tools
-	$(BIN)/python benchmarks/check_speed.py
-	$(BIN)/python benchmarks/watch_latency.py
-	$(BIN)/python benchmarks/open_streams.py
-	$(BIN)/python benchmarks/ticks.py
-	$(BIN)/python benchmarks/envelope.py
+	@missed=0; for each in $(BENCHMARKS); do \
+		echo "== $$each"; $(BIN)/python benchmarks/$$each.py || missed=1; \
+	done; exit $$missed
+
+fuzz: .venv/.tools
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt atheris
+	for each in framer parser table expression; do $(BIN)/python fuzz/run.py $$each || exit; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("wirevet needs Python 3.11 or newer: make PYTHON=...")'

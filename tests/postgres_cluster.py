@@ -51,10 +51,11 @@ class Cluster:
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):
+        # Not subprocess's `user`: that forks, and gRPC's fork handlers may abort the child.
+        as_user = ["setpriv", f"--reuid={self._user}"] if self._user else []
         subprocess.run(
-            [self.programs() / program, *arguments, "--pgdata=data"],
+            [*as_user, self.programs() / program, *arguments, "--pgdata=data"],
             cwd=self._folder,
-            user=self._user,
             env={"PATH": os.environ["PATH"], "LC_ALL": "C"},
             stdout=subprocess.DEVNULL,
             check=True,

@@ -23,9 +23,9 @@ def reported():
     return [each["code"] for each in json.loads(Path("report.json").read_text())["findings"]]
 
 
-def start(*arguments, **options):
+def start(*arguments, prefix=(), **options):
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-    return subprocess.Popen([*WIREVET, "watch", *arguments], **pipes | options)
+    return subprocess.Popen([*prefix, *WIREVET, "watch", *arguments], **pipes | options)
 
 
 def test_every_byte_and_the_exit_code_pass_through(agent):
@@ -83,7 +83,8 @@ def test_ctrl_c_reaches_the_agent_once(agent):
         sys.exit(2 if signal.sigtimedwait([signal.SIGINT], 0.5) else 1)
     """
     ours, theirs = pty.openpty()
-    with start(*agent(script), stdin=None, preexec_fn=lambda: os.login_tty(theirs)) as watch:
+    terminal = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with start(*agent(script), prefix=["setsid", "--ctty"], **terminal) as watch:
         os.read(ours, 1)
         os.write(ours, b"\x03")
     assert watch.returncode == 1
