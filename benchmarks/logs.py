@@ -3,6 +3,7 @@
 import json
 import random
 from pathlib import Path
+from uuid import UUID
 
 
 def write_solves(path: Path, count: int, bad_share: float = 0.01, *, cuts: bool = True) -> int:
@@ -64,9 +65,9 @@ def write_agent_run(path: Path, count: int, bad_share: float = 0.01) -> int:
             message = {"role": role, "content": [block]}
             if role == "assistant":
                 message |= {"id": f"msg_{turn}", "model": "m", "usage": usage, "stop_reason": None}
-            ids = {"uuid": f"{number:032x}", "session_id": "s", "parent_tool_use_id": None}
+            ids = {"uuid": str(UUID(int=generator.getrandbits(128))), "session_id": "s"}
             is_bad = step == 0 and generator.random() < 3 * bad_share
-            line = json.dumps({"type": role, "message": message, **ids})
+            line = json.dumps({"type": role, "message": message, "parent_tool_use_id": None, **ids})
             log.write(line[: 60 if is_bad else None] + "\n")
             bad += is_bad
     return bad

@@ -141,3 +141,14 @@ def test_any_bytes_get_a_verdict_that_can_be_written_out(name, raw):
         assert all(each.message.isprintable() for each in verdict.findings)
         json.dumps([verdict.values, verdict.findings], allow_nan=False, ensure_ascii=False).encode()
     assert report.counts.messages == len(report.verdicts)
+
+
+@given(
+    st.sampled_from([2**63, 2**64, 10**19, -(2**63), -(10**19)]),
+    st.integers(-3, 3),
+    st.sampled_from(["{}", "[{}]", "[0,{}]", '{{"a":{}}}', "[\t{}]", "[\r{}]", "[\n{}]", " {}"]),
+)
+def test_an_integer_stays_exact_wherever_it_stands(edge, offset, frame):
+    text = frame.format(edge + offset)
+    *_, (_, _, message, _) = parse_each([(1, b"0"), (2, text.encode())])
+    assert repr(message) == repr(json.loads(text))

@@ -25,8 +25,12 @@ class NonFinite(NamedTuple):
 Parsed = tuple[int, bytes, Any, Sequence[NonFinite]]
 """Line, bytes, the message (or a Finding, if it is unreadable), its non-finite numbers."""
 
-_DIGITS_AS_ZERO = bytes(48 if c in b"0123456789" else c if c == 46 else 32 for c in range(256))
-_LONG_INTEGER = b" " + b"0" * 19
+# An integer beyond 64 bits has 20 characters, its sign included, and one of these before it.
+_BEFORE_A_VALUE = b"[,: \t\r\n\0"
+_DIGITS_AS_ZERO = bytes(
+    48 if c in b"-0123456789" else 32 if c in _BEFORE_A_VALUE else 46 for c in range(256)
+)
+_LONG_INTEGER = b" " + b"0" * 20
 _BRACES_AS_BRACKETS = bytes.maketrans(b"{", b"[")
 _ALL_BUT_OPENERS = bytes(c for c in range(256) if c not in b"[{\0")
 _TOO_MANY_OPENERS = b"[" * (MAX_DEPTH + 1)
