@@ -37,6 +37,12 @@ def faults(schema, message, **options):
         ({"maxItems": 2}, [1, 2, 3], "schema_violation", "must have at most 2 items; found 3"),
         ({"minProperties": 2}, {}, "schema_violation", "must have at least 2 fields; found 0"),
         ({"pattern": "^a"}, "b", "schema_violation", 'must match "^a"; found "b"'),
+        (
+            {"pattern": "^a", "description": "An a-word."},
+            "b",
+            "schema_violation",
+            'must match "^a"; found "b". An a-word.',
+        ),
         ({"multipleOf": 2}, 3, "schema_violation", "must be a multiple of 2; found 3"),
         (
             {"uniqueItems": True},

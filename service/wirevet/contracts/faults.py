@@ -135,6 +135,9 @@ class _Explainer:
             demand = _DEMANDS.get(keyword, f"must satisfy {keyword} {{}}")
             demand = demand.format(quote(next(iter(details.values()), None), 120))
             message = f"{name} {demand}; found {quote(self._shown(path, found))}"
+            meanings = self._shape.at(path).keyword("description") if keyword == "pattern" else []
+            if len(meanings) == 1:  # few people can read a pattern
+                message += f". {excerpt(str(meanings[0]))}"
             yield self._finding("schema_violation", path, message)
 
     def _missing(self, path: Path, parent: Any, key: str) -> Finding:
