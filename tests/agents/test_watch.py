@@ -214,6 +214,7 @@ def test_stop_on_error(agent, script, code):
     done = run("watch", "--stop-on-error", "--idle-limit", 1, *agent(f"{script}; time.sleep(100)"))
     assert done.returncode == 128 + signal.SIGTERM
     assert f"stopping on {code}" in done.err
+    assert ("chunk: not JSON" in done.err) == ("junk" in script)
     assert figures(health())["stream_completion"] == (0, "red")
 
 

@@ -85,3 +85,18 @@ def test_strict_reports_duplicate_keys_without_rejecting():
         (2, "duplicate_key", "/a/0/x"),
     ]
     assert result["summary"]["accepted"] == 3
+
+
+def test_the_fields_of_a_kind_that_never_came_are_only_noted():
+    kinds = [
+        {"required": [tag], "properties": {tag: {}, f"{tag}_note": {}}} for tag in ("cat", "dog")
+    ]
+    Path("s.json").write_text(json.dumps({"oneOf": kinds}))
+
+    def severities(message):
+        result = run_json("check", "--schema", "s.json", "--coverage", stdin=lines(message))
+        found = (each for each in result["findings"] if each["code"] == "field_never_arrived")
+        return {each["path"]: each["severity"] for each in found}
+
+    assert severities({"cat": 1}) == {"/cat_note": "warning", "/dog": "info", "/dog_note": "info"}
+    assert set(severities({}).values()) == {"warning"}

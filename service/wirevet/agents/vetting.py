@@ -88,9 +88,8 @@ class Vetting(Listener):
         self._report.finish(self.health)
 
     def _take(self, verdicts: list[Verdict], findings: list[Finding]) -> None:
-        located = [each._replace(line=v.line) for v in verdicts for each in v.findings]
-        for finding in (*located, *findings):
-            if finding.severity == "error":
+        for finding in (*map(_first_error, verdicts), *findings):
+            if finding and finding.severity == "error":
                 self.on_error(finding)
         self._report.messages(self._label, verdicts)
         self._has_news = True
@@ -114,3 +113,12 @@ class Vetting(Listener):
                 warn(error)
             self.sink_failed = True
         self._written = figures
+
+
+def _first_error(verdict: Verdict) -> Finding | None:
+    """With the cause, which a rejection may give in a finding of its own."""
+    error = next((each for each in verdict.findings if each.severity == "error"), None)
+    if error is None:
+        return None
+    causes = [each.message for each in verdict.findings if each != error and not verdict]
+    return error._replace(line=verdict.line, message=": ".join([error.message, *causes[:1]]))

@@ -1,6 +1,6 @@
 """What a schema declares at each place in a message, whichever branch applies."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -46,6 +46,15 @@ class Shape:
         return list(
             dict.fromkeys(n for each in lists if isinstance(each, dict | list) for n in each)
         )
+
+    def names_given(self, present: Collection[str]) -> set[str]:
+        """The names of those subschemas that require no field but these."""
+        return {
+            name
+            for schema, _ in self._nodes
+            if all(each in present for each in _of(schema, "required", list))
+            for name in _of(schema, "properties", dict)
+        }
 
     @cached_property
     def always_required(self) -> list[str]:

@@ -31,6 +31,7 @@ class _Place:
     nulls: int = 0
     at_default: int = 0
     objects: int = 0
+    in_accepted: bool = False
     children: dict[str, "_Place"] = field(default_factory=dict)
     undeclared: dict[str, int] = field(default_factory=dict)
 
@@ -49,6 +50,8 @@ class _Survey:
         self.contract = contract
         self.root = _Place(contract.shape, [])
         self.complete = True
+        self.is_accepted = False
+        """Of the message being visited."""
         self._places = self._undeclared = 0
 
     def visit(self, place: _Place, value: Any) -> None:
@@ -62,6 +65,7 @@ class _Survey:
                 self._descend(place, _ANY, index, item)
         elif type(value) is dict:
             place.objects += 1
+            place.in_accepted |= self.is_accepted
             for key, item in value.items():
                 if key in place.children or key in place.shape.names:
                     self._descend(place, key, key, item)
@@ -114,6 +118,7 @@ class Coverage:
         if contract.name and verdict.status != "ignored" and not unknown_version:
             survey = self._surveys.get(contract.name) or _Survey(contract)
             self._surveys[contract.name] = survey
+            survey.is_accepted = verdict.status == "accepted"
             survey.visit(survey.root, message)
         return []
 
@@ -127,24 +132,33 @@ class Coverage:
 def _settled(survey: _Survey) -> list[Finding]:
     severities = survey.contract.severities
     return [
-        Finding(code, severities.get(code, "warning"), pointer(path), message)
-        for code, path, message in _gaps(survey.root, ())
+        each._replace(severity=severities.get(each.code, each.severity))
+        for each in _gaps(survey.root, ())
     ]
 
 
-def _gaps(place: _Place, path: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...], str]]:
+def _gaps(place: _Place, path: tuple[str, ...]) -> Iterator[Finding]:
+    def warning(code: str, message: str, *name: str) -> Finding:
+        return Finding(code, "warning", pointer((*path, *name)), message)
+
     if path and place.arrivals and place.nulls == place.arrivals:
-        yield "field_always_null", path, f"null in all {place.arrivals:,} arrivals"
+        yield warning("field_always_null", f"null in all {place.arrivals:,} arrivals")
     elif path and place.at_default and place.at_default + place.nulls == place.arrivals:
         also = " or null" if place.nulls else ""
         default = f"at its default, {quote(place.defaults[0])},{also}"
-        yield "field_always_default", path, f"{default} in all {place.arrivals:,} arrivals"
-    for name in place.shape.names if place.objects else ():
-        if name not in place.children:
-            yield "field_never_arrived", (*path, name), f"absent all {place.objects:,} times"
+        yield warning("field_always_default", f"{default} in all {place.arrivals:,} arrivals")
+    absent = [name for name in place.shape.names if name not in place.children]
+    # If messages passed without a field that a subschema requires, it is about other messages.
+    expected = place.shape.names_given(place.children) if place.in_accepted else absent
+    for name in absent if place.objects else ():
+        finding = warning("field_never_arrived", f"absent all {place.objects:,} times", name)
+        if name not in expected:
+            finding = finding._replace(
+                severity="info", message="belongs to a kind of message that never came"
+            )
+        yield finding
     for key, count in place.undeclared.items():
-        unused = [name for name in place.shape.names if name not in place.children]
-        arrived = f"arrived {count:,} of {place.objects:,} times{did_you_mean(key, unused)}"
-        yield "field_undeclared", (*path, key), arrived
+        arrived = f"arrived {count:,} of {place.objects:,} times{did_you_mean(key, absent)}"
+        yield warning("field_undeclared", arrived, key)
     for name, child in place.children.items():
         yield from _gaps(child, (*path, name))

@@ -15,7 +15,8 @@ def render_coverage(result: ContractCoverage, paint: Painter) -> str:
     for code, title in COVERAGE_CODES.items():
         # A field that looks like a slip for a declared one matters most.
         findings = sorted(
-            (f for f in result.findings if f.code == code), key=lambda f: "?" not in f.message
+            (f for f in result.findings if f.code == code),
+            key=lambda f: ("?" not in f.message, f.severity == "info"),
         )
         if not findings:
             continue

@@ -12,8 +12,8 @@ from wirevet.studies.envelope.wording import notes
 from wirevet.studies.table import write_csv
 
 
-def record(envelope: Envelope, row: Row) -> dict[str, Any]:
-    """A row under the plan's columns. One that the trials' table lacks is null."""
+def record(envelope: Envelope, row: Row, columns: dict[str, str] | None = None) -> dict[str, Any]:
+    """A row under these columns, or the plan's. One that the trials' table lacks is null."""
     trials = envelope.trials
 
     def value(source: str) -> Any:
@@ -21,7 +21,8 @@ def record(envelope: Envelope, row: Row) -> dict[str, Any]:
             return _rounded(row[source])
         return trials.column(source)[row.representative] if trials.find(source) else None
 
-    return {name: _whole(value(source)) for name, source in envelope.plan.columns.items()}
+    sources = columns or envelope.plan.columns
+    return {name: _whole(value(source)) for name, source in sources.items()}
 
 
 def write_rows(envelope: Envelope, path: Path) -> None:

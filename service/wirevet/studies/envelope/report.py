@@ -55,11 +55,12 @@ def _extremes(envelope: Envelope) -> dict[str, Row]:
 def _extremes_section(envelope: Envelope) -> Iterator[str]:
     if not (extremes := _extremes(envelope)):
         return
-    records = [record(envelope, row) for row in extremes.values()]
-    hidden = ("cell_id", "graded_candidate", "candidate", "failure_regime", *envelope.plan.means)
+    columns = envelope.plan.columns | {name: name for name in envelope.plan.means}
+    records = [record(envelope, row, columns) for row in extremes.values()]
+    hidden = ("cell_id", "graded_candidate", "candidate", "failure_regime")
     rows = [
         [name, *(_shown(each[name]) for each in records)]
-        for name in envelope.plan.columns
+        for name in columns
         if name not in hidden and any(each[name] is not None for each in records)
     ]
     yield f"## The {' and the '.join(extremes)} cell"
