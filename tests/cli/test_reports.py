@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support import ABSENT, lines, run, run_json, solve
+from wirevet.reports.json_formats import to_json
 
 ODD_NAME = "a, b: <c> 100%.jsonl"
 
@@ -119,3 +120,8 @@ def test_a_missing_input_leaves_an_earlier_report_alone(command):
     Path("report.xml").write_text("earlier")
     assert run(command, "nope.jsonl", "--report", "report.xml").returncode == 2
     assert Path("report.xml").read_text() == "earlier"
+
+
+def test_json_spells_out_what_a_terminal_would_act_on():
+    text = to_json("é\x1b\x9b\u202e")
+    assert (text, json.loads(text)) == (r'"é\u001b\u009b\u202e"', "é\x1b\x9b\u202e")

@@ -132,7 +132,8 @@ def replica(mock_service):
                     state.streamed.append(request.data)
                     admit(context)
                     yield pb.ValidateStreamResponse()
-            yield pb.ValidateStreamResponse(stream={})
+            size = request.end.total_bytes
+            yield pb.ValidateStreamResponse(stream={}, acknowledged_bytes=size)
 
         state.address = mock_service(Validate=validate, ValidateStream=validate_stream)
         state.messages = lambda: [each for request in state.taken for each in request.raw_messages]

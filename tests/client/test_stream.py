@@ -22,7 +22,7 @@ def recorder(mock_service):
 
     def record(requests, context):
         steps.extend(requests)
-        yield pb.ValidateStreamResponse(stream={})
+        yield pb.ValidateStreamResponse(stream={}, acknowledged_bytes=steps[-1].end.total_bytes)
 
     return mock_service(ValidateStream=record), steps
 

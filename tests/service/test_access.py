@@ -172,6 +172,14 @@ def pem(tmp_path_factory):
     return folder
 
 
+def test_an_expired_certificate_is_refused_at_start(pem):
+    command = ["openssl", "x509", "-in", pem / "server.crt", "-signkey", pem / "server.key"]
+    subprocess.run([*command, "-days", "-1", "-out", "old.crt"], check=True, capture_output=True)
+    files = ["--tls-cert", "old.crt", "--tls-key", pem / "server.key"]
+    done = run("serve", "--listen", "127.0.0.1:0", *files)
+    assert (done.returncode, "certificate has expired" in done.err) == (2, True)
+
+
 @pytest.mark.parametrize("is_mutual", [False, True])
 def test_tls_covers_both_protocols(start_service, connect, pem, is_mutual):
     files = ["--tls-cert", pem / "server.crt", "--tls-key", pem / "server.key"]

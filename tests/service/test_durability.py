@@ -56,6 +56,8 @@ def refuses_then_recovers(service, client, mend):
     eventually(lambda: level_of(client, "store_health") is None)
     client.validate(solve())
     assert "store_recovered" in service.log.read_text()
+    outage = client.history()["store_health"]
+    assert (outage[0]["level"], outage[-1]["display"]) == ("red", "gone")
 
 
 def test_a_full_disk_is_refused_shown_and_outlived(service):
@@ -86,6 +88,7 @@ def test_nothing_is_acknowledged_into_a_deleted_file(service):
             path.unlink()
         eventually(lambda: "store_recovered" in service.log.read_text())
         client.validate(solve(nodesExpanded=7))
+        assert (client.health()["level"], level_of(client, "store_health")) == ("amber", "amber")
     assert run_json(
         "query", "SELECT nodesExpanded n FROM solver_complete", "--store", service.store
     ) == [{"n": 7}]
@@ -119,6 +122,19 @@ def test_contracts_reload_and_waiting_messages_are_replayed(start_service):
         assert run("forget", "defualt", *stored).returncode == 2
         assert run("forget", "default", *stored).returncode == 0
         eventually(lambda: client.health()["level"] == "unknown")
+
+
+def test_a_red_does_not_vanish_with_its_contract(start_service):
+    write_contract("contracts/jobs", 'detect = "job != null"')
+    first = start_service("--contracts", "contracts")
+    with Client(first.address) as client:
+        client.validate(b"{", "jobs")
+        client.validate(solve())
+    first.stop()
+    with Client(start_service("--store", first.store).address) as client:
+        health = client.health()
+    assert health["level"] == "amber"
+    assert health["indicators"]["contract_missing"]["reason"].endswith(": jobs")
 
 
 def test_the_doctor_shows_trends_from_a_service_or_a_store(service):

@@ -7,6 +7,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from support import ABSENT, eventually, lines, say, solve
+from wirevet_client import Client, ClientError
 from wirevet_client._v1 import validation_pb2 as pb
 from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
 
@@ -126,6 +127,19 @@ def test_an_idle_stream_is_ended(start_service, connect):
     *_, reply = stub.ValidateStream(iter(steps.get, None))
     steps.put(None)
     assert "stalled" in reply.stream.findings[0].message
+
+
+def test_a_client_says_that_its_run_idled_out(start_service):
+    service = start_service("--idle-limit", 0.5)
+    with (
+        Client(service.address) as client,
+        pytest.raises(ClientError, match=r"--idle-limit.*: 1\.") as raised,
+        client.stream() as stream,
+    ):
+        stream.send(say())
+        eventually(lambda: "stream_ended" in service.log.read_text())
+        stream.send(say())
+    assert not raised.value.retryable
 
 
 def test_a_second_start_is_refused(stub):

@@ -116,10 +116,15 @@ def test_the_newest_rows_stay_within_the_size(open_store, catalog, store_locatio
 
 def test_a_source_can_be_forgotten(open_store, catalog):
     store, service = open_store(), open_store()
-    service.record([batch(catalog, solve(), b"x", source=name) for name in ("a", "b")])
+    entries = [
+        batch(catalog, solve(), b"x", source=name, digest=batch_digest(name, "id", b""))
+        for name in ("a", "b")
+    ]
+    service.record(entries)
     assert (store.forget("a"), store.forget("a")) == (True, False)
     assert list(health(service)["indicators"]["search_health"]["sources"]) == ["b"]
     assert [each.source for each in quarantined(store.database, Filter())] == ["b"]
+    assert service.record(entries) == [True, False]
 
 
 def test_a_short_red_stays_in_the_history(open_store, catalog):

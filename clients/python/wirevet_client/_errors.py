@@ -53,7 +53,9 @@ def _innermost(details: str) -> str:
     if not any(words in cause for words in ("Stream removed", "Socket closed")):
         return cause
     if is_nested:  # it was still connecting
-        return "it hung up at once, as it does if it wants TLS or a client certificate"
+        return (
+            "it hung up at once, as it does if it wants TLS, or a client certificate that it trusts"
+        )
     return "the connection was lost"
 
 
@@ -66,6 +68,15 @@ def all_of(failures: Sequence[ClientError]) -> ClientError:
 def timed_out(address: str) -> ClientError:
     return ClientError(
         f"The wirevet service at {address} did not answer in time.", "DEADLINE_EXCEEDED"
+    )
+
+
+def idled(address: str, messages: int) -> ClientError:
+    """Not retryable: what was recorded would count twice."""
+    return ClientError(
+        f"The wirevet service at {address} ended the run, since nothing had come for too long "
+        f"(its --idle-limit). Messages counted until then: {messages:,}.",
+        "FAILED_PRECONDITION",
     )
 
 

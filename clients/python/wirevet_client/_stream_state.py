@@ -30,7 +30,7 @@ class StreamState:
         self.start = start
         self._opening = True
         self._buffer = bytearray()
-        self._total_bytes = 0
+        self._total_bytes = self._acknowledged = 0
         self._stall: pb.StreamStall | None = None
         self._end: pb.ValidateStreamRequest | None = None
         self._verdicts: list[Verdict] = []
@@ -117,6 +117,7 @@ class StreamState:
         return end
 
     def receive(self, reply: pb.ValidateStreamResponse) -> None:
+        self._acknowledged = reply.acknowledged_bytes
         self._in_callback = True
         try:
             for verdict in reply.verdicts:
@@ -133,7 +134,9 @@ class StreamState:
         """The call is over. Of several reasons, the first is the true one."""
         if self.finished:
             return
-        if failure is None and (self._result is None or not self.input_closed):
+        if failure is None and self._result is None:
             failure = _errors.hung_up(self.address)
+        elif self._result and (not self.input_closed or self._acknowledged < self._total_bytes):
+            failure = failure or _errors.idled(self.address, self._result.counts.messages)
         self._failure = None if self._abandoned else failure
         self.finished = True

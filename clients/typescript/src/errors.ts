@@ -62,6 +62,14 @@ export function hungUp(address: string): ClientError {
   return new ClientError(`The wirevet service at ${address} ended the call early.`, "UNAVAILABLE");
 }
 
+/** Not retryable: what was recorded would count twice. */
+export function idled(address: string, messages: number): ClientError {
+  const message =
+    `The wirevet service at ${address} ended the run, since nothing had come for too long ` +
+    `(its --idle-limit). Messages counted until then: ${messages}.`;
+  return new ClientError(message, "FAILED_PRECONDITION");
+}
+
 export function noMessage(address: string): ClientError {
   const message = `The wirevet service at ${address} found no message to check.`;
   return new ClientError(message, "INVALID_ARGUMENT");

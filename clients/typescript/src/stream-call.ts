@@ -5,7 +5,7 @@ import { types } from "node:util";
 import type { ClientDuplexStream, ServiceError } from "@grpc/grpc-js";
 import type { Connection, Replica } from "./connection";
 import { ending } from "./ending";
-import { closed, hungUp, timedOut } from "./errors";
+import { closed, hungUp, idled, timedOut } from "./errors";
 import type * as pb from "./generated/wirevet/v1/validation";
 import { encode } from "./json";
 import type { EndOptions, StreamOptions } from "./options";
@@ -151,7 +151,10 @@ export class StreamCall implements Stream {
     try {
       const replies = await this.#connection.firstAnswer((replica) => this.#open(replica, start));
       for await (const reply of replies) await this.#receive(reply);
-      if (this.#state !== "ended") this.#fail(hungUp(this.#where));
+      if (this.#state !== "ended" || this.#acknowledgedBytes < this.#writtenBytes) {
+        const last = this.#result?.stream && this.#result;
+        this.#fail(last ? idled(this.#where, last.counts.messages) : hungUp(this.#where));
+      }
     } catch (error) {
       this.#fail(error);
     }

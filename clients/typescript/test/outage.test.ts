@@ -52,6 +52,6 @@ test("a run that the service ended for idling is an error", async (t) => {
   await eventually(async () => (await client.health()).indicators.stream_completion?.value === 0);
   await assert.rejects(
     eventually(() => stream.send(say())),
-    /ended the call early/,
+    /--idle-limit/,
   );
 });

@@ -83,16 +83,18 @@ def list_(store: str, limit: int | None, format: str, settings: Settings, **want
                 print(to_json(message.to_dict()))
             elif format == "text":
                 print(_described(message.to_dict(), paint))
-            elif message.body is not None and sys.stdout.isatty():
+            elif message.body is None:
+                print(f"wirevet: message {message.id} was too large to keep", file=sys.stderr)
+            elif sys.stdout.isatty():
                 print(printable(message.body.decode(errors="backslashreplace")))
-            elif message.body is not None:
+            else:
                 sys.stdout.buffer.write(message.body + b"\n")
         if format == "text":
             more = "; --limit shows older ones" if next(messages, None) else ""
             print(f"{plural(count, 'rejected message')}{more}")
 
 
-@command.command("replay")
+@command.command("replay", short_help="Check rejected messages again.")
 @options.store
 @options.contracts
 @_filters
@@ -132,7 +134,7 @@ def replay_(
         print(
             f"{'Would replay' if dry_run else 'Replayed'} {plural(counts.total(), 'message')}: "
             f"{counts['accepted']:,} accepted, {counts['ignored']:,} ignored, "
-            f"{counts['rejected']:,} still rejected, {counts['skipped']:,} cannot be judged alone"
+            f"{counts['rejected']:,} still rejected, {counts['skipped']:,} cannot be judged again"
         )
     if missing:
         names = printable(", ".join(sorted(missing)))

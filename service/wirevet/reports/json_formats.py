@@ -1,6 +1,7 @@
 """The `json` and `jsonl` formats."""
 
 import json
+import re
 from typing import Any, TextIO
 
 import orjson
@@ -11,12 +12,16 @@ from wirevet.reports.listing import Listing
 from wirevet.reports.report import Report
 from wirevet_client._verdicts import StreamVerdict, Verdict
 
+_CONTROLS = re.compile("[\x80-\x9f\u202a-\u202e\u2066-\u2069]")
+"""JSON allows these as they are, but a terminal acts on them."""
+
 
 def to_json(value: Any, *, indent: bool = False) -> str:
     try:
-        return orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
+        text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
     except TypeError:  # an integer beyond 64 bits, or a file name that is not UTF-8
         return json.dumps(value, indent=2 if indent else None)
+    return text if text.isascii() else _CONTROLS.sub(lambda c: f"\\u{ord(c[0]):04x}", text)
 
 
 class JsonLinesReport(Report):

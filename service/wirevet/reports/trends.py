@@ -64,4 +64,6 @@ def trends(history: dict[str, list[Point]], paint: Painter) -> str:
 
 
 def _figure(point: Point) -> str:
+    if point["level"] == "unknown":
+        return printable(point["display"] or "unknown")
     return f"{printable(point['display'] or '-')} {point['level']}"

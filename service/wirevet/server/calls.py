@@ -58,7 +58,7 @@ class Outcome(NamedTuple):
 
 class _Call:
     def __init__(self, request: Request, grant: Grant, monitor: Monitor, limits: Limits) -> None:
-        self.source = request.source or DEFAULT_SOURCE
+        self.source = request.source if request.source.strip() else DEFAULT_SOURCE
         if len(self.source) > MAX_SOURCE_NAME or "\0" in self.source or self.source == OWN_SOURCE:
             problem = f"at most {MAX_SOURCE_NAME} characters and no NUL, and is not {OWN_SOURCE}"
             raise RefusedError("INVALID_ARGUMENT", f"a source's name has {problem}")

@@ -5,13 +5,15 @@ import os
 import socket
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import grpc
 
 from wirevet.contracts.errors import WirevetError
+
+_DATE_ERRORS = (9, 10)  # OpenSSL's: not yet valid, and expired
 
 
 class Address(NamedTuple):
@@ -67,6 +69,8 @@ class Tls:
             raise WirevetError(
                 f"{cert} and {key} are not a certificate and its key, in PEM"
             ) from None
+        if problem := _out_of_date(self.for_http, cert):
+            raise WirevetError(f"no client would accept {cert}: {problem}")
         if client_ca:
             self.for_http.verify_mode = ssl.CERT_REQUIRED
             try:
@@ -74,6 +78,24 @@ class Tls:
             except ssl.SSLError:
                 raise WirevetError(f"{client_ca} holds no certificate in PEM") from None
         self.for_grpc = grpc.ssl_server_credentials([pair], authorities, bool(client_ca))
+
+
+def _out_of_date(server: ssl.SSLContext, cert: Path) -> str | None:
+    """By a handshake in memory, since the standard library cannot read a certificate's dates."""
+    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trusting.check_hostname = False
+    trusting.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client, service = trusting.wrap_bio(down, up), server.wrap_bio(up, down, server_side=True)
+    try:
+        trusting.load_verify_locations(cert)
+        for side in (client, service, client):
+            with suppress(ssl.SSLWantReadError):
+                side.do_handshake()
+    except ssl.SSLError as error:
+        if isinstance(error, ssl.SSLCertVerificationError) and error.verify_code in _DATE_ERRORS:
+            return error.verify_message
+    return None
 
 
 def _read(path: Path) -> bytes:

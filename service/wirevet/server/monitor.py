@@ -2,15 +2,18 @@
 
 import asyncio
 import time
+from collections import deque
 from contextlib import suppress
 from functools import partial
+
+import structlog
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.model import Level
 from wirevet.engine.detection import in_force
 from wirevet.health.ledger import Ledger
-from wirevet.health.overview import Health, SourceFigures, overview, presence
-from wirevet.health.policy import Policy
+from wirevet.health.overview import Health, SourceFigures, overview, presence, timestamp
+from wirevet.health.policy import RETIRE_AFTER_SECONDS, Policy
 from wirevet.health.readings import Reading
 from wirevet.health.sink import Stored
 from wirevet.server.meter import Meter
@@ -18,7 +21,12 @@ from wirevet.server.recorder import Recorder
 from wirevet.store.database import Database
 from wirevet.store.store import Store
 
+log = structlog.get_logger()
+
 OWN_SOURCE = "(wirevet)"
+
+_MOST_UNWRITTEN = 1440
+_GONE = {"level": "unknown", "value": None, "display": "gone", "samples": 0, "source": ""}
 
 
 class Monitor:
@@ -32,6 +40,7 @@ class Monitor:
         self._troubles: dict[str, Reading] = {}
         self._in_history: Health | None = None
         self._in_history_at = 0.0
+        self._unwritten: deque[tuple[Health, float]] = deque(maxlen=_MOST_UNWRITTEN)
         self.enforce(catalog, policy)
 
     def enforce(self, catalog: Catalog, policy: Policy) -> None:
@@ -50,16 +59,18 @@ class Monitor:
             return
         self._troubles.pop(indicator, None)
         if reason:
+            log.warning("trouble", indicator=indicator, reason=reason)
             kind = (indicator, "binary", "lowest")
             self._troubles[indicator] = Reading(*kind, 0, level, time.time(), 1, reason, "failing")
         self._wake()
 
     def snapshot(self) -> Stored:
         now = time.time()
-        self.set_trouble("store_health", "red", self.recorder.failure)
+        self._notice_store_trouble(now)
         # Time alone changes health too: sources go absent, and retire.
         if self._snapshot is None or not 0 <= now - self._snapshot_at < 0.25:
             self._ledger.sources = self.recorder.store.sources
+            self._notice_missing_contracts(now)
             self._snapshot, self._snapshot_at = self.describe(self._ledger.figures(now), now), now
         return self._snapshot
 
@@ -78,15 +89,22 @@ class Monitor:
         """Until `stop`."""
         while not self.stopping:
             await asyncio.sleep(0.25)
+            await self.record_history()  # first, so that the shortest outage leaves a point
             await self.recorder.maintain()
-            await self.record_history()
 
     async def record_history(self) -> None:
-        health, now = self.snapshot().health, time.time()
-        is_due = health != self._in_history or now // 60 != self._in_history_at // 60
-        if is_due and health["indicators"] and not self.recorder.failure:
+        """Points wait while the store is away, so that its own outage shows afterwards."""
+        health, now, before = self.snapshot().health, time.time(), self._in_history
+        if health != before or now // 60 != self._in_history_at // 60:
             self._in_history, self._in_history_at = health, now
-            await self.recorder.attempt(partial(self.recorder.store.record_history, health, now))
+            gone = dict.fromkeys(before["indicators"] if before else (), _GONE)
+            if indicators := gone | health["indicators"]:
+                self._unwritten.append((health | {"indicators": indicators}, now))
+        while self._unwritten and not self.recorder.failure:
+            point = self._unwritten.popleft()
+            await self.recorder.attempt(partial(self.recorder.store.record_history, *point))
+            if self.recorder.failure:
+                self._unwritten.appendleft(point)
 
     async def pause(self, at_least: float, at_most: float) -> None:
         """Wait for new evidence, or for the service to stop."""
@@ -99,6 +117,27 @@ class Monitor:
     def stop(self) -> None:
         self.stopping = True
         self._wake()
+
+    def _notice_store_trouble(self, now: float) -> None:
+        failure, replaced_at = self.recorder.failure, self.recorder.store.replaced_at
+        if failure or not replaced_at or now - replaced_at > RETIRE_AFTER_SECONDS:
+            self.set_trouble("store_health", "red", failure)
+        else:
+            reason = f"the store was lost or replaced at {timestamp(replaced_at)}"
+            self.set_trouble("store_health", "amber", f"{reason}; what it held no longer counts")
+
+    def _notice_missing_contracts(self, now: float) -> None:
+        """Their indicators cannot be evaluated, and a red among them would vanish."""
+        missing = {
+            contract
+            for source in self._ledger.sources.values()
+            for contract, track in source.tracks.items()
+            if contract
+            and contract not in self.catalog
+            and now - 60 * max(track.everything, default=0) < RETIRE_AFTER_SECONDS
+        }
+        reason = f"no longer in force, but used in the last day: {', '.join(sorted(missing))}"
+        self.set_trouble("contract_missing", "amber", reason if missing else None)
 
     def _wake(self) -> None:
         self._snapshot = None

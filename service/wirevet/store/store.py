@@ -36,7 +36,12 @@ def batch_digest(source: str, batch_id: str, content: bytes) -> bytes:
     """An id used again for other messages is no retry, and dropping them would be silent."""
     digest = hashlib.sha256(dump([source, batch_id]))
     digest.update(content)
-    return digest.digest()[:16]
+    return _digest_prefix(source) + digest.digest()[:16]
+
+
+def _digest_prefix(source: str) -> bytes:
+    """Keeps a source's digests together, so that they can be forgotten with it."""
+    return hashlib.sha256(source.encode()).digest()[:8]
 
 
 class Store:
@@ -52,6 +57,9 @@ class Store:
         self.sources: dict[str, Source] = {}
         self.created_at = time.time()
         self.replica = secrets.token_hex(6)
+        self.replaced_at: float | None = None
+        """When this process found another store in the place of the one that it had used."""
+        self._identity = 0
         self._revision: int | None = None
         self._revisions: dict[str, int] = {}
 
@@ -123,6 +131,8 @@ class Store:
         with self.changing() as (ledger, _):
             if not counter(database, "created"):
                 set_counter(database, "created", int(self.created_at))
+            if not (identity := counter(database, "identity")):
+                set_counter(database, "identity", identity := secrets.randbits(62) + 1)
             lost_before = now - REPLICA_LOST_AFTER_SECONDS
             database.run("DELETE FROM replicas WHERE at < ? OR name = ?", lost_before, self.replica)
             others = {name for (name,) in database.run("SELECT name FROM replicas")}
@@ -132,6 +142,9 @@ class Store:
             )
             ledger.retire(now)
             prune(database, self.retention, now)
+        if self._identity not in (0, identity):
+            self.replaced_at = now
+        self._identity = identity
 
     def leave(self) -> None:
         with self.changing() as (ledger, _):
@@ -158,6 +171,9 @@ class Store:
             ledger.sources.pop(source, None)
             for table in _SOURCE_TABLES:
                 database.run(f"DELETE FROM {table} WHERE source = ?", source)
+            first = _digest_prefix(source)
+            last = first + b"\xff" * 16
+            database.run("DELETE FROM batches WHERE digest BETWEEN ? AND ?", first, last)
         return known
 
     def _has(self, digest: bytes) -> bool:
