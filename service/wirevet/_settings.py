@@ -48,7 +48,8 @@ class Settings:
     def options(self, command: str = "") -> dict[str, Any]:
         """The top-level options, then the command's own. Paths are relative to the file."""
         options = {key: value for key, value in self.data.items() if not isinstance(value, dict)}
-        options |= self.data.get(command, {})
+        if isinstance(own := self.data.get(command), dict):  # `contract` is an option too
+            options |= own
         if isinstance(options.get("contracts"), str):
             options["contracts"] = [options["contracts"]]
         for key in options.keys() & _PATH_OPTIONS:
@@ -60,8 +61,8 @@ class Settings:
             options["store"] = str(self.path.parent / options["store"])
         return options
 
-    def catalog(self, folders: Iterable[Path]) -> Catalog:
-        return Catalog(folders, self.data.get("override"), str(self.path))
+    def catalog(self, folders: Iterable[Path], preferred: Iterable[Path] = ()) -> Catalog:
+        return Catalog(folders, self.data.get("override"), str(self.path), preferred=preferred)
 
     @property
     def policy(self) -> Policy:

@@ -274,3 +274,10 @@ def test_a_killed_watcher_is_never_a_good_ending(agent, service):
 def test_in_text_mode_only_the_reply_is_printed(agent, script, clean):
     run("watch", *MIND, *REPORT, *agent(script), "--output-format", "text")
     assert ("not_only_reply" not in reported()) == (health()["level"] == "green") == clean
+
+
+def test_a_report_is_named_as_for_check(agent):
+    assert run("watch", "--report", "r.xml", *agent("say()")).returncode == 0
+    assert Path("r.xml").read_text().startswith("<?xml")
+    done = run("watch", "--report", "jsonl:same", "--record", "same", *agent("say()"))
+    assert (done.returncode, "would overwrite" in done.err) == (2, True)

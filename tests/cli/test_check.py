@@ -115,6 +115,22 @@ def test_cut_gzip_reports_what_it_held_and_fails():
     assert done.returncode == 2 and "cut short" in done.err and "accepted" in done.out
 
 
+@pytest.mark.parametrize("command", ["check", "check --jobs 2", "send"])
+def test_no_report_of_a_broken_off_run_passes(command, request):
+    Path("cut.gz").write_bytes(gzip.compress(lines(solve()))[:-6])
+    Path("good").write_bytes(lines(solve()))
+    server = ["--server", request.getfixturevalue("service").address] if command == "send" else []
+    reports = ["--report", "r.xml", "--report", "r.sarif"]
+    (finding,) = run_json(*command.split(), *server, "cut.gz", "good", *reports)["findings"]
+    assert finding["message"].endswith("cut short; not checked: good")
+    assert 'failures="1"' in Path("r.xml").read_text()
+    assert '"executionSuccessful": false' in Path("r.sarif").read_text()
+
+
+def test_formats_without_a_schema_is_refused():
+    assert "goes with --schema" in run("check", "--formats").err
+
+
 def test_text_groups_repeats_with_true_counts_and_ends_with_the_banner():
     messages = [solve(hMin=str(n % 7)) for n in range(7000)]
     out = run("check", stdin=lines(solve(), *messages)).out

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from support import run, run_json, write_contract
 
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
@@ -52,3 +54,14 @@ def test_a_misnamed_contract_file_is_not_skipped():
     write_contract("mine/good", "")
     (write_contract("mine/bad", "") / "contract.toml").rename("mine/bad/contracts.toml")
     assert "name it contract.toml" in run("contract", "list", "--contracts", "mine").err
+
+
+def test_a_named_folder_wins_over_a_configured_copy():
+    write_contract("contracts/jobs", "")
+    write_contract("copy/jobs", "[thresholds]\nunused = 1")
+    Path("wirevet.toml").write_text('contracts = "contracts"')
+    assert "unused is never used" in run("contract", "lint", "copy").out
+
+
+def test_an_abstract_contract_is_called_that():
+    assert "is abstract" in run("contract", "show", "llm.common").err

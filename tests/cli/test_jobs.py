@@ -2,13 +2,15 @@ import gzip
 import io
 import json
 import re
+import select
+import subprocess
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import lines, run, say, solve, write_contract
+from support import WIREVET, lines, run, say, solve, write_contract
 from wirevet.cli import checking, inputs, jobs
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.options import Options
@@ -79,3 +81,12 @@ def test_the_command_prints_the_same_for_a_large_file():
     assert json.loads(two.out)["summary"]["messages"] == 20_003
     timeless = [re.sub(r'"updated_at": .*', "", each.out) for each in (one, two)]
     assert (timeless[0], one.returncode) == (timeless[1], two.returncode)
+
+
+def test_a_pipe_is_still_checked_live():
+    command = [*WIREVET, "check", "--jobs", "2", "--format", "jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(lines(solve()))
+        process.stdin.flush()
+        assert select.select([process.stdout], [], [], 60)[0]
+        assert json.loads(process.stdout.readline())["status"] == "accepted"

@@ -74,3 +74,15 @@ def test_a_mistake_in_the_settings_is_never_ignored(text, complaint):
 )
 def test_a_misused_doctor_is_unknown_not_red(arguments):
     assert run("doctor", *arguments).returncode == 3
+
+
+def test_any_option_may_stand_at_the_top():
+    Path("wirevet.toml").write_text('contract = "llm"\nformat = "json"\njobs = 2\n')
+    done = run("contract", "list")
+    assert (done.returncode, done.out[0] in "[{") == (0, True)
+
+
+def test_no_summary_of_a_command_is_cut_off():
+    for group in ([], ["contract"], ["quarantine"], ["study"]):
+        summaries = run(*group, "--help").out.partition("Commands:")[2]
+        assert summaries and "..." not in summaries

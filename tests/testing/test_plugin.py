@@ -38,7 +38,7 @@ def test_examples_are_tests_and_a_broken_one_stops_no_other(jobs):
     broken.mkdir()
     (broken / "all.toml").write_text("[[example]]\nname = 'no input'")
     out = run_pytest().stdout
-    assert "PASSED contracts/jobs/examples/clean.jsonl::has no findings" in out
+    assert "PASSED contracts/jobs/examples/clean.jsonl::is healthy" in out
     assert "FAILED contracts/jobs/examples/all.toml::no id" in out
     assert "+ missing_field at /id" in out
     assert "give exactly one of message, stream and file" in out

@@ -51,7 +51,7 @@ from wirevet.reports.formats import FORMATS
     type=click.IntRange(0, 256),
     metavar="N",
     default=1,
-    help="Check in this many processes; 0 is one a core. The output is the same.",
+    help="Check files in this many processes; 0 is one a core. The order is kept.",
 )
 @options.source
 @options.max_message_bytes
@@ -75,12 +75,14 @@ def command(
 ) -> int:
     """Check files or stdin, with no server.
 
-    Each file is one stream: JSON Lines or a JSON document, gzipped or not.
+    Each file is one stream: JSON Lines, a JSON document, CSV or TSV, gzipped or not.
 
     Exits 0 when clean, 1 when a message was rejected or a finding reached --fail-on, and 2 when
     it could not do the job.
     """
     plain = schema if options.prefer("schema", "contract") == "schema" else None
+    if formats and not plain and options.is_flagged("formats"):
+        raise click.UsageError("--formats goes with --schema; a contract has the key formats")
     if plain:
         choice = Choice(contract_for_schema(_plain_schema(plain, formats=formats)))
     else:
@@ -102,7 +104,7 @@ def command(
     )
     ledger = Ledger(settings.policy, whole_input=True)
     outcomes = checking.check_each(inputs, choice, engine, report)
-    if jobs != 1 and not coverage:  # a survey is of all messages, so it needs one process
+    if jobs != 1 and inputs.are_files and not coverage:  # a survey needs all messages in one place
         from wirevet.cli.jobs import check_each
 
         outcomes = check_each(inputs, choice, engine, report, jobs or os.cpu_count() or 1)

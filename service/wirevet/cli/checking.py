@@ -27,5 +27,6 @@ def finish(check: StreamCheck, file: str, inputs: Inputs, report: Report) -> lis
     ending = Ending("disconnected" if inputs.failure else "finished")
     verdicts, whole = check.finish(ending, time.time())
     report.messages(file, verdicts)
+    whole.findings += inputs.failure_findings()
     report.stream(file, whole)
     return check.evidence()

@@ -25,7 +25,7 @@ _PRODUCERS = {
 }
 
 
-@click.command("demo")
+@click.command("demo", short_help="Run example producers against a service, and show their health.")
 def command() -> None:
     """Start a service, run the example producers against it, and show the doctor's view."""
     paint = Painter(sys.stdout)

@@ -104,11 +104,11 @@ def _watch(updates: Callable[[], Iterator[Health]], format: str) -> int:
     redraws = format == "text" and sys.stdout.isatty()
     try:
         for health in _persistently(updates):
-            if health != shown or redraws:
+            is_news, shown = health != shown, health  # before Ctrl-C can answer what is shown
+            if is_news or redraws:
                 if redraws:
                     click.clear()
                 _show(health, format, watching=True)
-            shown = health
     except KeyboardInterrupt:
         pass
     return EXIT_CODES[shown["level"] if shown else "unknown"]

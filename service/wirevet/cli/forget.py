@@ -9,7 +9,7 @@ from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.text import did_you_mean, quote
 
 
-@click.command("forget")
+@click.command("forget", short_help="Delete all that the store holds of one source.")
 @click.argument("name", metavar="SOURCE")
 @options.store
 @options.config

@@ -12,7 +12,8 @@ from typing import cast
 
 from wirevet.cli.progress import Progress
 from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import printable
+from wirevet.contracts.text import excerpt, printable
+from wirevet_client._verdicts import Finding
 
 STDIN = "-"
 
@@ -26,11 +27,27 @@ class Inputs:
         self.failure: BaseException | None = None
         self._names = _existing(files)
         self.show_progress = show_progress
+        self._position = 0
 
     def __iter__(self) -> Iterator[tuple[str, Iterator[bytes]]]:
         for name in self._names:
             if not self.failure:
+                self._position += 1
                 yield _label(name), self._until_failure(name)
+
+    @property
+    def are_files(self) -> bool:
+        """As opposed to pipes, whose messages may come one at a time."""
+        return all(stat.S_ISREG(os.stat(0 if n == STDIN else n).st_mode) for n in self._names)  # noqa: PTH116
+
+    def failure_findings(self) -> list[Finding]:
+        """For the input just read, so that no report of a broken-off run passes."""
+        if not self.failure:
+            return []
+        message = str(self.failure) or "the check was interrupted"
+        if rest := self._names[self._position :]:
+            message += f"; not checked: {excerpt(', '.join(map(_label, rest)))}"
+        return [Finding("input_broken_off", "error", "", message)]
 
     def raise_failure(self) -> None:
         if self.failure:

@@ -130,6 +130,12 @@ def output_format(names: Iterable[str]) -> Callable[[_Command], _Command]:
     )
 
 
+def is_flagged(name: str) -> bool:
+    """Whether the option was given on the command line."""
+    origin = click.get_current_context().get_parameter_source(name)
+    return origin is click.core.ParameterSource.COMMANDLINE
+
+
 def prefer(first: str, second: str) -> str | None:
     """Of two options that exclude each other, the one given more directly; `first` on a tie."""
     context = click.get_current_context()

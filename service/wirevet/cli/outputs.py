@@ -1,4 +1,4 @@
-"""Where `check` and `send` write: the console, and any files asked for with --report."""
+"""Where reports go: the console, and any files asked for with --report."""
 
 import sys
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ def open_reports(
 ) -> Report:
     reports = [new_report(format, sys.stdout, fail_on)]
     for target in targets:
-        name, path = _format_and_path(target)
+        name, path = format_and_path(target)
         if any(path.resolve() == Path(each).resolve() for each in inputs):
             raise WirevetError(f"the report {path} would overwrite an input")
         try:
@@ -38,10 +38,12 @@ def open_reports(
     return Several(reports) if targets else reports[0]
 
 
-def _format_and_path(target: str) -> tuple[str, Path]:
+def format_and_path(target: str, otherwise: str | None = None) -> tuple[str, Path]:
+    """`otherwise` is the format of a file whose name does not tell."""
     name, colon, path = target.partition(":")
     if colon and path and name in FORMATS:
         return name, Path(path)
-    if colon or Path(target).suffix not in _BY_SUFFIX:
+    format = otherwise if colon else _BY_SUFFIX.get(Path(target).suffix, otherwise)
+    if not format:
         raise WirevetError(f"write --report as FORMAT:FILE, with one of {', '.join(FORMATS)}")
-    return _BY_SUFFIX[Path(target).suffix], Path(target)
+    return format, Path(target)

@@ -21,7 +21,9 @@ from wirevet.reports.formats import new_report
 PLACEHOLDER = "{prompt}"
 
 
-@click.command("probe", context_settings=PASS_THROUGH)
+@click.command(
+    "probe", short_help="Find out whether an agent's model answers.", context_settings=PASS_THROUGH
+)
 @click.argument("command", nargs=-1, metavar="[-- CMD...]")
 @agent_options
 @options.setting(

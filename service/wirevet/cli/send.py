@@ -15,7 +15,7 @@ from wirevet.reports.report import Report
 from wirevet_client import Verdict
 
 
-@click.command("send")
+@click.command("send", short_help="Check files or stdin through a running service.")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.server(default=options.DEFAULT_ADDRESS, help="The service.")
 @options.source
@@ -58,6 +58,7 @@ def command(
                     stream.write(piece)
                 result = stream.end(cut_off=bool(inputs.failure))
             assert result.stream and result.health  # an ended stream has both
+            result.stream.findings += inputs.failure_findings()
             report.stream(file, result.stream)
             healths.append(result.health)
     report.finish(worst_of_each(healths))

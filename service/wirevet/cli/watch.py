@@ -12,11 +12,16 @@ from wirevet.agents.copies import Recorder
 from wirevet.agents.listeners import warn
 from wirevet.cli import options
 from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
+from wirevet.cli.outputs import format_and_path
 from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import Report
 
 
-@click.command("watch", context_settings=PASS_THROUGH)
+@click.command(
+    "watch",
+    short_help="Run an agent, and vet its stream on the way.",
+    context_settings=PASS_THROUGH,
+)
 @click.argument("command", nargs=-1, required=True, metavar="-- CMD...")
 @agent_options
 @options.setting(
@@ -34,8 +39,9 @@ from wirevet.reports.report import Report
 )
 @click.option(
     "--report",
-    metavar="FILE",
-    help="Write the findings here; - is stderr.  [default: stderr, if it is a terminal]",
+    metavar="[FORMAT:]FILE",
+    help="Write the findings here, as check does, or in --format; - is stderr.  "
+    "[default: stderr, if it is a terminal]",
 )
 @options.output_format(FORMATS)
 def command(
@@ -51,6 +57,11 @@ def command(
     Signals are forwarded, and the exit code is the agent's.
     """
     setup = AgentSetup(**shared)
+    if report and report != "-":
+        implied, path = format_and_path(report, format)
+        if record and path.resolve() == record.resolve():
+            raise click.UsageError("--report would overwrite the file of --record")
+        format, report = format if options.is_flagged("format") else implied, str(path)
     with ExitStack() as stack:
         out = _report_file(report, stack)
         supervision, _ = setup.supervise(

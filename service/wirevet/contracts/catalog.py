@@ -48,15 +48,22 @@ class Catalog:
         folders: Iterable[Path] = (),
         overrides: dict[str, Any] | None = None,
         origin: str = "wirevet.toml",
+        *,
+        preferred: Iterable[Path] = (),
     ) -> None:
-        """A user's contract replaces a built-in one of the same name, and is detected first."""
+        """A user's contract replaces a built-in one of the same name, and is detected first.
+
+        One in a `preferred` folder replaces either.
+        """
         built_in = _by_name(read_folder(bundled("schemas")))
         own = _by_name(each for folder in folders for each in read_folder(folder))
+        own |= _by_name(each for folder in preferred for each in read_folder(folder))
         self.own_names = list(own)
         resolved = {name: resolve(each, own, built_in) for name, each in own.items()}
         resolved |= {
             name: resolve(each, {}, built_in) for name, each in built_in.items() if name not in own
         }
+        self._abstract = {name for name, each in resolved.items() if each.abstract}
         usable = {name: each for name, each in resolved.items() if not each.abstract}
         usable = apply_overrides(usable, overrides or {}, origin)
         self._entries = {name: Entry(each) for name, each in usable.items()}
@@ -73,6 +80,8 @@ class Catalog:
         return sorted(self._entries)
 
     def entry(self, name: str) -> Entry:
+        if name in self._abstract:
+            raise UnknownContractError(f"{name} is abstract, and can only be extended")
         if name not in self._entries:
             hint = did_you_mean(name, self._entries)
             hint = hint or f"; choose from {either(self.names, 20)}"

@@ -19,6 +19,7 @@ GENERAL_CODES = frozenset(
         "section_absent",
         "rule_error",
         "no_contract",
+        "input_broken_off",
         "duplicate_key",
         "field_never_arrived",
         "field_always_null",

@@ -23,7 +23,7 @@ class SarifReport(Listing):
         rules = [
             {"id": code, "shortDescription": {"text": code.replace("_", " ")}} for code in codes
         ]
-        invocation: dict[str, Any] = {"executionSuccessful": True}
+        invocation: dict[str, Any] = {"executionSuccessful": "input_broken_off" not in codes}
         if self.omitted:
             note = {"text": f"{self.omitted:,} more findings are not listed"}
             invocation["toolExecutionNotifications"] = [{"level": "warning", "message": note}]

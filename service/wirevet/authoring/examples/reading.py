@@ -33,6 +33,7 @@ class Example:
     ignored: int = 0
     stall: float | None = None
     ending: Ending = field(default_factory=Ending)
+    minds_info: bool = True
 
 
 def folder_of(definition: Definition) -> Path:
@@ -57,7 +58,7 @@ def read_examples(definition: Definition) -> list[Example]:
             named |= {path, *(path.parent / each["file"] for each in tables if "file" in each)}
     named = {path.resolve() for path in named}
     loose = [path for path in files if path.resolve() not in named]
-    return examples + [Example("has no findings", path, _read(path)) for path in loose]
+    return examples + [Example("is healthy", path, _read(path), minds_info=False) for path in loose]
 
 
 def _files(folder: Path) -> list[Path]:

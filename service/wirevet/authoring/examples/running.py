@@ -53,6 +53,7 @@ def failure_of(contract: CompiledContract, example: Example) -> list[str]:
         for status, count in (("rejected", example.rejected), ("ignored", example.ignored)):
             if (found := statuses.count(status)) != count:
                 lines += [f"- {status} = {count}", f"+ {status} = {found}"]
+    findings = [each for each in findings if example.minds_info or each.severity != "info"]
     return lines + difference(example.codes, findings)
 
 

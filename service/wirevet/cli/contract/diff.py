@@ -15,7 +15,7 @@ from wirevet.reports.styling import Painter
 _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backward", "forward"]}
 
 
-@click.command("diff")
+@click.command("diff", short_help="Prove a change compatible, or show what it breaks.")
 @click.argument("old")
 @click.argument("new", type=options.PATH)
 @click.option(

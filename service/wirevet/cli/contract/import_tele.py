@@ -13,7 +13,7 @@ from wirevet.cli.inputs import Inputs
 from wirevet.contracts.text import printable
 
 
-@click.command("import-tele")
+@click.command("import-tele", short_help="Write a contract from TELE records.")
 @click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
 @click.option("--out", type=options.PATH, metavar="DIR", required=True, help="The folder to write.")
 @click.option(

@@ -26,7 +26,7 @@ def _checked_name(_: click.Context, __: click.Parameter, name: str | None) -> st
     return name
 
 
-@click.command("infer")
+@click.command("infer", short_help="Write a starter contract from recorded traffic.")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
     "--name",

@@ -12,7 +12,7 @@ from wirevet.contracts.errors import ContractError
 from wirevet.reports.styling import Painter, plural
 
 
-@click.command("lint")
+@click.command("lint", short_help="Look for mistakes in contracts.")
 @click.argument("targets", nargs=-1, metavar="[DIR|NAME]...")
 @options.contracts
 @options.fail_on

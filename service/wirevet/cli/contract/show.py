@@ -12,7 +12,7 @@ from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
 
 
-@click.command("show")
+@click.command("show", short_help="Show a contract's fields, rules and indicators.")
 @click.argument("name")
 @options.contracts
 @options.output_format(["text", "json"])

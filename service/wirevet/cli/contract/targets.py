@@ -11,7 +11,7 @@ def chosen_contracts(
 ) -> tuple[Catalog, list[str]]:
     """Each target is a folder of contracts, or the name of a contract or a family."""
     folders = [Path(each) for each in targets if "/" in each or Path(each).exists()]
-    catalog = settings.catalog([*contracts, *folders])
+    catalog = settings.catalog(contracts, preferred=folders)
     names = [
         name
         for name in catalog.names

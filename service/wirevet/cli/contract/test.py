@@ -17,7 +17,7 @@ from wirevet.reports.styling import Painter, plural
 _DIFF_COLORS = {"-": "red", "+": "green"}
 
 
-@click.command("test")
+@click.command("test", short_help="Run the examples of contracts.")
 @click.argument("targets", nargs=-1, metavar="[DIR|NAME]...")
 @options.contracts
 @options.fail_on

@@ -11,7 +11,7 @@ from wirevet.cli.study.extra import require_studies_extra
 from wirevet.reports.json_formats import to_json
 
 
-@click.command("rank")
+@click.command("rank", short_help="Rank the groups of a table, and test the winner.")
 @click.argument("file")
 @click.option(
     "--by",
@@ -35,14 +35,7 @@ from wirevet.reports.json_formats import to_json
 @click.option(
     "--out", type=options.PATH, metavar="DIR", help="Write the rankings, plots and a report here."
 )
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    show_default=True,
-    help="The output format.",
-)
+@options.output_format(["text", "json"])
 @options.config
 def command(
     file: str,
@@ -52,7 +45,7 @@ def command(
     lowest: bool,
     require: tuple[str, ...],
     out: Path | None,
-    output_format: str,
+    format: str,
     settings: Settings,
 ) -> None:
     """Rank the groups of a table, and say whether the best is separated from the runner-up.
@@ -78,6 +71,6 @@ def command(
         from wirevet.studies.rank.files import write_files
 
         written = write_files(ranking, out, Path(file))
-    print(to_json(as_object(ranking), indent=True) if output_format == "json" else as_text(ranking))
+    print(to_json(as_object(ranking), indent=True) if format == "json" else as_text(ranking))
     if written:
         print(f"\nWrote to {out}: {', '.join(written)}", file=sys.stderr)
