@@ -29,6 +29,7 @@ def against_peers(folder: Path, lines: int, runs: int) -> dict[str, Usage]:
     schema, log = folder / "schema.json", folder / "solves.jsonl"
     bad = write_solves(log, lines, cuts=False)  # sourcemeta would stop at the first cut line
     all_bad, clean = folder / "bad.jsonl", folder / "clean.jsonl"
+    warned = folder / "warned.jsonl"
     cases = {
         OURS: check(log, bad),
         SHARED: check(log, bad, "--jobs", "2"),
@@ -37,6 +38,7 @@ def against_peers(folder: Path, lines: int, runs: int) -> dict[str, Usage]:
         JSONSCHEMA: peers.python_loop("jsonschema", schema, log, bad),
         "orjson + jsonschema-rs": peers.python_loop("jsonschema-rs", schema, log, bad),
         "orjson alone": peers.python_loop("orjson", schema, log, 0),
+        "a warning in one of ten": check(warned, write_solves(warned, lines, degenerate=0.1)),
         "no line bad": check(clean, write_solves(clean, lines, bad_share=0)),
         ALL_BAD: check(all_bad, write_solves(all_bad, lines, bad_share=1)),
     }

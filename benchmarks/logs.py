@@ -6,12 +6,17 @@ from pathlib import Path
 from uuid import UUID
 
 
-def write_solves(path: Path, count: int, bad_share: float = 0.01, *, cuts: bool = True) -> int:
-    """Returns how many lines are bad. Without `cuts`, even the bad ones are JSON."""
+def write_solves(
+    path: Path, count: int, bad_share: float = 0.01, *, degenerate: float = 0, cuts: bool = True
+) -> int:
+    """Returns how many lines are bad. Without `cuts`, even the bad ones are JSON.
+
+    `degenerate` is the share of solves that are accepted with a warning.
+    """
     generator, bad = random.Random(1), 0
     with path.open("w") as log:
         for number in range(count):
-            health = _search_health(generator)
+            health = _search_health(generator, degenerate)
             fault = generator.randrange(3 + cuts) if generator.random() < bad_share else None
             if fault == 0:
                 del health["hMean"]
@@ -26,10 +31,9 @@ def write_solves(path: Path, count: int, bad_share: float = 0.01, *, cuts: bool 
     return bad
 
 
-def _search_health(generator: random.Random) -> dict[str, object]:
-    """One solve in ten is degenerate."""
+def _search_health(generator: random.Random, degenerate: float) -> dict[str, object]:
     nodes, top = generator.randint(20, 5000), generator.randint(4, 12)
-    same = generator.uniform(0.55, 1) if generator.random() < 0.1 else generator.uniform(0.1, 0.5)
+    same = generator.uniform(*((0.55, 1) if generator.random() < degenerate else (0.1, 0.5)))
     return {
         "searchHealthVersion": 1,
         "nodesExpanded": nodes,

@@ -1,3 +1,4 @@
+import gc
 import gzip
 import json
 
@@ -7,7 +8,10 @@ from hypothesis import strategies as st
 
 import wirevet
 from support import codes, lines, say, solve
+from wirevet.contracts.catalog import Catalog
+from wirevet.engine.options import Options
 from wirevet.engine.parsing import parse_each
+from wirevet.engine.stream import StreamCheck
 
 ANYTHING = wirevet.Contract.from_schema(True)
 BUILT_IN = ["solver.complete", "llm.mind-gemini", "telemetry.reward"]
@@ -152,3 +156,27 @@ def test_an_integer_stays_exact_wherever_it_stands(edge, offset, frame):
     text = frame.format(edge + offset)
     *_, (_, _, message, _) = parse_each([(1, b"0"), (2, text.encode())])
     assert repr(message) == repr(json.loads(text))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        b'{"type": "comp',
+        b"{'a': 1}",
+        b"noise",
+        b"\xff",
+        b"[NaN, }",
+        solve(hMin="0"),
+        solve(hMin=None),
+    ],
+)
+def test_a_bad_message_leaves_nothing_for_the_garbage_collector(bad):
+    check = StreamCheck(Catalog().choose("solver.complete"), Options())
+    check.feed(lines(solve(), bad), 0)
+    gc.collect()
+    gc.disable()
+    try:
+        check.feed(lines(*[bad] * 200), 0)
+        assert gc.collect() < 200
+    finally:
+        gc.enable()

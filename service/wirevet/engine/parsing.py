@@ -172,15 +172,17 @@ def _syntax_error(text: str) -> orjson.JSONDecodeError | None:
             return "0".ljust(len(match[0]))
         return _SURROGATE_ESCAPE.sub(r"\\u00", match[0])
 
+    error = _complaint(text)
+    if error is None or "end of data" in error.msg:
+        return error
+    return _complaint(_STRING_OR_ODD_NUMBER.sub(harmless, text))
+
+
+def _complaint(text: str) -> orjson.JSONDecodeError | None:
     try:
         orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        if "end of data" in error.msg:
-            return error
-        try:
-            orjson.loads(_STRING_OR_ODD_NUMBER.sub(harmless, text))
-        except orjson.JSONDecodeError as real:
-            return real
+        return error.with_traceback(None)  # which would tie the whole batch into a cycle
     return None
 
 
