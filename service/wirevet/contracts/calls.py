@@ -1,9 +1,10 @@
 """Translating the calls in an expression: functions, aggregates and the special forms."""
 
 import ast
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
-from wirevet.contracts.functions import FUNCTIONS
+from wirevet.contracts.functions import FUNCTIONS, Kind
 from wirevet.contracts.syntax import Code, ExpressionError, require
 from wirevet.contracts.text import quote
 from wirevet.contracts.vocabulary import AGGREGATES, STAGE_OF, Aggregate, Population
@@ -115,20 +116,32 @@ def _aggregate(
         inner = type(scope)(
             scope.words, STAGE_OF[population], has_part=not scope.words.part_is_optional
         )
-        sample = ", ".join(
-            f"as_sample({inner.typed(kind, each)})" if kind == "number" else inner.typed(kind, each)
-            for kind, each in zip(kinds, arguments, strict=True)
-        )
+        sample, is_present = _sample(inner, kinds, arguments)
         scope.words.aggregates[key] = Aggregate(
             key,
             family,
             cast(Population, population),
-            f"({sample})",
-            inner.typed("bool", where),
+            sample,
+            " and ".join([inner.typed("bool", where), *is_present]),
             inner.needs_stream,
         )
     scope.aggregates.append(key)
     return Code(f"part.result({key!r}, {name!r})", "number" if name == "count" else "any")
+
+
+def _sample(
+    scope: "Translator", kinds: Sequence[Kind], arguments: list[ast.expr]
+) -> tuple[str, list[str]]:
+    """Its source, and the tests that it needs. Most messages may have none, and `Skip` is slow."""
+    members, tests = [], []
+    for index, (kind, node) in enumerate(zip(kinds, arguments, strict=True)):
+        code = scope.code(node)
+        if kind == "number" and code.kind in ("any", "null"):
+            tests.append(f"(sample{index} := {code.source}) is not None")
+            code = Code(f"sample{index}")
+        source = scope.coerce(kind, code, node)
+        members.append(f"as_sample({source})" if kind == "number" else source)
+    return f"({', '.join(members)})", tests
 
 
 def _text(scope: "Translator", node: ast.expr) -> str:

@@ -103,9 +103,9 @@ class Translator:
         return self._loops[-1].elements
 
     def typed(self, kind: Kind, node: ast.expr) -> str:
-        return self._coerce(kind, self.code(node), node)
+        return self.coerce(kind, self.code(node), node)
 
-    def _coerce(self, kind: Kind, code: Code, node: ast.expr) -> str:
+    def coerce(self, kind: Kind, code: Code, node: ast.expr) -> str:
         if kind in ("any", code.kind):
             return code.source
         if code.kind not in ("any", "null"):
@@ -226,7 +226,7 @@ class Translator:
             if kinds == {"any"}:
                 return f"order({left.source}, {right.source}) {symbol} 0"
             kind: Kind = "text" if "text" in kinds else "number"
-            operands = (self._coerce(kind, left, left_node), self._coerce(kind, right, right_node))
+            operands = (self.coerce(kind, left, left_node), self.coerce(kind, right, right_node))
             return f" {symbol} ".join(operands)
         if isinstance(operator, ast.In | ast.NotIn):
             if isinstance(right_node, ast.List | ast.Tuple) and all(
