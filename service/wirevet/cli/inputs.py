@@ -17,7 +17,7 @@ from wirevet_client._verdicts import Finding
 
 STDIN = "-"
 
-_PIECE_BYTES = 128 * 1024
+PIECE_BYTES = 128 * 1024
 
 
 class Inputs:
@@ -100,7 +100,7 @@ def _pieces(name: str, show_progress: bool) -> Iterator[bytes]:
             progress = Progress(_label(name), size, enabled=show_progress)
             stack.callback(progress.close)
             done = 0
-            while piece := reader.read1(_PIECE_BYTES):
+            while piece := reader.read1(PIECE_BYTES):
                 yield piece
                 done += len(piece)
                 progress.update(raw.tell() if size else done)

@@ -4,6 +4,7 @@ A small input goes to a worker whole. A large one is read here, and its lines go
 blocks if its contract does not follow their order.
 """
 
+import mmap
 import multiprocessing
 import os
 import signal
@@ -12,11 +13,11 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from itertools import chain
+from itertools import chain, cycle
 from typing import Any
 
 from wirevet.cli.checking import finish
-from wirevet.cli.inputs import Inputs
+from wirevet.cli.inputs import PIECE_BYTES, Inputs
 from wirevet.contracts.catalog import Choice
 from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.model import CompiledContract
@@ -32,18 +33,21 @@ BLOCK_BYTES = 512 * 1024
 
 _setting: tuple[Choice, Options]
 """Compiled contracts cannot be sent to a process, so workers inherit them by forking."""
+_slots: list[mmap.mmap]
+"""Memory shared with the workers, which carries a block several times faster than a pipe."""
 
 
 def check_each(
     inputs: Inputs, choice: Choice, options: Options, report: Report, jobs: int
 ) -> Iterator[list[Evidence]]:
-    global _setting
-    _setting = choice, options
+    global _setting, _slots
+    _setting, ahead = (choice, options), 2 * jobs
+    _slots = [mmap.mmap(-1, BLOCK_BYTES + PIECE_BYTES) for _ in range(ahead + 1)]
     context = multiprocessing.get_context("fork")
     try:
         with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
             pool.submit(int)  # forks now, before a progress bar has a thread
-            yield from _Foreman(pool, 2 * jobs, inputs, report).check_each()
+            yield from _Foreman(pool, ahead, inputs, report).check_each()
     except BrokenExecutor:
         raise WirevetError("a worker process was killed; try again without --jobs") from None
 
@@ -83,12 +87,14 @@ class _Foreman:
             yield [Evidence(_contract(name), *rest) for name, *rest in evidence]
 
     def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[Evidence]:
-        check = StreamCheck(*_setting)
+        check, turns = StreamCheck(*_setting), cycle(range(len(_slots)))
         for block in _blocks(pieces):
             lent = check.lend(block)
             if lent:
+                _slots[slot := next(turns)][: len(block)] = block
                 # The time is taken here, so that a later line is never the older one.
-                self._blocks.append(self._pool.submit(_judge_lines, *lent, block, time.time()))
+                task = (*lent, slot, len(block), time.time())
+                self._blocks.append(self._pool.submit(_judge_lines, *task))
             while len(self._blocks) > (self._ahead if lent else 0):
                 self._report.messages(file, check.absorb(self._blocks.popleft().result()))
             if not lent:
@@ -142,7 +148,8 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _judge_lines(contract: str, first_line: int, lines: bytes, now: float) -> sharing.Share:
+def _judge_lines(contract: str, first_line: int, slot: int, size: int, now: float) -> sharing.Share:
+    lines = _slots[slot][:size]
     return sharing.judge_lines(_contract(contract), _setting[1], lines, first_line, now)
 
 
