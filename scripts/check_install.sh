@@ -7,7 +7,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 "$root/.venv/bin/python" -m venv venv
-venv/bin/pip install --quiet --constraint "$root/constraints.txt" "wirevet @ git+file://$root"
+venv/bin/pip install --quiet --constraint "$root/constraints.txt" "git+file://$root"
 venv/bin/wirevet contract lint --fail-on warning
 
 # Built by way of the source distribution, so that one is proved complete too.
