@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ _OUR_SECRETS = ("WIREVET_TOKEN", "WIREVET_TOKENS")
 
 
 def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    shared = [
+    return options.together(
         options.setting(
             "--contract",
             metavar="NAME",
@@ -60,8 +60,7 @@ def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         options.max_message_bytes,
         options.config,
-    ]
-    return reduce(lambda decorated, option: option(decorated), reversed(shared), command)
+    )(command)
 
 
 def _agent(definition: Definition, key: str) -> Any:

@@ -103,11 +103,12 @@ def command(
         inspectors=tuple(inspectors),
     )
     ledger = Ledger(settings.policy, whole_input=True)
-    outcomes = checking.check_each(inputs, choice, engine, report)
     if jobs != 1 and inputs.are_files and not coverage:  # a survey needs all messages in one place
         from wirevet.cli.jobs import check_each
 
         outcomes = check_each(inputs, choice, engine, report, jobs or os.cpu_count() or 1)
+    else:
+        outcomes = checking.check_each(inputs, choice, engine, report)
     for evidence in outcomes:
         ledger.record(source, evidence, time.time())
 

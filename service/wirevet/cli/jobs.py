@@ -89,19 +89,21 @@ class _Foreman:
     def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[Evidence]:
         check, turns = StreamCheck(*_setting), cycle(range(len(_slots)))
         for block in _blocks(pieces):
-            lent = check.lend(block)
-            if lent:
+            if lent := check.lend(block):
                 _slots[slot := next(turns)][: len(block)] = block
                 # The time is taken here, so that a later line is never the older one.
                 task = (*lent, slot, len(block), time.time())
                 self._blocks.append(self._pool.submit(_judge_lines, *task))
-            while len(self._blocks) > (self._ahead if lent else 0):
-                self._report.messages(file, check.absorb(self._blocks.popleft().result()))
-            if not lent:
+                self._collect_blocks(file, check, self._ahead)
+            else:
+                self._collect_blocks(file, check, 0)
                 self._report.messages(file, check.feed(block, time.time()))
-        while self._blocks:
-            self._report.messages(file, check.absorb(self._blocks.popleft().result()))
+        self._collect_blocks(file, check, 0)
         return finish(check, file, self._inputs, self._report)
+
+    def _collect_blocks(self, file: str, check: StreamCheck, leaving: int) -> None:
+        while len(self._blocks) > leaving:
+            self._report.messages(file, check.absorb(self._blocks.popleft().result()))
 
 
 def _head(pieces: Iterator[bytes]) -> tuple[list[bytes], bool]:

@@ -25,6 +25,11 @@ def setting(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
     return click.option(flag, envvar=variable, show_default=True, show_envvar=True, **attributes)
 
 
+def together(*each: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:
+    """Several options as one decorator, in the order that --help lists them."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(each), command)
+
+
 def _load_settings(context: click.Context, _: click.Parameter, path: Path | None) -> Settings:
     settings = Settings.load(path)
     command = context  # `quarantine list` goes by the table of `quarantine`
@@ -61,14 +66,13 @@ def server(**attributes: Any) -> Callable[[_Command], _Command]:
     tls = partial(setting, expose_value=False, callback=noted)
     tls_file = partial(tls, type=PATH, metavar="FILE")
     attributes["help"] += " Separate replicas with commas. A token comes from WIREVET_TOKEN."
-    shared = [
+    return together(
         setting("--server", metavar="HOST:PORT", callback=checked, **attributes),
         tls("--tls", is_flag=True, help="Reach the service over TLS. The next three imply it."),
         tls_file("--tls-ca", help="Trust these certificates, in place of the public ones."),
         tls_file("--tls-client-cert", help="Show this certificate, for mutual TLS."),
         tls_file("--tls-client-key", help="That certificate's key."),
-    ]
-    return lambda command: reduce(lambda inner, option: option(inner), reversed(shared), command)
+    )
 
 
 def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:

@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -23,7 +22,7 @@ from wirevet.store.replay import replay
 
 _SHOWN_AS_TEXT = 20
 # Named apart from the settings `source` and `contract`, which must not hide anything here.
-_FILTERS = (
+_filters = options.together(
     click.option("--source", "only_source", metavar="NAME", help="Only this source's."),
     click.option(
         "--contract",
@@ -36,12 +35,6 @@ _FILTERS = (
         "--id", "only_id", type=click.IntRange(0, 2**62), metavar="N", help="Only this one."
     ),
 )
-
-
-def _filters(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_FILTERS):
-        function = option(function)
-    return function
 
 
 def _filter(wanted: dict[str, Any]) -> Filter:

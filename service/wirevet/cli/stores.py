@@ -3,22 +3,17 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.detection import in_force
-
-if TYPE_CHECKING:
-    from wirevet.store.store import Store
+from wirevet.store.database import open_database
+from wirevet.store.retention import UNLIMITED
+from wirevet.store.store import Store
 
 
 @contextmanager
-def open_store(location: str, catalog: Catalog, settings: Settings) -> Iterator["Store"]:
-    from wirevet.store.database import open_database
-    from wirevet.store.retention import UNLIMITED
-    from wirevet.store.store import Store
-
+def open_store(location: str, catalog: Catalog, settings: Settings) -> Iterator[Store]:
     with closing(open_database(location)) as database:
         # Only a service knows its limits, and it applies them within seconds.
         yield Store(database, UNLIMITED, settings.policy, partial(in_force, catalog))

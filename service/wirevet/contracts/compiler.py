@@ -107,6 +107,12 @@ def _compile(
     also = rejection.get("also")
     on_rejection = also and compile_remark(builder, "rejection.also", also, "cause")
     _check_hooks(definition, words)
+    # Only now, with every expression compiled, is `words.used` complete.
+    remembers = bool(states or pairs or segments or words.used & {"prev", "first"})
+    speaks_once = any(
+        table.get("once") and table.get("at", "message") == "message"
+        for table in data.get("rule", ())
+    )
     return CompiledContract(
         name=definition.name,
         definition=definition,
@@ -126,17 +132,11 @@ def _compile(
         aggregates=list(words.aggregates.values()),
         values=values,
         in_view=in_view,
-        follows_order=bool(
-            states or pairs or segments or words.used & {"prev", "first", "repeated()"}
-        )
-        or any(
-            table.get("once") and table.get("at", "message") == "message"
-            for table in data.get("rule", ())
-        ),
+        follows_order=remembers or "repeated()" in words.used or speaks_once,
         derives_values=any("from" in table for table in data.get("values", {}).values()),
         stream_values=stream_values,
         stream_codes=frozenset(builder.stream_codes),
-        remembers=bool(states or pairs or segments or words.used & {"prev", "first"}),
+        remembers=remembers,
         states=states,
         state_updates=state_updates,
         pairs=pairs,

@@ -41,9 +41,11 @@ def _shown(cell: Any) -> str:
 
 
 def _csv(names: list[str], rows: Rows, out: TextIO) -> None:
+    on_terminal = out.isatty()
+
     def safe(cell: Any) -> object:
         cell = spreadsheet_safe(_plain(cell))
-        return printable(cell) if out.isatty() and isinstance(cell, str) else cell
+        return printable(cell) if on_terminal and isinstance(cell, str) else cell
 
     csv.writer(out, lineterminator="\n").writerows(map(safe, row) for row in chain([names], rows))
 

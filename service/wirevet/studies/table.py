@@ -77,9 +77,13 @@ class Table:
     def booleans(self, name: str) -> list[bool | None]:
         return self._values(name, lambda cell: BOOLEANS.get(cell.lower()), "true or false")
 
+    def holds_booleans(self, name: str) -> bool:
+        """Going by its first cell that has a value."""
+        return next(filter(None, self.text(name)), "").lower() in ("true", "false")
+
     def measures(self, name: str) -> list[float | None]:
         """In a column of true and false, true counts as 1, so that a mean is a rate."""
-        if next(filter(None, self.text(name)), "").lower() in ("true", "false"):
+        if self.holds_booleans(name):
             return [None if each is None else float(each) for each in self.booleans(name)]
         return self.numbers(name)
 

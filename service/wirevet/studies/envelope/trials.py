@@ -53,14 +53,13 @@ class Trials:
     def column(self, name: str) -> list[Any]:
         """Booleans, numbers or text, whichever fits all its cells."""
         if name not in self._columns:
-            texts = self.table.text(name)
-            if next(filter(None, texts), "").lower() in ("true", "false"):
+            if self.table.holds_booleans(name):
                 self._columns[name] = self.table.booleans(name)
             else:
                 try:
                     self._columns[name] = self.table.numbers(name)
                 except WirevetError as error:
-                    self._columns[name], self._not_numeric[name] = texts, error
+                    self._columns[name], self._not_numeric[name] = self.table.text(name), error
         return self._columns[name]
 
     def value(self, name: str, trial: int) -> Any:
