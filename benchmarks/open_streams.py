@@ -13,8 +13,8 @@ import grpc
 from processes import WIREVET, running_service
 
 from wirevet_client import Client
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 STREAMS = 200
 CHUNKS_A_SECOND = 2

@@ -12,8 +12,8 @@ import peers
 from logs import write_solves
 from processes import WIREVET, Case, interleaved, meets, running, running_service
 
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 CALLS, TURN = 10_000, 100
 

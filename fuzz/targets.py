@@ -9,20 +9,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wirevet.contracts.bundled import bundled
-from wirevet.contracts.catalog import Catalog, Choice
+from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiler import compile_contract
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.errors import ContractError
+from wirevet.contracts.loading.bundled import bundled
+from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.duplicate_keys import duplicate_keys
-from wirevet.engine.framing import Framer
 from wirevet.engine.options import Options
-from wirevet.engine.parsing import parse_each
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.health.ledger import Ledger
+from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.health.policy import Policy
+from wirevet.inputs.json.framing import Framer
+from wirevet.inputs.json.parsing import parse_each
+from wirevet.model.ending import Ending
+from wirevet.model.errors import ContractError
 from wirevet.reports.formats import new_report
 from wirevet_client import Finding
 
@@ -42,7 +43,7 @@ def framer(data: bytes) -> None:
 
 def parser(data: bytes) -> None:
     """It must agree with `json`, and whatever it lets through must be safe to judge and report."""
-    ((_, _, message, non_finite),) = parse_each([(1, data)])
+    ((_, _, message, non_finite, _),) = parse_each([(1, data)])
     try:
         expected = json.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError):
@@ -78,7 +79,7 @@ def expression(data: bytes) -> None:
     ):
         with suppress(ContractError):
             contract = compile_contract(Definition(base.data | change, base.path, base.root))
-            _check(Choice(contract), [(_SAMPLES / "messages.jsonl").read_bytes()])
+            _check(ContractSelector(contract), [(_SAMPLES / "messages.jsonl").read_bytes()])
 
 
 @cache
@@ -91,18 +92,21 @@ def _cut(data: bytes) -> list[bytes]:
     return [data[start : start + size] for start in range(0, len(data), size)]
 
 
-def _check(choice: Choice, pieces: list[bytes]) -> str:
+def _check(choice: ContractSelector, pieces: list[bytes]) -> str:
     """All the way, as `check` does it."""
-    check, ledger = StreamCheck(choice, OPTIONS), Ledger(Policy(), whole_input=True)
+    check, aggregator = (
+        StreamCheck(choice, OPTIONS),
+        HealthAggregator(choice.find, Policy(), whole_input=True),
+    )
     report = new_report("jsonl", out := io.StringIO())
     for piece in pieces:
         report.messages("input", check.feed(piece, 1.0))
     verdicts, whole = check.finish(Ending(), 1.0)
     report.messages("input", verdicts)
-    ledger.record("source", check.evidence(), 1.0)
+    aggregator.record("source", check.take_updates(), 1.0)
     messages = out.getvalue()
     report.stream("input", whole)
-    report.finish(overview(ledger.figures(1.0)))
+    report.finish(overview(aggregator.readings(1.0)))
     return messages
 
 

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TARGET = ROOT / "clients/python/wirevet_client/_v1"
+TARGET = ROOT / "clients/python/wirevet_client/v1"
 
 
 def generate() -> dict[str, str]:
@@ -23,8 +23,8 @@ def generate() -> dict[str, str]:
 
 def relocate(source: str) -> str:
     """protoc names modules after the proto package, but the client may not import `wirevet`."""
-    return source.replace("from wirevet.v1 import", "from wirevet_client._v1 import").replace(
-        "wirevet.v1.validation_pb2", "wirevet_client._v1.validation_pb2"
+    return source.replace("from wirevet.v1 import", "from wirevet_client.v1 import").replace(
+        "wirevet.v1.validation_pb2", "wirevet_client.v1.validation_pb2"
     )
 
 

@@ -3,11 +3,11 @@
 from support import lines
 from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.health.ledger import Ledger
+from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
-from wirevet.store.store import Entry
+from wirevet.model.ending import Ending
+from wirevet.store.store import PendingWrite
 
 NOW = 1_800_000_000.0
 KEEPS = Options(keeps=True)
@@ -16,7 +16,7 @@ KEEPS = Options(keeps=True)
 def batch(catalog, *messages, source="a", at=NOW, digest=None, contract=None):
     check = BatchCheck(catalog.choose(contract), KEEPS)
     check.feed_frames(frames_of(lines(*messages).split(b"\n")[:-1], 2**24), at)
-    return Entry(source, at, check.evidence(), batch=digest)
+    return PendingWrite(source, at, check.take_updates(), batch=digest)
 
 
 def stream(catalog, data, source="a", at=NOW, key="", ends=True, contract=None):
@@ -24,14 +24,14 @@ def stream(catalog, data, source="a", at=NOW, key="", ends=True, contract=None):
     check.feed(data, at)
     if ends:
         check.finish(Ending(), at)
-    return Entry(source, at, check.evidence(), key)
+    return PendingWrite(source, at, check.take_updates(), key)
 
 
 def health(store, now=NOW):
     store.refresh()
-    ledger = Ledger(store.policy, store.contracts)
-    ledger.sources = store.sources
-    return overview(ledger.figures(now))
+    aggregator = HealthAggregator(store.contracts, store.policy)
+    aggregator.sources = store.sources
+    return overview(aggregator.readings(now))
 
 
 def samples(store, indicator="search_conformance"):

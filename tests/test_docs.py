@@ -10,10 +10,10 @@ import pytest
 
 from support import ROOT
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.codes import GENERAL_CODES
 from wirevet.contracts.compiler import finding_codes
-from wirevet.contracts.functions import FUNCTIONS
-from wirevet.contracts.vocabulary import AGGREGATES, STREAM_FACTS
+from wirevet.contracts.expressions.functions import FUNCTIONS
+from wirevet.contracts.expressions.vocabulary import AGGREGATES, STREAM_FACTS
+from wirevet.model.codes import GENERAL_CODES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)

@@ -5,8 +5,8 @@ import json
 
 import grpc
 
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1 import validation_pb2_grpc as rpc
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1 import validation_pb2_grpc as rpc
 
 
 class Empty(rpc.ValidationServiceServicer):

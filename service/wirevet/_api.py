@@ -11,19 +11,20 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from wirevet._settings import Settings
-from wirevet.contracts.catalog import Catalog, Choice
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
-from wirevet.contracts.errors import ContractError, WirevetError
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.schema import Schema, from_mapping, in_draft
+from wirevet.contracts.schema.validate import Schema, from_mapping, in_draft
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.batch import BatchCheck, frames_of
-from wirevet.engine.frames import DEFAULT_MAX_BYTES, Frame
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.health.ledger import health_of
-from wirevet_client._encoding import encode
-from wirevet_client._verdicts import Counts, Finding, Verdict
+from wirevet.health.aggregator import health_of
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Frame
+from wirevet.model.ending import Ending
+from wirevet.model.errors import ContractError, WirevetError
+from wirevet.model.verdicts import Counts, Finding, Verdict
+from wirevet_client.encoding import encode
 
 __all__ = [
     "Contract",
@@ -102,10 +103,10 @@ class Contract:
 
     def check(self, message: object) -> Verdict:
         """Bytes and str are read as JSON text. Any other value is taken as the message itself."""
-        return _check(message, Choice(self._compiled), self._options)
+        return _check(message, ContractSelector(self._compiled), self._options)
 
     def check_stream(self, stream: Stream) -> StreamReport:
-        return _check_stream(stream, Choice(self._compiled), self._options)
+        return _check_stream(stream, ContractSelector(self._compiled), self._options)
 
     def __repr__(self) -> str:
         return f"<wirevet.Contract {self.name}>"
@@ -128,14 +129,14 @@ def check_stream(
     return _check_stream(stream, *_choose(contract, contracts))
 
 
-def _check(message: object, choice: Choice, options: Options) -> Verdict:
-    return BatchCheck(choice, options).feed_frames([_frame(1, message, options)], 0.0)[0]
+def _check(message: object, selector: ContractSelector, options: Options) -> Verdict:
+    return BatchCheck(selector, options).feed_frames([_frame(1, message, options)], 0.0)[0]
 
 
-def _check_stream(stream: Stream, choice: Choice, options: Options) -> StreamReport:
+def _check_stream(stream: Stream, selector: ContractSelector, options: Options) -> StreamReport:
     if isinstance(stream, Mapping):
         raise TypeError("a stream is JSON Lines text or a list of messages; use check() for one")
-    now, checker = time.time(), StreamCheck(choice, options)
+    now, checker = time.time(), StreamCheck(selector, options)
     stream = _contents(stream)
     if isinstance(stream, bytes | str):
         verdicts = checker.feed(encode(stream), now)
@@ -148,7 +149,7 @@ def _check_stream(stream: Stream, choice: Choice, options: Options) -> StreamRep
         rows = checker.table_frames([raw for _, raw in frames if isinstance(raw, bytes)])
         verdicts = checker.feed_frames(frames if rows is None else rows, now)
     rest, whole = checker.finish(Ending(), now)
-    health = health_of(checker.evidence(), now)
+    health = health_of(selector.find, checker.take_updates(), now)
     return StreamReport(
         whole.contract, whole.counts, verdicts + rest, whole.findings, whole.values, health
     )
@@ -173,9 +174,11 @@ def _frame(line: int, message: object, options: Options) -> Frame:
         return line, Finding("invalid_json", "error", "", f"not JSON: {error}")
 
 
-def _choose(contract: str | Contract | None, contracts: Folders) -> tuple[Choice, Options]:
+def _choose(
+    contract: str | Contract | None, contracts: Folders
+) -> tuple[ContractSelector, Options]:
     if isinstance(contract, Contract):
-        return Choice(contract._compiled), contract._options
+        return ContractSelector(contract._compiled), contract._options
     if not isinstance(contract, str | None):
         raise TypeError(f"contract is a name or a Contract, not {type(contract).__name__}")
     where = (os.getcwd(), os.environ.get("WIREVET_CONFIG"), os.environ.get("WIREVET_CONTRACTS"))  # noqa: PTH109

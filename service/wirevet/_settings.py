@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.toml_files import read_toml, require_layout
+from wirevet.contracts.loading.toml_files import read_toml, require_layout
 from wirevet.health.policy import Policy, SourcePolicy
 
 FILE_NAME = "wirevet.toml"

@@ -14,9 +14,9 @@ from wirevet.authoring.infer import survey as infer_survey
 from wirevet.authoring.infer.starter import starter
 from wirevet.contracts import lint
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.schema_lint import schema_slips
-from wirevet.contracts.text import pointer
+from wirevet.contracts.schema.lint import schema_typos
 from wirevet.engine.options import Options
+from wirevet.text.pointers import pointer
 
 OPTIONS = Options(all_verdicts=True)
 UNSHRUNK = [Phase.generate]  # shrinking takes minutes, since each step compiles a contract
@@ -79,7 +79,7 @@ def assert_sound(messages):
 @pytest.fixture
 def one_validator(monkeypatch):
     """Compiling checks a schema against its metaschema. The slow second opinion is for one test."""
-    monkeypatch.setattr(lint, "lint_schema", schema_slips)
+    monkeypatch.setattr(lint, "lint_schema", schema_typos)
 
 
 @settings(max_examples=40, phases=UNSHRUNK)

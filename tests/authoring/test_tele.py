@@ -8,8 +8,8 @@ from tests.support import codes, figures, lines, run
 import wirevet
 from wirevet.cli.contract.import_tele import command
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.errors import WirevetError
 from wirevet.contracts.lint import lint
+from wirevet.model.errors import WirevetError
 
 LOAD_ROWS = [
     ("Healthy", "`value < 0.5`"),

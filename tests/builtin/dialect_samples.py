@@ -5,10 +5,10 @@ from types import SimpleNamespace
 from support import codes, figures, lines, say
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.health.ledger import Ledger
+from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
+from wirevet.model.ending import Ending
 
 CATALOG = Catalog()
 NOW = 1_800_000_000
@@ -24,9 +24,9 @@ def run(dialect, chunks, *, stall=None, **ending):
     if stall:
         check.stall(stall, NOW)
     rest, whole = check.finish(Ending(**ending), NOW)
-    ledger = Ledger()
-    ledger.record("agent", check.evidence(), NOW, stream=check)
-    shown = figures(overview(ledger.figures(NOW)))
+    aggregator = HealthAggregator(CATALOG.find)
+    aggregator.record("agent", check.take_updates(), NOW, stream=check)
+    shown = figures(overview(aggregator.readings(NOW)))
     found = {code for each in (*verdicts, *rest, whole) for code in codes(each)}
     return SimpleNamespace(
         found=found - {"stream_parse_ok", "credential_probe"},

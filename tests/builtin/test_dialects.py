@@ -24,8 +24,8 @@ from builtin.dialect_samples import (
 )
 from support import ABSENT, codes, lines, solve
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
+from wirevet.model.ending import Ending
 
 
 def each_of(agents):

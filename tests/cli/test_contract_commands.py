@@ -46,8 +46,8 @@ def test_lint_finds_tests_that_can_never_hold():
     rule = "[[rule]]\ncode = 'ajar'\nseverity = 'info'\nmessage = ''\npath = '/dor'\nwhen = "
     toml = f"schema = 'v1.schema.json'\ndetect = 'knd == 1'\n{rule}\"prev.door == 'opne'\""
     out = run("contract", "lint", write_contract("oven", toml, v1=schema)).out
-    for slip in ('"knd"; did you mean "kind"', 'door is never "opne"', 'the path "/dor"'):
-        assert slip in out
+    for typo in ('"knd"; did you mean "kind"', 'door is never "opne"', 'the path "/dor"'):
+        assert typo in out
 
 
 def test_a_misnamed_contract_file_is_not_skipped():

@@ -14,7 +14,7 @@ from support import WIREVET, lines, run, say, solve, write_contract
 from wirevet.cli import checking, inputs, jobs
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.options import Options
-from wirevet.health.ledger import Ledger
+from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.reports.json_formats import JsonLinesReport
 
@@ -26,12 +26,15 @@ NOISE = [b"", b"  ", b'{"type": "comp', b"noise", b"x" * 900, b'{"type": "pong"}
 
 
 def outcome(check_each, files, *more):
-    report, ledger = JsonLinesReport(io.StringIO()), Ledger(whole_input=True)
+    report, aggregator = (
+        JsonLinesReport(io.StringIO()),
+        HealthAggregator(CATALOG.find, whole_input=True),
+    )
     options = Options(max_bytes=800, all_verdicts=True)
     named = inputs.Inputs(files, show_progress=False)
     for evidence in check_each(named, CATALOG.choose(None), options, report, *more):
-        ledger.record("default", evidence, 0)
-    indicators = overview(ledger.figures(0))["indicators"]
+        aggregator.record("default", evidence, 0)
+    indicators = overview(aggregator.readings(0))["indicators"]
     figures = {name: (i["value"], i["samples"], i["reason"]) for name, i in indicators.items()}
     return report.out.getvalue(), report.counts, figures
 

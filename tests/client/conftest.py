@@ -10,8 +10,8 @@ import grpc
 import pytest
 
 from wirevet_client import AsyncClient, AsyncStream, Client
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1 import validation_pb2_grpc
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1 import validation_pb2_grpc
 
 
 class Blocking:

@@ -10,8 +10,8 @@ import pytest
 
 from wirevet_client import Client, Stats
 from wirevet_client._outbox import MAX_BATCH_BYTES
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 REWARD = "telemetry.reward"
 GOOD = {"hindsight_credit": 0.125}

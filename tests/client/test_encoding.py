@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wirevet_client._encoding import encode
+from wirevet_client.encoding import encode
 
 SPECIAL = st.sampled_from([None, float("nan"), float("inf"), "null", 2**70])
 VALUES = st.recursive(

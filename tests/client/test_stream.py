@@ -7,7 +7,7 @@ import pytest
 
 from wirevet_client import AsyncClient, ClientError, Counts
 from wirevet_client._stream_state import MAX_DATA_BYTES
-from wirevet_client._v1 import validation_pb2 as pb
+from wirevet_client.v1 import validation_pb2 as pb
 
 AGENT = "llm.mind-gemini"
 TEXT = {"type": "assistant", "message": {"content": [{"type": "text", "text": "déjà vu"}]}}

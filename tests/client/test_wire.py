@@ -1,7 +1,7 @@
 import json
 
 from wirevet_client import _wire
-from wirevet_client._v1 import validation_pb2 as pb
+from wirevet_client.v1 import validation_pb2 as pb
 
 
 def test_health_reads_as_the_documented_object():

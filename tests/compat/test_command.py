@@ -8,7 +8,7 @@ import pytest
 
 from support import run, write_contract
 from wirevet.compat.time_limit import within
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 
 PLAIN = "schema = 'v1.schema.json'\n"
 

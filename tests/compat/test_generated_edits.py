@@ -12,7 +12,7 @@ from itertools import product
 import pytest
 
 from wirevet.compat.direction import decide
-from wirevet.contracts.schema import in_draft
+from wirevet.contracts.schema.validate import in_draft
 
 PAIRS = int(os.environ.get("COMPAT_PAIRS", 40))
 NAMES = ["a", "b", "ab", "x1"]

@@ -1,6 +1,6 @@
 import pytest
 
-from wirevet.contracts.schema import in_draft
+from wirevet.contracts.schema.validate import in_draft
 
 TEXT, WHOLE, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
 WIDER, NARROWER = ("compatible", "breaking"), ("breaking", "compatible")

@@ -19,7 +19,7 @@ def own(tmp_path):
 
 
 @pytest.fixture
-def mistake(own):
+def error(own):
     """What is wrong with a contract, after the name of its file."""
 
     def load(toml, **schemas):

@@ -146,22 +146,22 @@ def test_items_that_fail_alike_are_one_finding(own):
     ],
     ids=lambda text: text[:30],
 )
-def test_what_is_refused_at_load(mistake, text, problem):
-    found = mistake(rule(text))
+def test_what_is_refused_at_load(error, text, problem):
+    found = error(rule(text))
     assert found.startswith("rule hit: when: ")
     assert problem in found
 
 
-def test_a_misspelt_field_is_refused_with_a_suggestion(mistake):
+def test_a_misspelt_field_is_refused_with_a_suggestion(error):
     schema = {"properties": {"usage": {"properties": {"tokens": {}}}}}
     for text, name in (("usge == 1", "usage"), ("usage.token == 1", "tokens")):
-        found = mistake('schema = "v1.schema.json"\n' + rule(text), v1=schema)
+        found = error('schema = "v1.schema.json"\n' + rule(text), v1=schema)
         assert found.endswith(f'did you mean "{name}"?')
 
 
-def test_definitions_cannot_multiply_without_bound(mistake):
+def test_definitions_cannot_multiply_without_bound(error):
     doubling = "".join(f'd{n + 1} = "d{n} + d{n}"\n' for n in range(40))
-    assert "too long" in mistake(f'[define]\nd0 = "1"\n{doubling}' + rule("d40 > 1"))
+    assert "too long" in error(f'[define]\nd0 = "1"\n{doubling}' + rule("d40 > 1"))
 
 
 def test_a_pattern_that_would_backtrack_matches_at_once(own):
@@ -217,7 +217,7 @@ def test_templates(own, template, text):
         ("{one!r}", "cannot read"),
     ],
 )
-def test_a_bad_template_is_refused_at_load(mistake, template, problem):
-    found = mistake(rule("true", message=template))
+def test_a_bad_template_is_refused_at_load(error, template, problem):
+    found = error(rule("true", message=template))
     assert found.startswith("rule hit: message: ")
     assert problem in found

@@ -57,8 +57,8 @@ VERSIONED = '[versioned]\nfield = "v"\nschemas = { 1 = "v1.schema.json" }\n'
         ),
     ],
 )
-def test_a_mistake_names_its_file_and_key(mistake, toml, key, problem):
-    found = mistake(toml, v1={})
+def test_a_mistake_names_its_file_and_key(error, toml, key, problem):
+    found = error(toml, v1={})
     assert found.startswith(key)
     assert problem in found
 

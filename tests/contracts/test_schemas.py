@@ -8,7 +8,7 @@ import pytest
 
 import wirevet
 from support import codes
-from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema.validate import Schema
 
 DRAFTS = {
     "4": "http://json-schema.org/draft-04/schema#",
@@ -141,7 +141,7 @@ def web():
         server.shutdown()
 
 
-def test_nothing_is_fetched(web, own, mistake):
+def test_nothing_is_fetched(web, own, error):
     address, requests = web
     for schema in (
         {"$ref": f"{address}/a.json"},
@@ -150,7 +150,7 @@ def test_nothing_is_fetched(web, own, mistake):
     ):
         with pytest.raises(wirevet.ContractError, match="cannot be followed"):
             wirevet.Contract.from_schema(schema)
-        assert "cannot be followed" in mistake('schema = "v1.schema.json"', v1=schema)
+        assert "cannot be followed" in error('schema = "v1.schema.json"', v1=schema)
 
     referring, other = {"$ref": f"{address}/n"}, {"$id": f"{address}/n", "type": "number"}
     given = wirevet.Contract.from_schema(referring, references={f"{address}/n": other})

@@ -2,7 +2,10 @@
 
 import pytest
 
-from wirevet.contracts.text import either, excerpt, fixed, mask_secrets, nearest, shortest
+from wirevet.text.numbers import fixed, shortest
+from wirevet.text.quoting import either, excerpt
+from wirevet.text.secrets import mask_secrets
+from wirevet.text.suggestions import nearest
 
 
 @pytest.mark.parametrize(

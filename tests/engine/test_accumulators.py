@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wirevet.engine.accumulators import (
+from wirevet.model.accumulators import (
     EXACT_OUTLIERS,
     Comoments,
     Last,

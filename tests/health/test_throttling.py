@@ -2,7 +2,7 @@ from pathlib import Path
 
 from support import eventually, figures, say
 from wirevet.contracts.catalog import Catalog
-from wirevet.health.overview import SourceFigures
+from wirevet.health.overview import SourceReadings
 from wirevet.health.readings import Reading
 from wirevet.health.throttling import PublishGate
 from wirevet_client import Client
@@ -24,7 +24,7 @@ def offer(gate, now, level="green", samples=None, contract="llm", source="a"):
         "",
         contract=contract,
     )
-    return gate.admit({source: SourceFigures(now, [reading])}, now)[source].readings == [reading]
+    return gate.admit({source: SourceReadings(now, [reading])}, now)[source].readings == [reading]
 
 
 def test_a_burst_of_twenty_then_ten_a_minute():

@@ -1,7 +1,7 @@
 import grpc
 import pytest
 
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 
 @pytest.fixture

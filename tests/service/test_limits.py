@@ -6,8 +6,8 @@ import pytest
 
 from support import WITH_HTTP, eventually, lines, solve
 from wirevet.server import limits
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 MESSAGE = lines(solve())
 

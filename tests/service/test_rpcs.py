@@ -8,8 +8,8 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from support import ABSENT, eventually, lines, say, solve
 from wirevet_client import Client, ClientError
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceStub
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 Step = pb.ValidateStreamRequest
 START = Step(start=pb.StreamStart(contract="llm.mind-gemini"))

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import Tokens
 

@@ -1,9 +1,6 @@
-from functools import partial
-
 import pytest
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.engine.detection import in_force
 from wirevet.health.policy import Policy
 from wirevet.store.database import open_database
 from wirevet.store.retention import Retention
@@ -22,7 +19,7 @@ def open_store(store_location, catalog):
 
     def open_(size=2**30, contracts=catalog):
         databases.append(open_database(store_location, create=True))
-        store = Store(databases[-1], Retention(86400, size), Policy(), partial(in_force, contracts))
+        store = Store(databases[-1], Retention(86400, size), Policy(), contracts.find)
         store.refresh()
         return store
 

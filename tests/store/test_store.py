@@ -8,11 +8,11 @@ import pytest
 
 from store_samples import NOW, batch, health, samples, stream
 from support import ROOT, figures, lines, say, solve
-from wirevet.engine.accumulators import ACCUMULATE
-from wirevet.engine.summary import Summary
-from wirevet.health.ledger import Ledger
+from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.health.sources import Source, Track
+from wirevet.model.accumulators import ACCUMULATE
+from wirevet.model.summary import Summary
 from wirevet.store import browsing, layout, source_parts
 from wirevet.store.database import StoreError, open_database
 from wirevet.store.quarantine import Filter, quarantined
@@ -20,7 +20,11 @@ from wirevet.store.store import REPLICA_LOST_AFTER_SECONDS, batch_digest
 
 
 def test_stored_health_is_that_of_a_ledger_in_memory(open_store, catalog):
-    generator, stores, ledger = random.Random(1), [open_store(), open_store()], Ledger()
+    generator, stores, aggregator = (
+        random.Random(1),
+        [open_store(), open_store()],
+        HealthAggregator(catalog.find),
+    )
     examples = sorted(ROOT.glob("schemas/*/examples/*.jsonl"))
     for minute, path in enumerate(generator.choices(examples, k=40)):
         entry = stream(
@@ -32,8 +36,8 @@ def test_stored_health_is_that_of_a_ledger_in_memory(open_store, catalog):
             ends=generator.random() < 0.8,
         )
         generator.choice(stores).record([entry])
-        ledger.record(entry.source, entry.evidence, entry.at, entry.stream)
-    expected = overview(ledger.figures(NOW))
+        aggregator.record(entry.source, entry.updates, entry.at, entry.stream)
+    expected = overview(aggregator.readings(NOW))
     assert len(expected["indicators"]) > 8
     assert [health(each) for each in (*stores, open_store())] == [expected] * 3
 
@@ -72,9 +76,9 @@ def test_writers_at_the_same_time_lose_nothing(open_store, catalog):
 
 def test_a_failed_commit_leaves_no_trace(open_store, catalog):
     store, entry = open_store(), batch(catalog, solve(), b"bad", digest=b"d")
-    with pytest.raises(StoreError), store.changing() as (ledger, records):
-        ledger.record("a", entry.evidence, NOW)
-        records.add("a", "a", NOW, entry.evidence[0])
+    with pytest.raises(StoreError), store.changing() as (aggregator, records):
+        aggregator.record("a", entry.updates, NOW)
+        records.add("a", "a", NOW, entry.updates[0])
         store.database.run("SELECT nothing FROM nowhere")
     assert (health(store)["indicators"], store.record([entry]), samples(store)) == ({}, [True], 2)
 

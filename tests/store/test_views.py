@@ -3,7 +3,7 @@ import pytest
 from store_samples import NOW, batch, health
 from support import solve, write_contract
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.store.views import Views
 
 

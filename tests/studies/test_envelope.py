@@ -9,9 +9,9 @@ import wirevet
 from mines_support import Cell, Trial, write_outcomes
 from support import run
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.reports.styling import Painter
-from wirevet.studies.envelope import records, report
+from wirevet.studies.envelope import export, report
 from wirevet.studies.envelope.cell_map import draw_map
 from wirevet.studies.envelope.plan import MINES_PLAN, read_plan
 from wirevet.studies.envelope.verdict import study
@@ -152,9 +152,9 @@ def test_the_plan_and_the_contract_draw_the_same_boundary(settings, status, code
 
 def test_the_order_of_rows_changes_nothing():
     rows = cell("a", [*GAIN, -9, 14]) + cell("b", LOSS)
-    expected = records.as_json(envelope_of(rows))
+    expected = export.as_json(envelope_of(rows))
     random.Random(1).shuffle(rows)
-    assert records.as_json(envelope_of(rows)) == expected
+    assert export.as_json(envelope_of(rows)) == expected
 
 
 def test_the_worst_cell_comes_first_and_a_weak_candidate_does_not_survive():
@@ -162,7 +162,7 @@ def test_the_worst_cell_comes_first_and_a_weak_candidate_does_not_survive():
     envelope = envelope_of(
         cell("weak", weak) + cell("good", GAIN) + cell("bad", LOSS) + cell("flat", [0, 1])
     )
-    result, text = records.as_json(envelope), shown(envelope)
+    result, text = export.as_json(envelope), shown(envelope)
     assert (result["verdict"], result["counts"]["comparisons"]) == ("CONFIRM", 4)
     assert (result["worst"]["cell_id"], result["best"]["cell_id"]) == ("bad", "good")
     assert [(x["cell_id"], x["survives"]) for x in result["corrected"]] == [
@@ -191,7 +191,7 @@ def test_unpaired_and_duplicate_seeds_are_left_out_and_reported():
     del rows[9]
     rows.append(rows[2] | {"budget_adjusted_safe_tiles": 999})
     envelope = envelope_of(rows)
-    result = records.as_json(envelope)
+    result = export.as_json(envelope)
     assert (envelope.rows[0]["seed_count"], envelope.rows[0].delta) == (3, 3)
     assert result["unpaired"] == [
         {"cell_id": "a", "mode": "sundog_lean", "baseline": "naive_pressure", "seeds": [3]}
@@ -206,7 +206,7 @@ def test_unpaired_and_duplicate_seeds_are_left_out_and_reported():
 def test_a_cell_without_its_baseline_has_no_delta_and_no_blame():
     lonely = [row for row in cell("lonely", GAIN) if row["mode"] != "naive_pressure"]
     envelope = envelope_of(lonely + cell("a", LOSS))
-    row = records.record(envelope, envelope.rows[1])
+    row = export.record(envelope, envelope.rows[1])
     assert (row["cell_id"], row["seed_count"], row["candidate"]) == ("lonely", 0, False)
     assert (row["budget_delta_vs_naive_mean"], row["mechanism_codes"]) == (None, "none")
     draw_map(envelope, Path("map.png"))
@@ -268,7 +268,7 @@ def caches(plan=PLAN, good_load=10):
 
 def test_another_experiment_needs_only_a_plan():
     envelope = caches()
-    best = records.as_json(envelope)["best"]
+    best = export.as_json(envelope)["best"]
     assert envelope.verdict == "CONFIRM"
     assert (best["label"], best["saved"], best["worthwhile"]) == ("region eu, load 10", 0.004, True)
     assert envelope.failures[0]["mechanism_codes"] == "thrashing"
@@ -314,7 +314,7 @@ def test_the_command_writes_its_files_and_keeps_text_as_text():
 
 def test_the_shown_plan_is_the_default_and_no_envelope_exits_0():
     Path("plan.toml").write_text(run("study", "envelope", "--show-plan").out)
-    expected = records.as_json(envelope_of(cell("bad", LOSS), catalog=Catalog()))
+    expected = export.as_json(envelope_of(cell("bad", LOSS), catalog=Catalog()))
     done = run("study", "envelope", "trials.csv", "--plan", "plan.toml", "--format", "json")
     assert (done.returncode, json.loads(done.out)) == (0, expected)
     assert expected["verdict"] == "NO_ENVELOPE"

@@ -6,7 +6,7 @@ import pytest
 
 from mines_support import played, trial_with, write_outcomes
 from support import lines, run
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.studies.fnv import fnv1a
 from wirevet.studies.replay import verify
 from wirevet.studies.table import load_table

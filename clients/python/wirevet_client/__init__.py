@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ._results import ContractInfo, Result, Stats
     from ._search_health import SearchHealthAccumulator
     from ._stream import Stream
-    from ._verdicts import Counts, Finding, StreamVerdict, Verdict
+    from .verdicts import Counts, Finding, StreamVerdict, Verdict
 
 __all__ = [
     "AsyncClient",
@@ -36,14 +36,14 @@ _MODULE_OF = {
     "Client": "_client",
     "ClientError": "_errors",
     "ContractInfo": "_results",
-    "Counts": "_verdicts",
-    "Finding": "_verdicts",
+    "Counts": "verdicts",
+    "Finding": "verdicts",
     "Result": "_results",
     "SearchHealthAccumulator": "_search_health",
     "Stats": "_results",
     "Stream": "_stream",
-    "StreamVerdict": "_verdicts",
-    "Verdict": "_verdicts",
+    "StreamVerdict": "verdicts",
+    "Verdict": "verdicts",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name

@@ -13,11 +13,11 @@ from ._async_stream import AsyncStream, in_running_loop
 from ._background import CLOSE_SECONDS
 from ._base_client import BaseClient
 from ._results import ContractInfo, Result
-from ._v1 import validation_pb2 as pb
-from ._verdicts import Verdict
+from .v1 import validation_pb2 as pb
+from .verdicts import Verdict
 
 if TYPE_CHECKING:
-    from ._v1.validation_pb2_grpc import ValidationServiceAsyncStub
+    from .v1.validation_pb2_grpc import ValidationServiceAsyncStub
 
 
 class AsyncClient(BaseClient):

@@ -10,10 +10,10 @@ import grpc
 from . import _errors
 from ._connection import Connection, channel_options
 from ._replicas import Round
-from ._v1.validation_pb2_grpc import ValidationServiceStub
+from .v1.validation_pb2_grpc import ValidationServiceStub
 
 if TYPE_CHECKING:
-    from ._v1.validation_pb2_grpc import ValidationServiceAsyncStub
+    from .v1.validation_pb2_grpc import ValidationServiceAsyncStub
 
 _Reply = TypeVar("_Reply")
 

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
-from ._encoding import encode
 from ._results import Result
 from ._stream import Stream
-from ._verdicts import Verdict
+from .encoding import encode
+from .verdicts import Verdict
 
 
 class AsyncStream:

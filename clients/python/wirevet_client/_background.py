@@ -9,13 +9,13 @@ import weakref
 from collections.abc import Callable
 
 from ._connection import MAX_REQUEST_BYTES, Connection
-from ._courier import Courier
-from ._encoding import encode
+from ._delivery import DeliveryWorker
 from ._outbox import Outbox
 from ._results import Stats
 from ._spool import Spool
-from ._verdicts import Counts, Verdict
 from ._warnings import Warnings
+from .encoding import encode
+from .verdicts import Counts, Verdict
 
 CLOSE_SECONDS = 5.0
 
@@ -63,18 +63,18 @@ class BackgroundSender:
             self._turn_away(*refusal)
 
     def flush(self, timeout: float, or_until: Callable[[], bool] = lambda: False) -> bool:
-        courier = self._courier
-        if self._thread and not courier.stopped:
-            courier.survey()
+        delivery = self._delivery
+        if self._thread and not delivery.stopped:
+            delivery.survey()
         with self._lock:
             self._outbox.seal_all()
             serial = self._outbox.newest_serial
             self._changed.notify_all()
 
             def done() -> bool:
-                return courier.reported_serial >= serial and not courier.has_backlog
+                return delivery.reported_serial >= serial and not delivery.has_backlog
 
-            self._changed.wait_for(lambda: done() or courier.stopped or or_until(), timeout)
+            self._changed.wait_for(lambda: done() or delivery.stopped or or_until(), timeout)
             return done()
 
     def stats(self) -> Stats:
@@ -82,22 +82,22 @@ class BackgroundSender:
             return self._outbox.stats()
 
     def close(self, timeout: float) -> None:
-        courier, outbox = self._courier, self._outbox
+        delivery, outbox = self._delivery, self._outbox
         with self._lock:
             if self._closed:
                 return
             self._closed = True
             outbox.seal_all()
-            outages = courier.outages
-            courier.hurry()
+            outages = delivery.outages
+            delivery.hurry()
         try:
             # Once all is on disk, one more failure is reason enough to stop waiting.
-            self.flush(timeout, lambda: courier.outages > outages and not outbox.batches)
+            self.flush(timeout, lambda: delivery.outages > outages and not outbox.batches)
         finally:
             with self._lock:
-                courier.stopped = True
+                delivery.stopped = True
                 self._changed.notify_all()
-            courier.spill()
+            delivery.spill()
             with self._lock:
                 while outbox.batches:
                     outbox.settle(outbox.batches[0], Counts(), "undelivered")
@@ -110,7 +110,7 @@ class BackgroundSender:
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
         self._thread: threading.Thread | None = None
-        self._courier = Courier(
+        self._delivery = DeliveryWorker(
             self._outbox,
             self._spool,
             self._changed,
@@ -155,7 +155,7 @@ class BackgroundSender:
 
     def _run(self) -> None:
         """The thread holds this sender, so one that its owner has let go is still flushed."""
-        self._courier.run()
+        self._delivery.run()
 
 
 _senders: weakref.WeakSet[BackgroundSender] = weakref.WeakSet()

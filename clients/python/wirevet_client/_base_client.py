@@ -12,8 +12,8 @@ from ._results import Stats
 from ._spool import Spool, SpoolError
 from ._stream import Stream
 from ._stream_state import StreamState
-from ._v1 import validation_pb2 as pb
-from ._verdicts import Verdict
+from .v1 import validation_pb2 as pb
+from .verdicts import Verdict
 
 
 class BaseClient:

@@ -10,9 +10,9 @@ from ._base_client import BaseClient
 from ._connection import first_reply
 from ._results import ContractInfo, Result
 from ._stream import Stream
-from ._v1 import validation_pb2 as pb
-from ._v1.validation_pb2_grpc import ValidationServiceStub
-from ._verdicts import Verdict
+from .v1 import validation_pb2 as pb
+from .v1.validation_pb2_grpc import ValidationServiceStub
+from .verdicts import Verdict
 
 
 class Client(BaseClient):

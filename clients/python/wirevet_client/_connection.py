@@ -10,7 +10,7 @@ import grpc
 
 from . import _errors
 from ._replicas import Replicas, Round
-from ._v1.validation_pb2_grpc import ValidationServiceStub
+from .v1.validation_pb2_grpc import ValidationServiceStub
 
 _Reply = TypeVar("_Reply")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, pairwise, takewhile
 
 from ._results import Stats
-from ._verdicts import Counts
+from .verdicts import Counts
 
 MAX_BATCH_MESSAGES = 500
 MAX_BATCH_BYTES = 1024 * 1024

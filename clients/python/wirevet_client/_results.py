@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._verdicts import Counts, StreamVerdict, Verdict
+from .verdicts import Counts, StreamVerdict, Verdict
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from ._v1 import validation_pb2 as pb
+from .v1 import validation_pb2 as pb
 
 FORMAT_VERSION = 1
 
@@ -39,7 +39,7 @@ class DamagedError(SpoolError):
     """A file was torn or altered, and has been set aside."""
 
 
-class Entry(NamedTuple):
+class SpooledBatch(NamedTuple):
     name: str
     batch_id: str
 
@@ -50,12 +50,12 @@ class Spool:
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.folder = folder.absolute()
         self._max_bytes = max_bytes
-        self._passed_over: set[Entry] = set()
+        self._passed_over: set[SpooledBatch] = set()
         self.start_afresh()
         self.survey()
 
     def start_afresh(self) -> None:
-        self.waiting: deque[Entry] = deque()
+        self.waiting: deque[SpooledBatch] = deque()
         self._lock = threading.RLock()
 
     def survey(self) -> None:
@@ -66,7 +66,7 @@ class Spool:
             with self._failures(), self._tally() as tally:
                 used = newest = 0
                 for found in filter(None, map(_NAME.fullmatch, sorted(os.listdir(self.folder)))):  # noqa: PTH208
-                    path, entry = self.folder / found[0], Entry(found[0], found[2])
+                    path, entry = self.folder / found[0], SpooledBatch(found[0], found[2])
                     with suppress(FileNotFoundError):
                         if found[3] == "part":  # its writer died
                             path.unlink()
@@ -88,10 +88,10 @@ class Spool:
             path = self.folder / f"{place:019}-{request.batch_id}.batch"
             _write_whole(path, content)
             _write_tally(tally, used + _footprint(len(content)), place)
-            self.waiting.append(Entry(path.name, request.batch_id))
+            self.waiting.append(SpooledBatch(path.name, request.batch_id))
 
     @contextmanager
-    def claimed(self, entry: Entry) -> Iterator[pb.ValidateRequest | None]:
+    def claimed(self, entry: SpooledBatch) -> Iterator[pb.ValidateRequest | None]:
         """The entry's request, or None if another process has delivered it."""
         path = self.folder / entry.name
         with self._failures():
@@ -103,7 +103,7 @@ class Spool:
             with file, _locked(file.fileno()):
                 yield _parse(path, file.read()) if path.exists() else None
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: SpooledBatch) -> None:
         path = self.folder / entry.name
         with self._lock, self._failures(), self._tally() as tally, suppress(FileNotFoundError):
             size = path.stat().st_size
@@ -111,7 +111,7 @@ class Spool:
             used, newest = _read_tally(tally)
             _write_tally(tally, max(0, used - _footprint(size)), newest)
 
-    def pass_over(self, entry: Entry) -> None:
+    def pass_over(self, entry: SpooledBatch) -> None:
         """Leaves the file for another process."""
         self._passed_over.add(entry)
 

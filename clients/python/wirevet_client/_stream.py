@@ -8,11 +8,11 @@ from typing import Any, Self
 
 from . import _errors
 from ._connection import Connection, first_reply
-from ._encoding import encode
 from ._results import Result
 from ._stream_state import ABANDON_SECONDS, StreamState
-from ._v1 import validation_pb2 as pb
-from ._v1.validation_pb2_grpc import ValidationServiceStub
+from .encoding import encode
+from .v1 import validation_pb2 as pb
+from .v1.validation_pb2_grpc import ValidationServiceStub
 
 
 class Stream:

@@ -6,8 +6,8 @@ from typing import Any
 
 from . import _errors, _wire
 from ._results import Result
-from ._v1 import validation_pb2 as pb
-from ._verdicts import Verdict
+from .v1 import validation_pb2 as pb
+from .verdicts import Verdict
 
 MAX_DATA_BYTES = 256 * 1024
 MAX_BUFFERED_BYTES = 4 * MAX_DATA_BYTES

@@ -4,7 +4,7 @@ import logging
 import time
 
 from ._results import Stats
-from ._verdicts import Verdict
+from .verdicts import Verdict
 
 # It has no NullHandler on purpose: a program that never set up logging still sees these on stderr.
 _logger = logging.getLogger("wirevet_client")

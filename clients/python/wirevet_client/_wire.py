@@ -8,11 +8,11 @@ from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from ._encoding import encode
 from ._errors import ClientError
 from ._results import ContractInfo, Result
-from ._v1 import validation_pb2 as pb
-from ._verdicts import Counts, Finding, Severity, Status, StreamVerdict, Verdict
+from .encoding import encode
+from .v1 import validation_pb2 as pb
+from .verdicts import Counts, Finding, Severity, Status, StreamVerdict, Verdict
 
 # A newer service may send enum values that are missing here: none of them may read as good news.
 _STATUSES: dict[int, Status] = {pb.STATUS_ACCEPTED: "accepted", pb.STATUS_IGNORED: "ignored"}

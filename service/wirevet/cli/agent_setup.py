@@ -10,19 +10,19 @@ from typing import Any
 import click
 
 from wirevet._settings import Settings
-from wirevet.agents.copies import Forwarder
-from wirevet.agents.credentials import Credentials, option_value
-from wirevet.agents.listeners import Listener
-from wirevet.agents.masking import masked
-from wirevet.agents.supervision import Plan, Supervision
-from wirevet.agents.vetting import Vetting
 from wirevet.cli import options
 from wirevet.cli.remote import connector
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.loading.definition import Definition
 from wirevet.health.sink import DEFAULT_PATH, Sink
 from wirevet.reports.report import Report
+from wirevet.taps.copies import Forwarder
+from wirevet.taps.credentials import Credentials, option_value
+from wirevet.taps.listeners import Listener
+from wirevet.taps.masking import masked
+from wirevet.taps.supervision import Plan, Supervision
+from wirevet.taps.vetting import Vetting
 
 PASS_THROUGH = {"allow_interspersed_args": False}
 """Everything from the agent's name on is the agent's, with or without `--`."""
@@ -93,11 +93,11 @@ class AgentSetup:
     @cached_property
     def dialects(self) -> list[Definition]:
         """The contracts that the agent's output may turn out to follow."""
-        choice = self.catalog.choose(self.contract)
+        selector = self.catalog.choose(self.contract)
         return (
-            [choice.contract.definition]
-            if choice.contract
-            else [each.definition for each in choice.candidates]
+            [selector.contract.definition]
+            if selector.contract
+            else [each.definition for each in selector.candidates]
         )
 
     @cached_property

@@ -11,15 +11,15 @@ from wirevet._settings import Settings
 from wirevet.cli import checking, options
 from wirevet.cli.inputs import Inputs
 from wirevet.cli.outputs import open_reports, report_option
-from wirevet.contracts.catalog import Choice
 from wirevet.contracts.compiler import contract_for_schema
-from wirevet.contracts.schema import Schema
-from wirevet.contracts.schema_lint import schema_slips
+from wirevet.contracts.schema.lint import schema_typos
+from wirevet.contracts.schema.validate import Schema
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.coverage import Coverage
 from wirevet.engine.duplicate_keys import duplicate_keys
 from wirevet.engine.options import Inspector, Options
-from wirevet.health.ledger import Ledger
-from wirevet.health.overview import SourceFigures, overview
+from wirevet.health.aggregator import HealthAggregator
+from wirevet.health.overview import SourceReadings, overview
 from wirevet.reports.formats import FORMATS
 
 
@@ -84,9 +84,9 @@ def command(
     if formats and not plain and options.is_flagged("formats"):
         raise click.UsageError("--formats goes with --schema; a contract has the key formats")
     if plain:
-        choice = Choice(contract_for_schema(_plain_schema(plain, formats=formats)))
+        selector = ContractSelector(contract_for_schema(_plain_schema(plain, formats=formats)))
     else:
-        choice = settings.catalog(contracts).compile_own().choose(contract)
+        selector = settings.catalog(contracts).compile_own().choose(contract)
     inputs = Inputs(files)  # first, so that a mistyped name costs no earlier report
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
@@ -102,20 +102,20 @@ def command(
         split_arrays=not plain,
         inspectors=tuple(inspectors),
     )
-    ledger = Ledger(settings.policy, whole_input=True)
+    aggregator = HealthAggregator(selector.find, settings.policy, whole_input=True)
     if jobs != 1 and inputs.are_files and not coverage:  # a survey needs all messages in one place
         from wirevet.cli.jobs import check_each
 
-        outcomes = check_each(inputs, choice, engine, report, jobs or os.cpu_count() or 1)
+        outcomes = check_each(inputs, selector, engine, report, jobs or os.cpu_count() or 1)
     else:
-        outcomes = checking.check_each(inputs, choice, engine, report)
-    for evidence in outcomes:
-        ledger.record(source, evidence, time.time())
+        outcomes = checking.check_each(inputs, selector, engine, report)
+    for updates in outcomes:
+        aggregator.record(source, updates, time.time())
 
     for result in survey.results():
         report.coverage(result)
     now = time.time()
-    figures = ledger.figures(now)
+    figures = aggregator.readings(now)
     try:
         report.finish(overview(figures))
     finally:  # a closed pipe must not cost the doctor its news
@@ -123,7 +123,7 @@ def command(
             from wirevet.health.sink import Sink
 
             Sink(sink).update(
-                source, figures.get(source, SourceFigures(now, [])), settings.policy, now
+                source, figures.get(source, SourceReadings(now, [])), settings.policy, now
             )
     inputs.raise_failure()
     return int(report.failed)
@@ -131,6 +131,6 @@ def command(
 
 def _plain_schema(path: Path, *, formats: bool) -> Schema:
     schema = Schema.from_file(path, formats=formats)
-    for problem in schema_slips(schema):
+    for problem in schema_typos(schema):
         print(f"wirevet: warning: {path}: {problem}", file=sys.stderr)
     return schema

@@ -4,29 +4,29 @@ import time
 from collections.abc import Iterator
 
 from wirevet.cli.inputs import Inputs
-from wirevet.contracts.catalog import Choice
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.engine.summary import Evidence
+from wirevet.model.ending import Ending
+from wirevet.model.summary import SummaryUpdate
 from wirevet.reports.report import Report
 
 
 def check_each(
-    inputs: Inputs, choice: Choice, options: Options, report: Report
-) -> Iterator[list[Evidence]]:
+    inputs: Inputs, selector: ContractSelector, options: Options, report: Report
+) -> Iterator[list[SummaryUpdate]]:
     """Yields what each input has shown."""
     for file, pieces in inputs:
-        check = StreamCheck(choice, options)
+        check = StreamCheck(selector, options)
         for piece in pieces:
             report.messages(file, check.feed(piece, time.time()))
         yield finish(check, file, inputs, report)
 
 
-def finish(check: StreamCheck, file: str, inputs: Inputs, report: Report) -> list[Evidence]:
+def finish(check: StreamCheck, file: str, inputs: Inputs, report: Report) -> list[SummaryUpdate]:
     ending = Ending("disconnected" if inputs.failure else "finished")
     verdicts, whole = check.finish(ending, time.time())
     report.messages(file, verdicts)
     whole.findings += inputs.failure_findings()
     report.stream(file, whole)
-    return check.evidence()
+    return check.take_updates()

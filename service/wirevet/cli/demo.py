@@ -10,11 +10,11 @@ from pathlib import Path
 
 import click
 
-from wirevet.contracts.bundled import bundled
-from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.loading.bundled import bundled
 from wirevet.health.overview import Health
 from wirevet.health.policy import Policy
 from wirevet.health.sink import DEFAULT_PATH, Sink
+from wirevet.model.errors import WirevetError
 from wirevet.reports.banner import banner
 from wirevet.reports.styling import Painter
 

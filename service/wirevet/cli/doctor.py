@@ -11,9 +11,9 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.remote import connected
-from wirevet.contracts.errors import WirevetError
 from wirevet.health.overview import Health, overview, unknown
 from wirevet.health.sink import DEFAULT_PATH, Sink
+from wirevet.model.errors import WirevetError
 from wirevet.reports.banner import banner
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter

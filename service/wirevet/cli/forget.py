@@ -5,8 +5,9 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.stores import open_store
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import did_you_mean, quote
+from wirevet.model.errors import WirevetError
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 
 @click.command("forget", short_help="Delete all that the store holds of one source.")

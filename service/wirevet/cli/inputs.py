@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import cast
 
 from wirevet.cli.progress import Progress
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import excerpt, printable
-from wirevet_client._verdicts import Finding
+from wirevet.model.errors import WirevetError
+from wirevet.model.verdicts import Finding
+from wirevet.text.quoting import excerpt, printable
 
 STDIN = "-"
 

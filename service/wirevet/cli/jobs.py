@@ -18,41 +18,41 @@ from typing import Any
 
 from wirevet.cli.checking import finish
 from wirevet.cli.inputs import PIECE_BYTES, Inputs
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import CompiledContract
-from wirevet.engine import detection, sharing
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.selector import ContractSelector
+from wirevet.engine import parallel
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.engine.summary import Evidence
+from wirevet.model.ending import Ending
+from wirevet.model.errors import WirevetError
+from wirevet.model.summary import SummaryUpdate
 from wirevet.reports.report import Report
 
 SMALL_INPUT_BYTES = 2 * 1024 * 1024
 BLOCK_BYTES = 512 * 1024
 
-_setting: tuple[Choice, Options]
+_setting: tuple[ContractSelector, Options]
 """Compiled contracts cannot be sent to a process, so workers inherit them by forking."""
 _slots: list[mmap.mmap]
 """Memory shared with the workers, which carries a block several times faster than a pipe."""
 
 
 def check_each(
-    inputs: Inputs, choice: Choice, options: Options, report: Report, jobs: int
-) -> Iterator[list[Evidence]]:
+    inputs: Inputs, selector: ContractSelector, options: Options, report: Report, jobs: int
+) -> Iterator[list[SummaryUpdate]]:
     global _setting, _slots
-    _setting, ahead = (choice, options), 2 * jobs
+    _setting, ahead = (selector, options), 2 * jobs
     _slots = [mmap.mmap(-1, BLOCK_BYTES + PIECE_BYTES) for _ in range(ahead + 1)]
     context = multiprocessing.get_context("fork")
     try:
         with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
             pool.submit(int)  # forks now, before a progress bar has a thread
-            yield from _Foreman(pool, ahead, inputs, report).check_each()
+            yield from _Scheduler(pool, ahead, inputs, report).check_each()
     except BrokenExecutor:
         raise WirevetError("a worker process was killed; try again without --jobs") from None
 
 
-class _Foreman:
+class _Scheduler:
     def __init__(
         self, pool: ProcessPoolExecutor, ahead: int, inputs: Inputs, report: Report
     ) -> None:
@@ -61,9 +61,9 @@ class _Foreman:
         self._inputs = inputs
         self._report = report
         self._small: deque[tuple[str, Future[Any]]] = deque()
-        self._blocks: deque[Future[sharing.Share]] = deque()
+        self._blocks: deque[Future[parallel.PartialResult]] = deque()
 
-    def check_each(self) -> Iterator[list[Evidence]]:
+    def check_each(self) -> Iterator[list[SummaryUpdate]]:
         for file, pieces in self._inputs:
             try:
                 head, is_all = _head(pieces)
@@ -78,22 +78,22 @@ class _Foreman:
                 yield self._check_large(file, chain(head, pieces))
         yield from self._collect_small(0)
 
-    def _collect_small(self, leaving: int) -> Iterator[list[Evidence]]:
+    def _collect_small(self, leaving: int) -> Iterator[list[SummaryUpdate]]:
         while len(self._small) > leaving:
             file, outcome = self._small.popleft()
-            verdicts, whole, evidence = outcome.result()
-            self._report.messages(file, sharing.unpack(verdicts))
+            verdicts, whole, updates = outcome.result()
+            self._report.messages(file, parallel.unpack(verdicts))
             self._report.stream(file, whole)
-            yield [Evidence(_contract(name), *rest) for name, *rest in evidence]
+            yield updates
 
-    def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[Evidence]:
+    def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[SummaryUpdate]:
         check, turns = StreamCheck(*_setting), cycle(range(len(_slots)))
         for block in _blocks(pieces):
-            if lent := check.lend(block):
+            if lent := check.split(block):
                 _slots[slot := next(turns)][: len(block)] = block
                 # The time is taken here, so that a later line is never the older one.
                 task = (*lent, slot, len(block), time.time())
-                self._blocks.append(self._pool.submit(_judge_lines, *task))
+                self._blocks.append(self._pool.submit(_check_lines, *task))
                 self._collect_blocks(file, check, self._ahead)
             else:
                 self._collect_blocks(file, check, 0)
@@ -103,7 +103,7 @@ class _Foreman:
 
     def _collect_blocks(self, file: str, check: StreamCheck, leaving: int) -> None:
         while len(self._blocks) > leaving:
-            self._report.messages(file, check.absorb(self._blocks.popleft().result()))
+            self._report.messages(file, check.merge(self._blocks.popleft().result()))
 
 
 def _head(pieces: Iterator[bytes]) -> tuple[list[bytes], bool]:
@@ -131,12 +131,9 @@ def _blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _contract(name: str) -> CompiledContract:
-    choice = _setting[0]
-    if not name:
-        return detection.unbound()
-    return choice.contract or next(
-        e.contract for e in choice.candidates if e.definition.name == name
-    )
+    contract = _setting[0].find(name)
+    assert contract
+    return contract
 
 
 def _start_worker() -> None:
@@ -150,17 +147,15 @@ def _start_worker() -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _judge_lines(contract: str, first_line: int, slot: int, size: int, now: float) -> sharing.Share:
+def _check_lines(
+    contract: str, first_line: int, slot: int, size: int, now: float
+) -> parallel.PartialResult:
     lines = _slots[slot][:size]
-    return sharing.judge_lines(_contract(contract), _setting[1], lines, first_line, now)
+    return parallel.check_lines(_contract(contract), _setting[1], lines, first_line, now)
 
 
 def _check_whole(pieces: list[bytes], now: float) -> Any:
     check = StreamCheck(*_setting)
-    verdicts = [each for piece in pieces for each in sharing.pack(check.feed(piece, now))]
+    verdicts = [each for piece in pieces for each in parallel.pack(check.feed(piece, now))]
     rest, whole = check.finish(Ending(), now)
-    evidence = [
-        (each.contract.name, each.news, each.stream, each.ended, each.without_data)
-        for each in check.evidence()
-    ]
-    return verdicts + sharing.pack(rest), whole, evidence
+    return verdicts + parallel.pack(rest), whole, check.take_updates()

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from wirevet.contracts.text import did_you_mean, quote
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 
 class LazyGroup(click.Group):

@@ -8,7 +8,7 @@ import sys
 import click
 
 from wirevet.cli.lazy_group import LazyGroup
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 
 # In the order that --help lists them.
 _COMMANDS = (

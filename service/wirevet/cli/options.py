@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import click
 
 from wirevet._settings import Settings
-from wirevet.engine.frames import DEFAULT_MAX_BYTES
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_STORE = ".wirevet/store.db"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import Report, Several
 

@@ -10,13 +10,14 @@ from typing import Any
 
 import click
 
-from wirevet.agents.probe_log import ProbeLog
 from wirevet.cli import options
 from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
 from wirevet.cli.doctor import EXIT_CODES
-from wirevet.contracts.model import Level, Throttle
+from wirevet.contracts.compiled import Throttle
 from wirevet.health.overview import Health
+from wirevet.model.health import Level
 from wirevet.reports.formats import new_report
+from wirevet.taps.probe_log import ProbeLog
 
 PLACEHOLDER = "{prompt}"
 

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from wirevet.contracts.text import printable
+from wirevet.text.quoting import printable
 
 if TYPE_CHECKING:
     import rich.progress

@@ -12,13 +12,13 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.stores import open_store
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import excerpt, printable
+from wirevet.model.errors import WirevetError
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
 from wirevet.store.database import open_database
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.replay import replay
+from wirevet.text.quoting import excerpt, printable
 
 _SHOWN_AS_TEXT = 20
 # Named apart from the settings `source` and `contract`, which must not hide anything here.

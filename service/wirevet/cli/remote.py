@@ -8,8 +8,8 @@ import click
 
 import wirevet_client  # its names load on first use, and grpc with them
 from wirevet.cli import options
-from wirevet.contracts.errors import WirevetError
 from wirevet.health.policy import DEFAULT_SOURCE
+from wirevet.model.errors import WirevetError
 
 
 def connector(address: str, source: str) -> "Callable[..., wirevet_client.Client]":

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 
 from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog
-from wirevet.engine.detection import in_force
 from wirevet.store.database import open_database
 from wirevet.store.retention import UNLIMITED
 from wirevet.store.store import Store
@@ -16,4 +14,4 @@ from wirevet.store.store import Store
 def open_store(location: str, catalog: Catalog, settings: Settings) -> Iterator[Store]:
     with closing(open_database(location)) as database:
         # Only a service knows its limits, and it applies them within seconds.
-        yield Store(database, UNLIMITED, settings.policy, partial(in_force, catalog))
+        yield Store(database, UNLIMITED, settings.policy, catalog.find)

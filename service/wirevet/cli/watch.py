@@ -8,13 +8,13 @@ from typing import Any, TextIO
 
 import click
 
-from wirevet.agents.copies import Recorder
-from wirevet.agents.listeners import warn
 from wirevet.cli import options
 from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
 from wirevet.cli.outputs import format_and_path
 from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import Report
+from wirevet.taps.copies import Recorder
+from wirevet.taps.listeners import warn
 
 
 @click.command(

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 from wirevet.compat.sides import Side
 from wirevet.compat.sources import Source
 from wirevet.compat.unchecked import why_unchecked
-from wirevet.contracts.schema import read_json
-from wirevet.contracts.text import excerpt, pointer, printable, quote
+from wirevet.contracts.schema.validate import read_json
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import excerpt, printable, quote
 
 _ABSENT: Any = object()
 _NAMED_BY = {"rule": "code", "indicator": "name", "discriminator": "field"}

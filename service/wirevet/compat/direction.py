@@ -13,8 +13,8 @@ from wirevet.compat.rules import likely_accepted, unproved
 from wirevet.compat.sides import Side
 from wirevet.compat.sources import Source
 from wirevet.compat.translation import Translator
-from wirevet.contracts.text import excerpt, quote
-from wirevet_client._verdicts import Verdict
+from wirevet.model.verdicts import Verdict
+from wirevet.text.quoting import excerpt, quote
 
 _TRIES = 4
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from wirevet.compat.revisions import export, work_tree
 from wirevet.compat.sides import Side, read_sides
-from wirevet.contracts.definition import FILE_NAME
-from wirevet.contracts.errors import ContractError, WirevetError
-from wirevet.contracts.text import printable
+from wirevet.contracts.loading.definition import FILE_NAME
+from wirevet.model.errors import ContractError, WirevetError
+from wirevet.text.quoting import printable
 
 _Sides = dict[str, Side]
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from wirevet.compat.direction import refusal
 from wirevet.compat.sides import Side
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import printable
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet_client._verdicts import Verdict
+from wirevet.model.ending import Ending
+from wirevet.model.errors import WirevetError
+from wirevet.model.verdicts import Verdict
+from wirevet.text.quoting import printable
 
 _EXAMPLES_OF_EACH = 3
 
@@ -61,7 +61,7 @@ def replay(
     is_single = len(old | new) == 1
     result = Replay()
     for file, pieces in files:
-        checks = [StreamCheck(_choice(each, is_single), options) for each in (old, new)]
+        checks = [StreamCheck(_selector(each, is_single), options) for each in (old, new)]
         # A side that is still detecting its contract lags behind the other.
         queues: list[deque[Verdict]] = [deque(), deque()]
         for piece in chain(pieces, [None]):
@@ -74,10 +74,10 @@ def replay(
     return result
 
 
-def _choice(sides: dict[str, Side], is_single: bool) -> Choice:
+def _selector(sides: dict[str, Side], is_single: bool) -> ContractSelector:
     if is_single and sides:
-        return Choice(next(iter(sides.values())).contract)
-    return Choice(None, tuple(each.entry for each in sides.values() if each.entry))
+        return ContractSelector(next(iter(sides.values())).contract)
+    return ContractSelector(None, tuple(each.entry for each in sides.values() if each.entry))
 
 
 def _checked_any(check: StreamCheck) -> bool:

@@ -7,8 +7,8 @@ from typing import Any
 
 from wirevet.compat.comparison import DIRECTIONS, Comparison, gravest
 from wirevet.compat.replay import Replay
-from wirevet.contracts.text import excerpt, printable
 from wirevet.reports.styling import Painter, plural
+from wirevet.text.quoting import excerpt, printable
 
 _COLORS = {"compatible": "green", "breaking": "red", "unknown": "amber"}
 _ROLES = {"backward": ("OLD", "NEW"), "forward": ("NEW", "OLD")}

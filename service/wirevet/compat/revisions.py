@@ -5,8 +5,8 @@ import os
 import subprocess
 from pathlib import Path, PurePosixPath
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import excerpt, printable
+from wirevet.model.errors import WirevetError
+from wirevet.text.quoting import excerpt, printable
 
 
 def export(revision: str, path: Path, destination: Path) -> Path | None:

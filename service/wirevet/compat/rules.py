@@ -10,7 +10,7 @@ from typing import Any
 from wirevet.compat.logic import formula as f
 from wirevet.compat.logic.formula import FALSE, TRUE, Formula, all_of, any_of
 from wirevet.compat.sides import Side
-from wirevet.contracts.syntax import parse
+from wirevet.contracts.expressions.syntax import parse
 
 _NAMED = ("thresholds", "define", "values", "state")
 _EXPRESSIONS = ("when", "each", "from", "update", "key", "starts", "opens", "closes", "orphan")

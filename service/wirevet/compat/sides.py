@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from wirevet.compat.sources import Place, Source
-from wirevet.contracts.catalog import Catalog, Entry
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import within
+from wirevet.contracts.selector import LazyContract
 from wirevet.engine.batch import frames_of
-from wirevet.engine.judge import Judge
 from wirevet.engine.options import Options
-from wirevet.engine.parsing import parse_each
-from wirevet_client._verdicts import Verdict
+from wirevet.engine.validator import Validator
+from wirevet.inputs.json.parsing import parse_each
+from wirevet.model.errors import WirevetError
+from wirevet.model.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Side:
     contract: CompiledContract
     versions: dict[int, Source]
     envelope: Source | None = None
-    entry: Entry | None = None
+    entry: LazyContract | None = None
     """None for a plain schema."""
 
     @property
@@ -69,7 +70,7 @@ class Side:
     def verdict(self, message: Any) -> Verdict:
         options = Options(all_verdicts=True)
         frames = frames_of([json.dumps(message).encode()], options.max_bytes)
-        return Judge(self.contract, options, in_stream=False).verdicts(parse_each(frames), 0)[0]
+        return Validator(self.contract, options, in_stream=False).verdicts(parse_each(frames), 0)[0]
 
     def validators_agree(self, message: Any, version: int | None) -> bool:
         checks = [(self.envelope, message)] if self.envelope else []
@@ -97,7 +98,7 @@ def read_sides(path: Path, *, formats: bool = False) -> dict[str, Side]:
     return {name: _of_contract(catalog.entry(name)) for name in names}
 
 
-def _of_contract(entry: Entry) -> Side:
+def _of_contract(entry: LazyContract) -> Side:
     contract, definition = entry.contract, entry.definition
 
     def source(schema: Schema, file: str | None) -> Source:

@@ -15,8 +15,8 @@ import referencing.exceptions
 from referencing.jsonschema import specification_with
 
 from wirevet.compat.logic.truth import NotModelledError
-from wirevet.contracts.schema import Schema, from_folder
-from wirevet.contracts.text import quote
+from wirevet.contracts.schema.validate import Schema, from_folder
+from wirevet.text.quoting import quote
 
 _DRAFTS = {
     "json-schema.org/draft-04/schema": 4,

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Callable
 
 from wirevet.compat.direction import Answer
-from wirevet.contracts.text import excerpt, shortest
+from wirevet.text.numbers import shortest
+from wirevet.text.quoting import excerpt
 
 _RECURSION_LIMIT = 5000
 _LONGEST_WAIT = 1_000_000

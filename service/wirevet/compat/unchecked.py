@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from wirevet.compat.keywords import REFERENCES
 from wirevet.compat.sources import Source
-from wirevet.contracts.text import pointer
+from wirevet.text.pointers import pointer
 
 _DEFINITIONS = ("$defs", "definitions")
 _OTHER_NAMES = ("$id", "id", "$anchor", "$dynamicAnchor")

@@ -5,14 +5,19 @@ from contextlib import contextmanager
 from textwrap import indent
 from typing import Any, cast
 
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.expressions import PARAMETERS, Translator
-from wirevet.contracts.functions import Kind
-from wirevet.contracts.model import Expression, Routine, rule_error
-from wirevet.contracts.syntax import ExpressionError
-from wirevet.contracts.templates import Evaluator, Template, first_that_applies, text_template
-from wirevet.contracts.vocabulary import Vocabulary
-from wirevet_client._verdicts import Finding
+from wirevet.contracts.compiled import Expression, Routine, rule_error
+from wirevet.contracts.expressions.functions import Kind
+from wirevet.contracts.expressions.syntax import ExpressionError
+from wirevet.contracts.expressions.templates import (
+    Evaluator,
+    Template,
+    first_that_applies,
+    text_template,
+)
+from wirevet.contracts.expressions.translate import PARAMETERS, Translator
+from wirevet.contracts.expressions.vocabulary import Vocabulary
+from wirevet.contracts.loading.definition import Definition
+from wirevet.model.verdicts import Finding
 
 
 class Builder:
@@ -31,9 +36,9 @@ class Builder:
         try:
             yield
         except ExpressionError as error:
-            raise self.definition.mistake(key, error) from None
+            raise self.definition.error(key, error) from None
         except (RecursionError, SyntaxError, MemoryError):  # Python's own limits on nesting
-            raise self.definition.mistake(key, "the expression is nested too deeply") from None
+            raise self.definition.error(key, "the expression is nested too deeply") from None
 
     def evaluator(self, source: str) -> Evaluator:
         return cast(Evaluator, eval(f"lambda {PARAMETERS}: {source}", self.vocabulary.namespace))

@@ -1,45 +1,17 @@
 """The contracts in force: the built-in ones and the user's own, found by name or by content."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from wirevet.contracts.bundled import bundled
-from wirevet.contracts.compiler import compile_contract, compile_detection
-from wirevet.contracts.definition import FILE_NAME, Definition
-from wirevet.contracts.errors import ContractError, UnknownContractError
-from wirevet.contracts.model import CompiledContract, Expression
-from wirevet.contracts.overrides import apply_overrides, in_family
-from wirevet.contracts.text import did_you_mean, either, nearest, quote
-
-
-class Entry:
-    """A contract that is compiled when it is first needed."""
-
-    def __init__(self, definition: Definition) -> None:
-        self.definition = definition
-
-    @cached_property
-    def contract(self) -> CompiledContract:
-        return compile_contract(self.definition)
-
-    @cached_property
-    def detect(self) -> Expression | None:
-        return compile_detection(self.definition, "detect")
-
-    @cached_property
-    def guess(self) -> Expression | None:
-        return compile_detection(self.definition, "guess")
-
-
-class Choice(NamedTuple):
-    """What a stream is checked against: one contract, or whichever of several it proves to be."""
-
-    contract: CompiledContract | None
-    candidates: tuple[Entry, ...] = ()
-    last_resort: Entry | None = None
-    """For a running producer that is known to be of a family, but matches none of it."""
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.loading.bundled import bundled
+from wirevet.contracts.loading.definition import FILE_NAME, Definition
+from wirevet.contracts.loading.overrides import apply_overrides, in_family
+from wirevet.contracts.selector import ContractSelector, LazyContract, unbound
+from wirevet.model.errors import ContractError, UnknownContractError
+from wirevet.text.quoting import either, quote
+from wirevet.text.suggestions import did_you_mean, nearest
 
 
 class Catalog:
@@ -66,7 +38,7 @@ class Catalog:
         self._abstract = {name for name, each in resolved.items() if each.abstract}
         usable = {name: each for name, each in resolved.items() if not each.abstract}
         usable = apply_overrides(usable, overrides or {}, origin)
-        self._entries = {name: Entry(each) for name, each in usable.items()}
+        self._entries = {name: LazyContract(each) for name, each in usable.items()}
 
     def compile_own(self) -> "Catalog":
         """Report now any mistake in what the user wrote. Built-in contracts can wait."""
@@ -79,7 +51,7 @@ class Catalog:
     def names(self) -> list[str]:
         return sorted(self._entries)
 
-    def entry(self, name: str) -> Entry:
+    def entry(self, name: str) -> LazyContract:
         if name in self._abstract:
             raise UnknownContractError(f"{name} is abstract, and can only be extended")
         if name not in self._entries:
@@ -94,13 +66,19 @@ class Catalog:
     def __getitem__(self, name: str) -> CompiledContract:
         return self.entry(name).contract
 
-    def choose(self, name: str | None) -> Choice:
+    def find(self, name: str) -> CompiledContract | None:
+        """The contract that a summary update names, unless it has been removed since."""
+        if not name:
+            return unbound()
+        return self._entries[name].contract if name in self else None
+
+    def choose(self, name: str | None) -> ContractSelector:
         """A contract by its name, a family by its prefix, or all of them by no name."""
         members = [each for key, each in self._entries.items() if not name or in_family(key, name)]
         if name and (name in self._entries or not members):
-            return Choice(self[name])
+            return ContractSelector(self[name])
         resorts = (each for each in members if name and each.definition.data.get("last_resort"))
-        return Choice(None, tuple(members), next(resorts, None))
+        return ContractSelector(None, tuple(members), next(resorts, None))
 
 
 def read_folder(folder: Path) -> list[Definition]:
@@ -111,9 +89,9 @@ def read_folder(folder: Path) -> list[Definition]:
         raise ContractError(f"there is no contracts folder {folder}")
     single = folder / FILE_NAME
     paths = [single] if single.is_file() else sorted(folder.glob(f"*/{FILE_NAME}"))
-    for slip in () if single.is_file() else folder.glob("*/*.toml"):
-        if not slip.with_name(FILE_NAME).exists() and nearest(slip.name, [FILE_NAME]):
-            raise ContractError(f"{slip} would never be read; name it {FILE_NAME}")
+    for typo in () if single.is_file() else folder.glob("*/*.toml"):
+        if not typo.with_name(FILE_NAME).exists() and nearest(typo.name, [FILE_NAME]):
+            raise ContractError(f"{typo} would never be read; name it {FILE_NAME}")
     if not paths:
         raise ContractError(
             f"there is no {FILE_NAME} in {folder} or in a folder directly inside it"
@@ -126,7 +104,7 @@ def _by_name(definitions: Iterable[Definition]) -> dict[str, Definition]:
     for definition in definitions:
         other = found.setdefault(definition.name, definition)
         if other.path.resolve() != definition.path.resolve():
-            raise definition.mistake("name", f"{other.path} has the same name")
+            raise definition.error("name", f"{other.path} has the same name")
     return found
 
 
@@ -144,7 +122,7 @@ def resolve(
     parent = own[name] if name in own and name != definition.name else built_in.get(name)
     if parent is None:
         hint = did_you_mean(name, [*own, *built_in])
-        raise definition.mistake("extends", f"there is no contract {quote(name)}{hint}")
+        raise definition.error("extends", f"there is no contract {quote(name)}{hint}")
     if parent in descendants:
-        raise definition.mistake("extends", "the contracts extend each other in a circle")
+        raise definition.error("extends", "the contracts extend each other in a circle")
     return definition.extending(resolve(parent, own, built_in, (*descendants, definition)))

@@ -7,11 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from wirevet.contracts.builder import Builder, guarded
-from wirevet.contracts.codes import GENERAL_CODES
-from wirevet.contracts.definition import FORMAT_VERSION, Definition
-from wirevet.contracts.expressions import Translator
-from wirevet.contracts.indicators import compile_indicator, indicator_tables
-from wirevet.contracts.model import (
+from wirevet.contracts.compiled import (
     CompiledContract,
     Expression,
     Segments,
@@ -20,13 +16,23 @@ from wirevet.contracts.model import (
     Values,
     Versioning,
 )
-from wirevet.contracts.rules import compile_gathering, compile_pair, compile_remark, compile_rules
-from wirevet.contracts.schema import Schema
+from wirevet.contracts.expressions.templates import formatter
+from wirevet.contracts.expressions.translate import Translator
+from wirevet.contracts.expressions.vocabulary import Population, Stage, Vocabulary
+from wirevet.contracts.indicators import compile_indicator, indicator_tables
+from wirevet.contracts.loading.definition import FORMAT_VERSION, Definition
+from wirevet.contracts.rules import (
+    compile_finding_template,
+    compile_gathering,
+    compile_pair,
+    compile_rules,
+)
+from wirevet.contracts.schema.shape import Node, Shape
+from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import guaranteed_fields, load_schemas, single_version
-from wirevet.contracts.shape import Node, Shape
-from wirevet.contracts.templates import formatter
-from wirevet.contracts.text import did_you_mean, quote
-from wirevet.contracts.vocabulary import Population, Stage, Vocabulary
+from wirevet.model.codes import GENERAL_CODES
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 _RESERVED = ("root", "prev", "first", "stream", "true", "false", "null", "accepted", "rejected")
 
@@ -105,7 +111,7 @@ def _compile(
     )
     indicators = [compile_indicator(builder, table) for table in indicator_tables(data)]
     also = rejection.get("also")
-    on_rejection = also and compile_remark(builder, "rejection.also", also, "cause")
+    on_rejection = also and compile_finding_template(builder, "rejection.also", also, "cause")
     _check_hooks(definition, words)
     # Only now, with every expression compiled, is `words.used` complete.
     remembers = bool(states or pairs or segments or words.used & {"prev", "first"})
@@ -200,7 +206,7 @@ def _value_source(builder: Builder, key: str, name: str) -> str:
     text = name if name in words.values and name.isidentifier() else _value_text(name, table)
     source = builder.source(key, text, scope)
     if scope.needs_stream:
-        raise builder.definition.mistake(key, "a value comes from its own message alone")
+        raise builder.definition.error(key, "a value comes from its own message alone")
     return source
 
 
@@ -210,17 +216,17 @@ def _check_hooks(definition: Definition, words: Vocabulary) -> None:
     for name in words.definitions if inherited else ():
         if name not in inherited and name not in words.used:
             hint = did_you_mean(name, inherited) or ", and it replaces no inherited definition"
-            raise definition.mistake(f"define.{name}", f"nothing uses it{hint}")
+            raise definition.error(f"define.{name}", f"nothing uses it{hint}")
 
 
 def _throttles(definition: Definition, indicators: list[str]) -> dict[str, Throttle]:
     tables = definition.data.get("throttle", {})
     for name, table in tables.items():
         if "per_minute" not in table:
-            raise definition.mistake(f"throttle.{name}.per_minute", "is missing")
+            raise definition.error(f"throttle.{name}.per_minute", "is missing")
         if (watched := table.get("backoff_while")) and watched not in indicators:
             problem = f"there is no indicator {quote(watched)}{did_you_mean(watched, indicators)}"
-            raise definition.mistake(f"throttle.{name}.backoff_while", problem)
+            raise definition.error(f"throttle.{name}.backoff_while", problem)
     return {name: Throttle(**table) for name, table in tables.items()}
 
 
@@ -231,7 +237,7 @@ def _check_names(builder: Builder) -> None:
         for name in definition.data.get(table, ()):
             is_field = table.endswith("values") and name in words.part_shape.names
             if name in owners and not (is_field and owners[name] in ("a field", "reserved")):
-                raise definition.mistake(f"{table}.{name}", f"that name is {owners[name]} already")
+                raise definition.error(f"{table}.{name}", f"that name is {owners[name]} already")
             owners[name] = f"in [{table}]"
     instead = definition.data.get("rejection", {}).get("instead", ())
     for table, codes in (
@@ -241,4 +247,4 @@ def _check_names(builder: Builder) -> None:
         for code in codes:
             if code not in words.codes:
                 problem = f"{quote(code)} is not a finding code{did_you_mean(code, words.codes)}"
-                raise definition.mistake(table, problem)
+                raise definition.error(table, problem)

@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from wirevet.contracts.builder import Builder
-from wirevet.contracts.definition import merge
-from wirevet.contracts.expressions import Translator
-from wirevet.contracts.model import Indicator, Level, NoValue
+from wirevet.contracts.compiled import Indicator, NoValue
+from wirevet.contracts.expressions.translate import Translator
+from wirevet.contracts.loading.definition import merge
+from wirevet.model.health import Level
 
 _DISPLAYS = {"float_0_1": "{value:.3f}", "float": "{value:.3f}"}
 
@@ -31,11 +32,11 @@ def compile_indicator(builder: Builder, table: dict[str, Any]) -> Indicator:
     table = _default_levels(table) | table
     for required in ("representation", "value", "green"):
         if required not in table:
-            raise builder.definition.mistake(key, f"{required} is missing")
+            raise builder.definition.error(key, f"{required} is missing")
     measure = Translator(builder.vocabulary, "health")
     value = builder.expression(f"{key}: value", table["value"], measure)
     if not measure.aggregates and not measure.counts_messages:
-        raise builder.definition.mistake(f"{key}: value", "it does not depend on any message")
+        raise builder.definition.error(f"{key}: value", "it does not depend on any message")
     scope = Translator(builder.vocabulary, "health", item="value")
     no_value = None
     if case := table.get("no_value"):

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import jsonschema
 
-from wirevet.contracts.functions import FUNCTIONS
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.schema import Schema
-from wirevet.contracts.schema_lint import schema_slips
-from wirevet.contracts.shape import Shape
-from wirevet.contracts.syntax import parse
-from wirevet.contracts.text import did_you_mean, pointer, quote
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.expressions.functions import FUNCTIONS
+from wirevet.contracts.expressions.syntax import parse
+from wirevet.contracts.schema.lint import schema_typos
+from wirevet.contracts.schema.shape import Shape
+from wirevet.contracts.schema.validate import Schema
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 
 def lint(contract: CompiledContract) -> list[str]:
@@ -41,7 +43,7 @@ def lint_schema(schema: Schema) -> Iterator[str]:
     )
     for error in reference(reference.META_SCHEMA).iter_errors(schema.document):
         yield f"{pointer(error.absolute_path)}: the reference validator finds it malformed"
-    yield from schema_slips(schema)
+    yield from schema_typos(schema)
 
 
 def _expression_slips(contract: CompiledContract) -> Iterator[str]:
@@ -66,7 +68,7 @@ def _expression_slips(contract: CompiledContract) -> Iterator[str]:
                 yield f"{key}: no schema declares the field {quote(name)}{hint}"
     for rule in data.get("rule", ()):
         key = f"rule {rule['code']}"
-        yield from (f"{key}: {slip}" for slip in _impossible_values(rule["when"], part))
+        yield from (f"{key}: {typo}" for typo in _impossible_values(rule["when"], part))
         field = rule.get("path", "/").split("/")[1:2]
         if part.names and any(field) and field[0] not in part.names:
             hint = did_you_mean(field[0], part.names)

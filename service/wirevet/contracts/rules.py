@@ -3,13 +3,22 @@
 from typing import Any
 
 from wirevet.contracts.builder import Builder, guarded, nested
-from wirevet.contracts.expressions import PARAMETERS, Translator
-from wirevet.contracts.faults import MAX_FAULTS
-from wirevet.contracts.model import Expression, Indicator, Pair, PairSide, Remark, Routine
+from wirevet.contracts.compiled import (
+    Expression,
+    FindingTemplate,
+    Indicator,
+    Pair,
+    PairSide,
+    Routine,
+)
+from wirevet.contracts.expressions.translate import PARAMETERS, Translator
+from wirevet.contracts.expressions.vocabulary import Population
+from wirevet.contracts.schema.explain import MAX_FAULTS
 from wirevet.contracts.schema_set import within
-from wirevet.contracts.text import did_you_mean, pointer, quote
-from wirevet.contracts.vocabulary import Population
-from wirevet_client._verdicts import Finding
+from wirevet.model.verdicts import Finding
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 
 def compile_rules(builder: Builder, at: str, section: tuple[str, ...]) -> Routine:
@@ -34,15 +43,17 @@ def _rule(
 ) -> str:
     key = f"rule {table['code']}"
     if section is None and table.get("rejects"):
-        raise builder.definition.mistake(key, "only a rule about one message can reject it")
+        raise builder.definition.error(key, "only a rule about one message can reject it")
     with builder.at(f"{key}: each"):
         elements = scope.each(table["each"]) if "each" in table else None
     with builder.at(f"{key}: when"):
         test = scope.source(table["when"], "bool")
     path = "" if section is None else pointer(section) + table.get("path", "")
     message = builder.template(f"{key}: message", table["message"], scope)
-    remark = builder.vocabulary.constant(Remark(table["code"], table["severity"], path, message))
-    action = f"out.append({remark}.finding({PARAMETERS}))"
+    template = builder.vocabulary.constant(
+        FindingTemplate(table["code"], table["severity"], path, message)
+    )
+    action = f"out.append({template}.finding({PARAMETERS}))"
     if section is None or table.get("once"):
         action += f"\nrun.codes.add({table['code']!r})"
     if table.get("once"):
@@ -86,7 +97,7 @@ def compile_pair(builder: Builder, name: str, table: dict[str, Any]) -> Pair:
     def side(which: str) -> tuple[PairSide, Translator]:
         part, scope = table.get(which, {}), Translator(builder.vocabulary, "message")
         if "when" not in part:
-            raise builder.definition.mistake(f"{key}.{which}.when", "is missing")
+            raise builder.definition.error(f"{key}.{which}.when", "is missing")
         each = None
         if "each" in part:
             with builder.at(f"{key}.{which}.each"):
@@ -97,29 +108,33 @@ def compile_pair(builder: Builder, name: str, table: dict[str, Any]) -> Pair:
             each, when, builder.optional(f"{key}.{which}", part, "key", scope), label
         ), scope
 
-    def remark(which: str, scope: Translator) -> Remark | None:
+    def template(which: str, scope: Translator) -> FindingTemplate | None:
         if which not in table:
             return None
         when = builder.optional(f"{key}.{which}", table[which], "when", scope, "bool")
-        return compile_remark(builder, f"{key}.{which}", table[which], "label")._replace(when=when)
+        return compile_finding_template(builder, f"{key}.{which}", table[which], "label")._replace(
+            when=when
+        )
 
     (opens, _), (closes, closing_scope) = side("opens"), side("closes")
     if (opens.key is None) != (closes.key is None):
-        raise builder.definition.mistake(key, "give a key to both opens and closes, or to neither")
-    unanswered = remark("unanswered", Translator(builder.vocabulary, "end"))
-    return Pair(name, opens, closes, remark("orphan", closing_scope), unanswered)
+        raise builder.definition.error(key, "give a key to both opens and closes, or to neither")
+    unanswered = template("unanswered", Translator(builder.vocabulary, "end"))
+    return Pair(name, opens, closes, template("orphan", closing_scope), unanswered)
 
 
-def compile_remark(builder: Builder, key: str, table: dict[str, Any], variable: str) -> Remark:
+def compile_finding_template(
+    builder: Builder, key: str, table: dict[str, Any], variable: str
+) -> FindingTemplate:
     """A remark whose message can use one variable, and nothing of the message."""
     for required in ("code", "severity", "message"):
         if required not in table:
-            raise builder.definition.mistake(f"{key}.{required}", "is missing")
+            raise builder.definition.error(f"{key}.{required}", "is missing")
     scope = Translator(builder.vocabulary, "health", item=variable)
     message = builder.template(f"{key}.message", table["message"], scope)
     if scope.aggregates or scope.counts_messages:
-        raise builder.definition.mistake(f"{key}.message", f"it can use only {{{variable}}}")
-    return Remark(table["code"], table["severity"], table.get("path", ""), message)
+        raise builder.definition.error(f"{key}.message", f"it can use only {{{variable}}}")
+    return FindingTemplate(table["code"], table["severity"], table.get("path", ""), message)
 
 
 def compile_gathering(

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.functions import Kind
-from wirevet.contracts.model import Versioning
-from wirevet.contracts.schema import Schema, from_folder, read_json
+from wirevet.contracts.compiled import Versioning
+from wirevet.contracts.expressions.functions import Kind
+from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.schema.validate import Schema, from_folder, read_json
 
 _KINDS: dict[str, Kind] = {
     "number": "number",
@@ -24,13 +24,13 @@ def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
     table = data["versioned"]
     for key in ("field", "schemas"):
         if key not in table:
-            raise definition.mistake(f"versioned.{key}", "is missing")
+            raise definition.error(f"versioned.{key}", "is missing")
     schemas = {
         int(version): _load(definition, file, f"versioned.schemas.{version}", with_cases=True)
         for version, file in sorted(table["schemas"].items(), key=lambda each: int(each[0]))
     }
     if "default" in table and table["default"] not in schemas:
-        raise definition.mistake("versioned.default", f"version {table['default']} has no schema")
+        raise definition.error("versioned.default", f"version {table['default']} has no schema")
     envelope = _load(definition, data["schema"], "schema") if "schema" in data else None
     return envelope, Versioning(
         path=tuple(table["path"].split(".")) if table.get("path") else (),
@@ -53,14 +53,14 @@ def _load(
     formats = definition.data.get("formats", False)
     if file is None:
         if discriminators:
-            raise definition.mistake(key, "a discriminator needs a schema to start from")
+            raise definition.error(key, "a discriminator needs a schema to start from")
         return Schema(True)
     path, root = definition.locate(file, key)
     if not discriminators:
         return Schema.from_file(path, root, formats=formats)
     document = read_json(path)
     if not isinstance(document, dict):
-        raise definition.mistake(key, "a discriminator needs a schema that is an object")
+        raise definition.error(key, "a discriminator needs a schema that is an object")
     cases = [case for table in discriminators for case in _cases(table)]
     return Schema(
         document | ({"allOf": [*document.get("allOf", ()), *cases]} if cases else {}),

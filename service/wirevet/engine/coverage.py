@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from wirevet.contracts.functions import equal
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.shape import Shape
-from wirevet.contracts.text import did_you_mean, pointer, quote
-from wirevet_client._verdicts import Finding, Verdict
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.expressions.functions import equal
+from wirevet.contracts.schema.shape import Shape
+from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 COVERAGE_CODES = {
     "field_never_arrived": "Declared, but never arrived",

@@ -9,10 +9,11 @@ from typing import Any
 
 import orjson
 
-from wirevet.contracts.faults import MAX_FAULTS
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.text import pointer, quote
-from wirevet_client._verdicts import Finding, Verdict
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.schema.explain import MAX_FAULTS
+from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import quote
 
 
 class _Pairs(list[tuple[str, Any]]):

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from wirevet.contracts.model import CompiledContract
-from wirevet.engine.frames import DEFAULT_MAX_BYTES
-from wirevet_client._verdicts import Finding, Verdict
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES
+from wirevet.model.verdicts import Finding, Verdict
 
 Inspector = Callable[[CompiledContract, bytes, Any, Verdict], list[Finding]]
 """Takes a further look at a parsed message once it is judged, and may add findings."""

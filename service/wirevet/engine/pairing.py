@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from wirevet.contracts.model import Pair, PairSide
-from wirevet_client._verdicts import Finding
+from wirevet.contracts.compiled import Pair, PairSide
+from wirevet.model.verdicts import Finding
 
 MAX_OPEN = 10_000
 
@@ -48,19 +48,19 @@ class PairTracker:
 
     def give_up(self, scope: Scope, keep: int = 0) -> list[Finding]:
         """Report the oldest openers as unanswered, until `keep` are left."""
-        remark, findings = self._pair.unanswered, []
-        wanted = remark and (keep or remark.when is None or remark.when(*scope))
+        template, findings = self._pair.unanswered, []
+        wanted = template and (keep or template.when is None or template.when(*scope))
         while len(self._open) > keep:
             line, label = self._open.pop(next(iter(self._open)))
-            if remark and wanted:
-                findings.append(remark.finding(*scope, label)._replace(line=line))
+            if template and wanted:
+                findings.append(template.finding(*scope, label)._replace(line=line))
         return findings
 
     def _report_orphan(self, scope: Scope, item: Any) -> None:
         self.unmatched += 1
-        remark = self._pair.orphan
-        if remark and (remark.when is None or remark.when(*scope, item)):
-            scope[-1].append(remark.finding(*scope, self._pair.closes.label(*scope, item)))
+        template = self._pair.orphan
+        if template and (template.when is None or template.when(*scope, item)):
+            scope[-1].append(template.finding(*scope, self._pair.closes.label(*scope, item)))
 
 
 def _matching(side: PairSide, scope: Scope) -> list[Any]:

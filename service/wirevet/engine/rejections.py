@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wirevet.contracts.faults import MAX_FAULTS
-from wirevet.contracts.functions import get
-from wirevet.contracts.model import CompiledContract, Versioning
-from wirevet.contracts.schema import Schema
-from wirevet.contracts.text import describe, either, excerpt, nearest, pointer, pointer_step, quote
-from wirevet.engine.parsing import NonFinite
-from wirevet_client._verdicts import Finding
+from wirevet.contracts.compiled import CompiledContract, Versioning
+from wirevet.contracts.expressions.functions import get
+from wirevet.contracts.schema.explain import MAX_FAULTS
+from wirevet.contracts.schema.validate import Schema
+from wirevet.inputs.frames import NonFinite
+from wirevet.model.verdicts import Finding
+from wirevet.text.pointers import pointer, pointer_step
+from wirevet.text.quoting import describe, either, excerpt, quote
+from wirevet.text.suggestions import nearest
 
 _BARE_CONSTANTS = ("NaN", "Infinity", "-Infinity")
 # The validator collects all errors before it yields one, which takes seconds on a huge message.
@@ -28,8 +30,8 @@ def unknown_version(versioning: Versioning, part: Any) -> Finding:
         return not_an_object(part, versioning.path)
     if field not in part:
         problem = f"{field} is missing; it must be {known}"
-        if slip := nearest(field, part):
-            problem += f"; found {quote(slip)}: did you mean {quote(field)}?"
+        if typo := nearest(field, part):
+            problem += f"; found {quote(typo)}: did you mean {quote(field)}?"
         return Finding("missing_field", "error", path, problem)
     message = f"Unknown {field}: {quote(part[field])}; this contract knows {known}"
     return Finding("unknown_version", "warning", path, message)
@@ -43,8 +45,8 @@ def section_absent(versioning: Versioning, message: Any) -> Finding:
     problem = f"there is no {'.'.join(versioning.path)}"
     if parents and get(message, name) is not None:
         problem += f"; {name} is at the top level, where it is not read"
-    elif type(holder) is dict and (slip := nearest(name, holder)):
-        problem += f"; found {quote(slip)}: did you mean {quote(name)}?"
+    elif type(holder) is dict and (typo := nearest(name, holder)):
+        problem += f"; found {quote(typo)}: did you mean {quote(name)}?"
     if versioning.optional:
         return Finding("section_absent", "info", pointer(versioning.path), problem)
     return Finding("missing_field", "error", pointer(versioning.path), problem)

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from wirevet.contracts.text import printable
 from wirevet.health.overview import Health
 from wirevet.health.readings import RANK
 from wirevet.health.yaml_text import to_yaml
+from wirevet.text.quoting import printable
 
 BEGIN, END = "<!-- wirevet:begin -->", "<!-- wirevet:end -->"
 

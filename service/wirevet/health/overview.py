@@ -10,7 +10,7 @@ from wirevet.health.readings import RANK, Reading
 Health = dict[str, Any]
 
 
-class SourceFigures(NamedTuple):
+class SourceReadings(NamedTuple):
     last_seen: float
     readings: list[Reading]
     writer: int | None = None
@@ -32,7 +32,7 @@ def worst_of(readings: Iterable[Reading]) -> Reading:
 
 
 def overview(
-    figures: dict[str, SourceFigures], presence: dict[str, Reading] | None = None
+    figures: dict[str, SourceReadings], presence: dict[str, Reading] | None = None
 ) -> Health:
     by_indicator: dict[str, dict[str, Reading]] = {}
     for source in sorted(figures):
@@ -72,7 +72,7 @@ def _indicator(by_source: dict[str, Reading]) -> dict[str, Any]:
 
 
 def presence(
-    figures: dict[str, SourceFigures], policy: Policy, since: float, now: float
+    figures: dict[str, SourceReadings], policy: Policy, since: float, now: float
 ) -> dict[str, Reading]:
     """A reading for each expected source. One that was never seen is absent from `since`."""
     readings = {}

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from wirevet.contracts.model import Indicator, Level
-from wirevet.contracts.text import excerpt, quote
-from wirevet.engine.summary import Summary, failure_key
-from wirevet_client._verdicts import Finding
+from wirevet.contracts.compiled import Indicator
+from wirevet.model.health import Level
+from wirevet.model.summary import Summary, failure_key
+from wirevet.model.verdicts import Finding
+from wirevet.text.quoting import excerpt, quote
 
 RANK: dict[Level, int] = {"unknown": 0, "green": 1, "amber": 2, "red": 3}
 

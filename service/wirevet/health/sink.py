@@ -11,11 +11,10 @@ from pathlib import Path
 
 import orjson
 
-from wirevet.contracts.errors import WirevetError
 from wirevet.health import markdown
 from wirevet.health.overview import (
     Health,
-    SourceFigures,
+    SourceReadings,
     overview,
     presence,
     seconds_of,
@@ -24,6 +23,7 @@ from wirevet.health.overview import (
 )
 from wirevet.health.policy import Policy
 from wirevet.health.readings import Reading
+from wirevet.model.errors import WirevetError
 
 FORMAT_VERSION = 1
 DEFAULT_PATH = "SYNC_Project_Health.md"
@@ -39,7 +39,7 @@ class SinkError(WirevetError):
 @dataclass(frozen=True)
 class Stored:
     health: Health
-    figures: dict[str, SourceFigures]
+    figures: dict[str, SourceReadings]
     since: float
     """From when a source that was never seen counts as absent."""
     expires_at: float | None
@@ -110,7 +110,9 @@ class Sink:
                 raise SinkError(f"{self._json} was written by a newer wirevet")
             state = record.get("state", {"since": 0, "sources": {}})
             figures = {
-                name: SourceFigures(**each | {"readings": [Reading(**r) for r in each["readings"]]})
+                name: SourceReadings(
+                    **each | {"readings": [Reading(**r) for r in each["readings"]]}
+                )
                 for name, each in state["sources"].items()
             }
             health = {key: record[key] for key in ("level", "updated_at", "indicators")}
@@ -145,7 +147,7 @@ class Sink:
             return unknown(stored.health, "the service that wrote the sink is not running")
         return stored.health
 
-    def update(self, source: str, fresh: SourceFigures, policy: Policy, now: float) -> None:
+    def update(self, source: str, fresh: SourceReadings, policy: Policy, now: float) -> None:
         """For one-shot commands: replace the indicators that this source has just measured."""
         with self.locked():
             stored = self.read() or Stored({}, {}, now, None)
@@ -155,7 +157,9 @@ class Sink:
                 if not policy.retired(name, each.last_seen, now)
             }
             earlier = figures[source].readings if source in figures else []
-            figures[source] = SourceFigures(now, _superseded(earlier, fresh.readings), fresh.writer)
+            figures[source] = SourceReadings(
+                now, _superseded(earlier, fresh.readings), fresh.writer
+            )
             health = overview(figures, presence(figures, policy, stored.since, now))
             self.write(Stored(health, figures, stored.since, None), now)
 
@@ -209,14 +213,14 @@ def _superseded(earlier: list[Reading], fresh: list[Reading]) -> list[Reading]:
     return list(readings.values())
 
 
-def _vouched_for(stored: Stored) -> dict[str, SourceFigures]:
+def _vouched_for(stored: Stored) -> dict[str, SourceReadings]:
     """The figures of a sink that no service holds, less the greens whose writer has died."""
     figures = dict(stored.figures)
     for name, each in figures.items():
         died = each.writer and stored.host == os.uname().nodename and not _is_running(each.writer)
         if died or stored.expires_at is not None:
             reason = "the process that reported it has stopped"
-            figures[name] = SourceFigures(
+            figures[name] = SourceReadings(
                 each.last_seen, [r.unconfirmed(reason) for r in each.readings]
             )
     return figures

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from wirevet.engine.summary import Summary
 from wirevet.health.readings import Reading
+from wirevet.model.summary import Summary
 
 WINDOW_MINUTES = 15
 
@@ -12,8 +12,8 @@ Window = dict[int, Summary]
 """One-minute buckets up to the newest evidence, so that a quiet source keeps its value."""
 
 
-def add_to(window: Window, news: Summary, minute: int) -> Window:
-    buckets = window | {minute: window.get(minute, Summary()) + news}
+def add_to(window: Window, delta: Summary, minute: int) -> Window:
+    buckets = window | {minute: window.get(minute, Summary()) + delta}
     oldest = max(buckets) - WINDOW_MINUTES
     return {each: bucket for each, bucket in buckets.items() if each > oldest}
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from wirevet.contracts.model import Level, Throttle
-from wirevet.health.overview import SourceFigures
+from wirevet.contracts.compiled import Throttle
+from wirevet.health.overview import SourceReadings
 from wirevet.health.readings import Reading
+from wirevet.model.health import Level
 
 # Losing a green is bad news too.
 _CONCERN: dict[Level, int] = {"green": 0, "unknown": 1, "amber": 2, "red": 3}
@@ -73,7 +74,7 @@ class PublishGate:
         self._throttle_of = throttle_of
         self._flows: dict[tuple[str, Throttle], _Flow] = {}
 
-    def admit(self, figures: dict[str, SourceFigures], now: float) -> dict[str, SourceFigures]:
+    def admit(self, figures: dict[str, SourceReadings], now: float) -> dict[str, SourceReadings]:
         flows, admitted = {}, {}
         for source, own in figures.items():
             groups: dict[Throttle | None, list[Reading]] = {}

@@ -3,10 +3,10 @@
 import textwrap
 from typing import Any
 
-from wirevet.contracts.text import printable
 from wirevet.health.overview import Health, seconds_of
 from wirevet.health.readings import RANK
 from wirevet.reports.styling import Painter
+from wirevet.text.quoting import printable
 
 _CONTRACT_COLORS = ("blue", "cyan", "magenta", "white")
 _OTHER_SOURCES_SHOWN = 5

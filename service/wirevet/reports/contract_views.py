@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.indicators import indicator_tables
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.shape import Shape
-from wirevet.contracts.text import either, quote
+from wirevet.contracts.schema.shape import Shape
 from wirevet.reports.styling import Painter
+from wirevet.text.quoting import either, quote
 
 _FIELD_DEPTH = 2
 

@@ -1,8 +1,8 @@
 """Coverage, for people."""
 
-from wirevet.contracts.text import excerpt
 from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.reports.styling import Painter, plural
+from wirevet.text.quoting import excerpt
 
 _SHOWN = 40
 

@@ -1,10 +1,10 @@
 """Annotations for GitHub Actions."""
 
-from wirevet.contracts.text import printable
 from wirevet.health.overview import Health
 from wirevet.reports.listing import Listing
 from wirevet.reports.sarif import from_project
 from wirevet.reports.styling import tally
+from wirevet.text.quoting import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 

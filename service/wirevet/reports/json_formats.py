@@ -8,9 +8,9 @@ import orjson
 
 from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.health.overview import Health
+from wirevet.model.verdicts import StreamVerdict, Verdict
 from wirevet.reports.listing import Listing
 from wirevet.reports.report import Report
-from wirevet_client._verdicts import StreamVerdict, Verdict
 
 _CONTROLS = re.compile("[\x80-\x9f\u202a-\u202e\u2066-\u2069]")
 """JSON allows these as they are, but a terminal acts on them."""

@@ -4,12 +4,12 @@ from itertools import groupby
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from wirevet.contracts.text import printable
 from wirevet.health.overview import Health
+from wirevet.model.verdicts import StreamVerdict
 from wirevet.reports.listing import Listing
 from wirevet.reports.report import Located
 from wirevet.reports.styling import tally
-from wirevet_client._verdicts import StreamVerdict
+from wirevet.text.quoting import printable
 
 
 class JUnitReport(Listing):

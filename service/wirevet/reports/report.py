@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, TextIO
 
-from wirevet.contracts.text import excerpt, printable
 from wirevet.engine.coverage import ContractCoverage
 from wirevet.health.overview import Health
-from wirevet_client._verdicts import Counts, Finding, StreamVerdict, Verdict
+from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
+from wirevet.text.quoting import excerpt, printable
 
 
 class Located(NamedTuple):

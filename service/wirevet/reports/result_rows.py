@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 from typing import Any, TextIO
 
-from wirevet.contracts.text import printable, spreadsheet_safe
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import plural
+from wirevet.text.quoting import printable, spreadsheet_safe
 
 Rows = Iterable[Sequence[Any]]
 

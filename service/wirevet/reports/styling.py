@@ -5,7 +5,7 @@ from typing import TextIO
 
 import click
 
-from wirevet_client._verdicts import Counts
+from wirevet.model.verdicts import Counts
 
 _COLORS = {
     "green": "green",

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TextIO
 
-from wirevet.contracts.text import excerpt, printable, quote
 from wirevet.engine.coverage import ContractCoverage
 from wirevet.health.overview import Health
+from wirevet.model.verdicts import Finding, StreamVerdict
 from wirevet.reports.banner import banner
 from wirevet.reports.coverage_view import render_coverage
 from wirevet.reports.report import Located, Report
 from wirevet.reports.styling import Painter, plural, tally
-from wirevet_client._verdicts import Finding, StreamVerdict
+from wirevet.text.quoting import excerpt, printable, quote
 
 _MAX_GROUPS = 60
 _WORDINGS_SHOWN = 4

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from wirevet.contracts.text import printable
 from wirevet.health.overview import seconds_of
 from wirevet.health.readings import RANK
 from wirevet.reports.styling import Painter
+from wirevet.text.quoting import printable
 
 Point = dict[str, Any]
 

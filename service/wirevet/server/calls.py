@@ -13,24 +13,24 @@ from typing import NamedTuple
 
 import structlog
 
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.errors import UnknownContractError
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.batch import BatchCheck, frames_of
-from wirevet.engine.frames import Frame
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
-from wirevet.engine.summary import Evidence
-from wirevet.health.ledger import Ledger, health_of
+from wirevet.health.aggregator import HealthAggregator, health_of
 from wirevet.health.overview import Health, overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
+from wirevet.inputs.frames import Frame
+from wirevet.model.ending import Ending
+from wirevet.model.errors import UnknownContractError
+from wirevet.model.summary import SummaryUpdate
+from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
 from wirevet.server.limits import Limits, require_batch
 from wirevet.server.monitor import OWN_SOURCE, Monitor
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import Grant
 from wirevet.store.database import StoreError
-from wirevet.store.store import Entry, batch_digest
-from wirevet_client._verdicts import Counts, StreamVerdict, Verdict
+from wirevet.store.store import PendingWrite, batch_digest
 
 log = structlog.get_logger()
 
@@ -69,7 +69,7 @@ class _Call:
         self._rate.charge(self._caller, 1)
         self._paid = 1
         try:
-            self._choice: Choice = monitor.catalog.choose(request.contract)
+            self._selector: ContractSelector = monitor.catalog.choose(request.contract)
         except UnknownContractError as error:
             raise RefusedError("NOT_FOUND", str(error)) from None
         if self._records and (failure := monitor.recorder.failure):
@@ -88,7 +88,7 @@ class _Call:
             self._rate.charge(self._caller, unpaid)
             self._paid = messages
 
-    async def _commit(self, entry: Entry) -> bool:
+    async def _commit(self, entry: PendingWrite) -> bool:
         try:
             async with asyncio.timeout(_COMMIT_SECONDS):
                 return await self._monitor.recorder.submit(entry)
@@ -107,20 +107,20 @@ class BatchCall(_Call):
         self._charge(len(messages))
         frames = frames_of(messages, self._options.max_bytes)
         if ending or not frames:
-            outcome, evidence = await self._as_stream(messages, frames, ending or Ending())
+            outcome, updates = await self._as_stream(messages, frames, ending or Ending())
         else:
-            check = BatchCheck(self._choice, self._options)
+            check = BatchCheck(self._selector, self._options)
             verdicts = [each async for turn in _in_turns(check, frames) for each in turn]
-            outcome, evidence = Outcome(check.counts, verdicts), []
+            outcome, updates = Outcome(check.counts, verdicts), []
             if self._records:
-                evidence = check.evidence()
+                updates = check.take_updates()
         if not self._records or not (frames or ending):
             return outcome
-        return await self._record(outcome, evidence, batch_id, messages)
+        return await self._record(outcome, updates, batch_id, messages)
 
     async def check_run(self, pieces: AsyncIterator[bytes], batch_id: str) -> Outcome:
         """A whole stream, as bytes that are cut anywhere."""
-        check = StreamCheck(self._choice, self._options)
+        check = StreamCheck(self._selector, self._options)
         content, size, verdicts = hashlib.sha256(), 0, []
         async for piece in pieces:
             content.update(piece)
@@ -129,26 +129,30 @@ class BatchCall(_Call):
                 verdicts += turn
                 require_batch(batch_id, check.counts.messages)
             require_batch(batch_id, size=size)
-        outcome, evidence = self._finish(check, verdicts, Ending())
+        outcome, updates = self._finish(check, verdicts, Ending())
         require_batch(batch_id, check.counts.messages)
         self._charge(check.counts.messages)
         if not self._records:
             return outcome
-        return await self._record(outcome, evidence, batch_id, [content.digest()])
+        return await self._record(outcome, updates, batch_id, [content.digest()])
 
     async def _record(
-        self, outcome: Outcome, evidence: list[Evidence], batch_id: str, content: Sequence[bytes]
+        self,
+        outcome: Outcome,
+        updates: list[SummaryUpdate],
+        batch_id: str,
+        content: Sequence[bytes],
     ) -> Outcome:
         digest = batch_digest(self.source, batch_id, b"\n".join(content)) if batch_id else None
-        fresh = await self._commit(Entry(self.source, time.time(), evidence, batch=digest))
+        fresh = await self._commit(PendingWrite(self.source, time.time(), updates, batch=digest))
         if fresh and outcome.counts.rejected:
             log.warning("messages_rejected", source=self.source, **outcome.counts.to_dict())
         return outcome._replace(duplicate=not fresh)
 
     async def _as_stream(
         self, messages: Sequence[bytes], frames: list[Frame], ending: Ending
-    ) -> tuple[Outcome, list[Evidence]]:
-        check = StreamCheck(self._choice, self._options)
+    ) -> tuple[Outcome, list[SummaryUpdate]]:
+        check = StreamCheck(self._selector, self._options)
         if (rows := check.table_frames(messages)) is None:
             rows = [
                 (line, raw) for line, raw in frames if not isinstance(raw, bytes) or raw.strip()
@@ -158,11 +162,13 @@ class BatchCall(_Call):
 
     def _finish(
         self, check: StreamCheck, verdicts: list[Verdict], ending: Ending
-    ) -> tuple[Outcome, list[Evidence]]:
+    ) -> tuple[Outcome, list[SummaryUpdate]]:
         rest, whole = check.finish(ending, time.time())
-        evidence = check.evidence()
-        health = health_of(evidence, time.time(), self.source, self._monitor.policy)
-        return Outcome(check.counts, verdicts + rest, whole, health), evidence
+        updates = check.take_updates()
+        health = health_of(
+            self._selector.find, updates, time.time(), self.source, self._monitor.policy
+        )
+        return Outcome(check.counts, verdicts + rest, whole, health), updates
 
 
 class StreamCall(_Call):
@@ -173,8 +179,8 @@ class StreamCall(_Call):
     ) -> None:
         super().__init__(request, grant, monitor, limits)
         self.received = 0
-        self._check = StreamCheck(self._choice, self._options)
-        self._own = Ledger(monitor.policy, whole_input=True)
+        self._check = StreamCheck(self._selector, self._options)
+        self._own = HealthAggregator(self._selector.find, monitor.policy, whole_input=True)
         self._started = time.monotonic() if timed else None
         self._first_chunk: float | None = None
         self._key = monitor.recorder.new_stream()
@@ -212,14 +218,14 @@ class StreamCall(_Call):
     async def finish(self, ending: Ending) -> Outcome:
         verdicts, whole = self._end(ending)
         outcome = await self._acknowledge(verdicts)
-        return outcome._replace(stream=whole, health=overview(self._own.figures(time.time())))
+        return outcome._replace(stream=whole, health=overview(self._own.readings(time.time())))
 
     def close(self) -> None:
         """A run that has not ended was cut off: by its producer, unless the service is at fault."""
         recorder = self._monitor.recorder
         if self._records and not self._over and not self._monitor.stopping:
             self._end(Ending("disconnected"))
-            entry = Entry(self.source, time.time(), self._check.evidence(), self._key)
+            entry = PendingWrite(self.source, time.time(), self._check.take_updates(), self._key)
             recorder.submit(entry).add_done_callback(
                 lambda _: recorder.open_streams.discard(self._key)
             )
@@ -240,14 +246,14 @@ class StreamCall(_Call):
         return verdicts, whole
 
     async def _acknowledge(self, verdicts: list[Verdict]) -> Outcome:
-        now, evidence = time.time(), self._check.evidence()
+        now, updates = time.time(), self._check.take_updates()
         self._charge(self._check.counts.messages)
-        self._own.record(self.source, evidence, now)
-        if not (self._records and evidence):
+        self._own.record(self.source, updates, now)
+        if not (self._records and updates):
             await asyncio.sleep(0)
         else:
             try:
-                await self._commit(Entry(self.source, now, evidence, self._key))
+                await self._commit(PendingWrite(self.source, now, updates, self._key))
             except RefusedError:
                 self._over = True
                 raise

@@ -12,7 +12,7 @@ from wirevet.server.listening import Address, Tls
 from wirevet.server.monitor import Monitor
 from wirevet.server.service import Context, ValidationService
 from wirevet.server.tokens import Tokens
-from wirevet_client._v1 import validation_pb2, validation_pb2_grpc
+from wirevet_client.v1 import validation_pb2, validation_pb2_grpc
 
 SERVICE_NAME = validation_pb2.DESCRIPTOR.services_by_name["ValidationService"].full_name
 

@@ -7,14 +7,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Protocol
 
 import structlog
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.engine.detection import in_force
 from wirevet.health.sink import Sink
+from wirevet.model.errors import WirevetError
 from wirevet.server.grpc_server import GrpcServer
 from wirevet.server.limits import Limits
 from wirevet.server.listening import Address, Tls
@@ -65,7 +63,7 @@ async def serve(
     _check_exposure(settings)
     catalog, policy = settings.project.load()
     writer, reader = (open_database(settings.store, create=each) for each in (True, False))
-    store = Store(writer, settings.retention, policy, partial(in_force, catalog))
+    store = Store(writer, settings.retention, policy, catalog.find)
     monitor = Monitor(store, reader, catalog, policy)
 
     shared = (settings.tls, monitor, settings.limits, settings.tokens)

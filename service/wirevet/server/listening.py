@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import grpc
 
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 
 _DATE_ERRORS = (9, 10)  # OpenSSL's: not yet valid, and expired
 

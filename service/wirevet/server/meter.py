@@ -5,11 +5,11 @@ from collections import Counter
 
 import structlog
 
-from wirevet.contracts.text import printable
 from wirevet.health.policy import SHARED_SOURCE
 from wirevet.server.refusals import RefusedError
-from wirevet.store.records import STATUSES
-from wirevet.store.store import Entry
+from wirevet.store.rows import STATUSES
+from wirevet.store.store import PendingWrite
+from wirevet.text.quoting import printable
 
 log = structlog.get_logger()
 
@@ -35,14 +35,14 @@ class Meter:
             self._labels[source] = printable(source)
         return self._labels.get(source, SHARED_SOURCE)
 
-    def recorded(self, entry: Entry) -> None:
+    def recorded(self, entry: PendingWrite) -> None:
         source = self.label(entry.source)
-        for evidence in entry.evidence:
-            if kept := evidence.kept:
-                contract = evidence.contract.name
+        for update in entry.updates:
+            if records := update.records:
+                contract = update.contract
                 for status in STATUSES:
-                    self.messages[source, contract, status] += getattr(kept.counts, status)
-                for code, count in kept.findings.items():
+                    self.messages[source, contract, status] += getattr(records.counts, status)
+                for code, count in records.findings.items():
                     self.findings[contract, code] += count
 
     def refused(self, error: RefusedError, peer: str | None) -> None:

@@ -9,13 +9,12 @@ from functools import partial
 import structlog
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.model import Level
-from wirevet.engine.detection import in_force
-from wirevet.health.ledger import Ledger
-from wirevet.health.overview import Health, SourceFigures, overview, presence, timestamp
+from wirevet.health.aggregator import HealthAggregator
+from wirevet.health.overview import Health, SourceReadings, overview, presence, timestamp
 from wirevet.health.policy import RETIRE_AFTER_SECONDS, Policy
 from wirevet.health.readings import Reading
 from wirevet.health.sink import Stored
+from wirevet.model.health import Level
 from wirevet.server.meter import Meter
 from wirevet.server.recorder import Recorder
 from wirevet.store.database import Database
@@ -48,8 +47,8 @@ class Monitor:
         store = self.recorder.store
         self.catalog = catalog
         self.policy = store.policy = policy
-        store.contracts = partial(in_force, catalog)
-        self._ledger = Ledger(policy, store.contracts)
+        store.contracts = catalog.find
+        self._aggregator = HealthAggregator(store.contracts, policy)
         self._wake()
 
     def set_trouble(self, indicator: str, level: Level, reason: str | None) -> None:
@@ -69,9 +68,12 @@ class Monitor:
         self._notice_store_trouble(now)
         # Time alone changes health too: sources go absent, and retire.
         if self._snapshot is None or not 0 <= now - self._snapshot_at < 0.25:
-            self._ledger.sources = self.recorder.store.sources
+            self._aggregator.sources = self.recorder.store.sources
             self._notice_missing_contracts(now)
-            self._snapshot, self._snapshot_at = self.describe(self._ledger.figures(now), now), now
+            self._snapshot, self._snapshot_at = (
+                self.describe(self._aggregator.readings(now), now),
+                now,
+            )
         return self._snapshot
 
     async def health(self) -> Health:
@@ -79,9 +81,9 @@ class Monitor:
         await self.recorder.refresh()
         return self.snapshot().health
 
-    def describe(self, figures: dict[str, SourceFigures], now: float) -> Stored:
+    def describe(self, figures: dict[str, SourceReadings], now: float) -> Stored:
         since = self.recorder.store.created_at
-        own = {OWN_SOURCE: SourceFigures(now, list(self._troubles.values()))}
+        own = {OWN_SOURCE: SourceReadings(now, list(self._troubles.values()))}
         health = overview(figures | own, presence(figures, self.policy, since, now))
         return Stored(health, figures, since, None)
 
@@ -130,7 +132,7 @@ class Monitor:
         """Their indicators cannot be evaluated, and a red among them would vanish."""
         missing = {
             contract
-            for source in self._ledger.sources.values()
+            for source in self._aggregator.sources.values()
             for contract, track in source.tracks.items()
             if contract
             and contract not in self.catalog

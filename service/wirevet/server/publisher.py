@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import structlog
 
-from wirevet.contracts.model import Throttle
+from wirevet.contracts.compiled import Throttle
 from wirevet.health.overview import Health, unknown
 from wirevet.health.sink import Sink, SinkError, Stored
 from wirevet.health.throttling import PublishGate

@@ -13,7 +13,7 @@ import structlog
 
 from wirevet.server.meter import Meter
 from wirevet.store.database import Database, StoreError
-from wirevet.store.store import Entry, Store
+from wirevet.store.store import PendingWrite, Store
 
 log = structlog.get_logger()
 
@@ -36,7 +36,7 @@ class Recorder:
         self._on_change = on_change
         self._writing = ThreadPoolExecutor(1, "wirevet-store")
         self._reading = ThreadPoolExecutor(1, "wirevet-browse")
-        self._waiting: list[tuple[Entry, asyncio.Future[bool]]] = []
+        self._waiting: list[tuple[PendingWrite, asyncio.Future[bool]]] = []
         self._committing: asyncio.Task[None] | None = None
         self._refreshing: asyncio.Task[None] | None = None
         self._stream_numbers = count()
@@ -56,7 +56,7 @@ class Recorder:
         self.open_streams.add(key := f"{self.store.replica}-{next(self._stream_numbers)}")
         return key
 
-    def submit(self, entry: Entry) -> asyncio.Future[bool]:
+    def submit(self, entry: PendingWrite) -> asyncio.Future[bool]:
         """Resolves once the entry is durable: false for a retry. Cancelling undoes nothing."""
         done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         done.add_done_callback(lambda each: each.cancelled() or each.exception())

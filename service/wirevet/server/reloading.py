@@ -9,8 +9,8 @@ import structlog
 
 from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.errors import WirevetError
 from wirevet.health.policy import Policy
+from wirevet.model.errors import WirevetError
 from wirevet.server.monitor import Monitor
 from wirevet.server.tokens import Tokens
 

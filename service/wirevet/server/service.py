@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import grpc
 
-from wirevet.contracts.errors import UnknownContractError
-from wirevet.engine.run import Ending
+from wirevet.model.ending import Ending
+from wirevet.model.errors import UnknownContractError
 from wirevet.server import wire
 from wirevet.server.calls import BatchCall, Outcome, StreamCall
 from wirevet.server.limits import Limits
@@ -20,8 +20,8 @@ from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import EVERYTHING, Grant, Tokens, bearer
 from wirevet.store import browsing
 from wirevet.store.database import StoreError
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._v1.validation_pb2_grpc import ValidationServiceServicer
+from wirevet_client.v1 import validation_pb2 as pb
+from wirevet_client.v1.validation_pb2_grpc import ValidationServiceServicer
 
 Context = Any  # grpc.aio.ServicerContext, whose generated type cannot be named at run time
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import quote
+from wirevet.model.errors import WirevetError
 from wirevet.server.refusals import RefusedError
+from wirevet.text.quoting import quote
 
 VARIABLE = "WIREVET_TOKENS"
 

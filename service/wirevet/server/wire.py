@@ -5,15 +5,15 @@ from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from wirevet.contracts.model import CompiledContract
-from wirevet.engine.run import STDERR_TAIL_BYTES, Ending
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.health.overview import Health, seconds_of
+from wirevet.model.ending import STDERR_TAIL_BYTES, Ending
+from wirevet.model.verdicts import Finding, StreamVerdict, Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.trends import thinned
 from wirevet.server.calls import Outcome, Request
 from wirevet.store.browsing import History
-from wirevet_client._v1 import validation_pb2 as pb
-from wirevet_client._verdicts import Finding, StreamVerdict, Verdict
+from wirevet_client.v1 import validation_pb2 as pb
 
 _MOST_POINTS = 1440
 

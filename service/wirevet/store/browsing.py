@@ -6,7 +6,7 @@ from typing import Any
 
 from wirevet.health.overview import timestamp
 from wirevet.store.database import Database
-from wirevet.store.records import FINDING, STATUSES
+from wirevet.store.rows import FINDING, STATUSES
 
 DEFAULT_HISTORY_SECONDS = 24 * 3600
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.store.layout import MIGRATIONS
 
 Row = tuple[Any, ...]

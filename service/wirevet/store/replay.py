@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from itertools import islice
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.engine.batch import BatchCheck
-from wirevet.engine.judge import Judge
 from wirevet.engine.options import Options
-from wirevet.engine.summary import Evidence
-from wirevet.engine.tables.rows import RowReader
+from wirevet.engine.validator import Validator
+from wirevet.inputs.tables.rows import RowReader
+from wirevet.model.summary import SummaryUpdate
+from wirevet.model.verdicts import Verdict
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
-from wirevet.store.records import FINDING, dump
+from wirevet.store.rows import FINDING, dump
 from wirevet.store.store import Store
-from wirevet_client._verdicts import Verdict
 
 _A_COMMIT = 200
 _OPTIONS = Options(all_verdicts=True, keeps=True)
 
-_Outcome = tuple[Verdict, list[Evidence]] | None
+_Outcome = tuple[Verdict, list[SummaryUpdate]] | None
 
 
 def replay(
@@ -38,19 +38,23 @@ def replay(
 def _judge(message: Quarantined, catalog: Catalog) -> _Outcome:
     if message.body is None or (message.contract and message.contract not in catalog):
         return None
-    choice = catalog.choose(message.contract or None)
-    if choice.contract and _needed_its_stream(message, choice.contract):
+    selector = catalog.choose(message.contract or None)
+    if selector.contract and _needed_its_stream(message, selector.contract):
         return None
     frames = [(message.verdict["line"], message.body)]
     if form := message.verdict["table"]:
-        if not choice.contract:
+        if not selector.contract:
             return None
-        judge = Judge(choice.contract, _OPTIONS, in_stream=False)
-        rows = RowReader.from_form(form, choice.contract.shape).parse_each(frames)
-        return judge.verdicts(rows, message.at)[0], [judge.evidence()]
-    check = BatchCheck(choice, _OPTIONS)
+        judge = Validator(selector.contract, _OPTIONS, in_stream=False)
+        rows = RowReader.from_form(form, selector.contract.shape).parse_each(frames)
+        return judge.verdicts(rows, message.at)[0], [judge.take_update()]
+    check = BatchCheck(selector, _OPTIONS)
     verdict = check.feed_frames(frames, message.at)[0]
-    return (verdict, check.evidence()) if verdict.contract or verdict.status == "rejected" else None
+    return (
+        (verdict, check.take_updates())
+        if verdict.contract or verdict.status == "rejected"
+        else None
+    )
 
 
 def _needed_its_stream(message: Quarantined, contract: CompiledContract) -> bool:
@@ -63,14 +67,14 @@ def _commit(
 ) -> list[tuple[Quarantined, _Outcome]]:
     """Returns those that no other replay has taken meanwhile."""
     database, ours = store.database, []
-    with store.changing() as (ledger, records):
+    with store.changing() as (aggregator, records):
         for message, outcome in page:
             if not database.run("SELECT 1 FROM quarantine WHERE id = ?", message.id):
                 continue
             ours.append((message, outcome))
             if outcome is None:
                 continue
-            verdict, evidence = outcome
+            verdict, updates = outcome
             origin = (message.source, message.contract, message.at)
             for code in message.codes:
                 records.count(*origin, FINDING + code, -1)
@@ -85,7 +89,7 @@ def _commit(
                 continue
             database.run("DELETE FROM quarantine WHERE id = ?", message.id)
             records.count(*origin, "rejected", -1)
-            ledger.amend(*origin, evidence, loose=not message.verdict["in_stream"])
-            for each in evidence:
+            aggregator.amend(*origin, updates, loose=not message.verdict["in_stream"])
+            for each in updates:
                 records.add(message.source, message.source, message.at, each)
     return ours

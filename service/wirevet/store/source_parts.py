@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from wirevet.engine import accumulators
-from wirevet.engine.summary import Summary
 from wirevet.health.readings import Reading
 from wirevet.health.sources import Source, Track
+from wirevet.model import accumulators
+from wirevet.model.summary import Summary
 
 # These names, and the names of their fields, are part of the store's format.
 _CLASSES: dict[str, Any] = {

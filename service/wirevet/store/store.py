@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from wirevet.engine.summary import Evidence
-from wirevet.health.ledger import Contracts, Ledger
+from wirevet.health.aggregator import Contracts, HealthAggregator
 from wirevet.health.overview import Health
 from wirevet.health.policy import Policy
 from wirevet.health.sources import Source
+from wirevet.model.summary import SummaryUpdate
 from wirevet.store import source_parts
 from wirevet.store.database import Database
-from wirevet.store.records import Records, dump
 from wirevet.store.retention import Retention, append, counter, prune, set_counter
+from wirevet.store.rows import Records, dump
 
 REPLICA_LOST_AFTER_SECONDS = 30
 
@@ -23,10 +23,10 @@ _PROBE_BYTES = 1024 * 1024
 _SOURCE_TABLES = ("sources", "health", "accepted", "quarantine", "tallies", "history")
 
 
-class Entry(NamedTuple):
+class PendingWrite(NamedTuple):
     source: str
     at: float
-    evidence: list[Evidence]
+    updates: list[SummaryUpdate]
     stream: str = ""
     batch: bytes | None = None
     """From `batch_digest`. Of entries that have the same, only the first counts."""
@@ -68,35 +68,38 @@ class Store:
             self._catch_up()
 
     @contextmanager
-    def changing(self) -> Iterator[tuple[Ledger, Records]]:
+    def changing(self) -> Iterator[tuple[HealthAggregator, Records]]:
         """What the block does to the two is committed together, or not at all."""
         database = self.database
         with database.transaction(write=True):
             self._catch_up()
-            ledger, records = Ledger(self.policy, self.contracts), Records(self.retention)
-            ledger.sources = dict(self.sources)
-            yield ledger, records
+            aggregator, records = (
+                HealthAggregator(self.contracts, self.policy),
+                Records(self.retention),
+            )
+            aggregator.sources = dict(self.sources)
+            yield aggregator, records
             records.write(database)
             changed = [
                 name
-                for name in ledger.sources.keys() | self.sources.keys()
-                if ledger.sources.get(name) is not self.sources.get(name)
+                for name in aggregator.sources.keys() | self.sources.keys()
+                if aggregator.sources.get(name) is not self.sources.get(name)
             ]
             # Random, not counted up: a store restored from a backup must not look up to date.
             revision = secrets.randbits(62) + 1
             for name in changed:
-                self._write_source(name, ledger.sources.get(name), revision)
+                self._write_source(name, aggregator.sources.get(name), revision)
             if changed:
                 set_counter(database, "revision", revision)
         if changed:
-            self.sources, self._revision = ledger.sources, revision
+            self.sources, self._revision = aggregator.sources, revision
             revisions = self._revisions | dict.fromkeys(changed, revision)
             self._revisions = {name: revisions[name] for name in self.sources}
 
-    def record(self, entries: Sequence[Entry]) -> list[bool]:
+    def record(self, entries: Sequence[PendingWrite]) -> list[bool]:
         """One commit for all. False for an entry whose batch was recorded before."""
         fresh, digests = [], {}
-        with self.changing() as (ledger, records):
+        with self.changing() as (aggregator, records):
             for entry in entries:
                 fresh.append(
                     not (entry.batch and (entry.batch in digests or self._has(entry.batch)))
@@ -105,9 +108,9 @@ class Store:
                     continue
                 if entry.batch:
                     digests[entry.batch] = (entry.at, entry.batch)
-                name = ledger.record(entry.source, entry.evidence, entry.at, entry.stream)
-                for evidence in entry.evidence:
-                    records.add(entry.source, name, entry.at, evidence)
+                name = aggregator.record(entry.source, entry.updates, entry.at, entry.stream)
+                for updates in entry.updates:
+                    records.add(entry.source, name, entry.at, updates)
             append(self.database, "batches", list(digests.values()), self.retention)
         return fresh
 
@@ -128,7 +131,7 @@ class Store:
     def tidy(self, now: float, is_open: Callable[[str], bool]) -> None:
         """Say that this replica lives, and clear away what is old or has lost its replica."""
         database = self.database
-        with self.changing() as (ledger, _):
+        with self.changing() as (aggregator, _):
             if not counter(database, "created"):
                 set_counter(database, "created", int(self.created_at))
             if not (identity := counter(database, "identity")):
@@ -137,18 +140,18 @@ class Store:
             database.run("DELETE FROM replicas WHERE at < ? OR name = ?", lost_before, self.replica)
             others = {name for (name,) in database.run("SELECT name FROM replicas")}
             database.run("INSERT INTO replicas VALUES (?, ?)", self.replica, now)
-            ledger.close_streams(
+            aggregator.close_streams(
                 lambda key: key.partition("-")[0] not in others and not is_open(key)
             )
-            ledger.retire(now)
+            aggregator.retire(now)
             prune(database, self.retention, now)
         if self._identity not in (0, identity):
             self.replaced_at = now
         self._identity = identity
 
     def leave(self) -> None:
-        with self.changing() as (ledger, _):
-            ledger.close_streams(lambda key: key.startswith(self.replica))
+        with self.changing() as (aggregator, _):
+            aggregator.close_streams(lambda key: key.startswith(self.replica))
             self.database.run("DELETE FROM replicas WHERE name = ?", self.replica)
 
     def probe(self) -> None:
@@ -163,12 +166,12 @@ class Store:
     def forget(self, source: str) -> bool:
         """False if nothing was known of it."""
         database = self.database
-        with self.changing() as (ledger, _):
+        with self.changing() as (aggregator, _):
             known = any(
                 database.run(f"SELECT 1 FROM {table} WHERE source = ? LIMIT 1", source)
                 for table in _SOURCE_TABLES
             )
-            ledger.sources.pop(source, None)
+            aggregator.sources.pop(source, None)
             for table in _SOURCE_TABLES:
                 database.run(f"DELETE FROM {table} WHERE source = ?", source)
             first = _digest_prefix(source)

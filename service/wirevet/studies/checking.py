@@ -2,19 +2,19 @@
 
 from collections.abc import Collection
 
-from wirevet.contracts.catalog import Choice
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.run import Ending
 from wirevet.engine.stream import StreamCheck
+from wirevet.model.ending import Ending
+from wirevet.model.verdicts import Verdict
 from wirevet.studies.table import Table
-from wirevet_client._verdicts import Verdict
 
 
 def verdicts(table: Table) -> list[Verdict]:
     """Those with findings; none if no contract recognises the table."""
     if table.contract is None:
         return []
-    check = StreamCheck(Choice(table.contract), Options(values=False))
+    check = StreamCheck(ContractSelector(table.contract), Options(values=False))
     return check.feed(table.data, 0.0) + check.finish(Ending(), 0.0)[0]
 
 

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from wirevet.contracts.text import quote, shortest
-from wirevet.engine.frames import DEFAULT_MAX_BYTES
-from wirevet.engine.framing import Framer
-from wirevet.engine.parsing import Parsed, parse_each
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Parsed
+from wirevet.inputs.json.framing import Framer
+from wirevet.inputs.json.parsing import parse_each
+from wirevet.model.verdicts import Finding
 from wirevet.studies.fnv import fnv1a
 from wirevet.studies.table import Table
-from wirevet_client._verdicts import Finding
+from wirevet.text.numbers import shortest
+from wirevet.text.quoting import quote
 
 Step = dict[str, Any]
 
@@ -150,7 +151,7 @@ def _trials(table: Table) -> list[dict[str, Any]]:
 
 def _traces(pieces: Iterable[bytes], unreadable: list[Unreadable]) -> dict[str, deque[Trace]]:
     traces: dict[str, deque[Trace]] = defaultdict(deque)
-    for line, _, step, _ in _messages(pieces):
+    for line, _, step, *_ in _messages(pieces):
         if isinstance(step, Finding):
             unreadable.append(Unreadable(line, step.message))
         elif not isinstance(step, dict) or not isinstance(step.get("trialId"), str):

@@ -13,22 +13,25 @@ from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from wirevet.contracts.catalog import Catalog, Choice
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.text import did_you_mean, either, printable, quote, spreadsheet_safe
+from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.reading import Reader
-from wirevet.engine.tables.columns import field_names
-from wirevet.engine.tables.rows import cells_of
-from wirevet.engine.tables.spelling import (
+from wirevet.inputs.frames import Payload
+from wirevet.inputs.reader import Reader
+from wirevet.inputs.tables.columns import field_names
+from wirevet.inputs.tables.number_format import (
     BOOLEANS,
     MISSING,
     MISSING_NUMBER,
     AmbiguousError,
-    Spelling,
+    NumberFormat,
 )
-from wirevet_client._verdicts import Finding
+from wirevet.inputs.tables.rows import cells_of
+from wirevet.model.errors import WirevetError
+from wirevet.model.verdicts import Finding
+from wirevet.text.quoting import either, printable, quote, spreadsheet_safe
+from wirevet.text.suggestions import did_you_mean
 
 _Value = TypeVar("_Value")
 
@@ -60,7 +63,7 @@ class Table:
         return [None if cell in MISSING else cell for cell in self._cells(name)]
 
     def numbers(self, name: str) -> list[float | None]:
-        spelling = Spelling(self.delimiter)
+        spelling = NumberFormat(self.delimiter)
         for cell in dict.fromkeys(chain(self._cells(name), *self.rows[:100])):
             if spelling.decimal_mark:
                 break
@@ -121,12 +124,17 @@ def load_table(path: str | Path, catalog: Catalog | None = None) -> Table:
     label, data = printable(str(path)), _read(path)
     if data.lstrip().startswith((b"{", b"[{", b"[\n")):
         raise WirevetError(f"{label} is JSON, not a CSV or TSV table")
-    reader = Reader(catalog.choose(None) if catalog else Choice(None), Options(), expect_table=True)
+    reader = Reader(
+        catalog.choose(None) if catalog else ContractSelector(None),
+        Options().max_bytes,
+        expect_table=True,
+    )
     frames = reader.feed(data) + reader.finish()
     if reader.table is None:
         raise WirevetError(f"{label} is {reader.not_data or 'empty'}")
     layout, lines, rows = reader.table.layout, [], []
     for line, raw in frames:
+        assert not isinstance(raw, Payload)  # a row has no metadata
         cells = cells_of(raw, layout) if isinstance(raw, bytes) else raw
         if isinstance(cells, Finding):
             raise WirevetError(f"{label}:{line}: {cells.message}")

@@ -7,8 +7,8 @@ from typing import Any
 
 from wirevet.authoring.examples.reading import read_examples
 from wirevet.authoring.examples.running import run_example
-from wirevet.contracts.definition import FILE_NAME
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.loading.definition import FILE_NAME
 
 _MOST_FROM_AN_EXAMPLE = 50
 

@@ -9,11 +9,11 @@ import pytest
 from wirevet.authoring.examples.reading import Example, read_examples
 from wirevet.authoring.examples.running import failure_of
 from wirevet.contracts.catalog import Catalog, read_folder
-from wirevet.contracts.definition import FILE_NAME, Definition
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.text import printable
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.loading.definition import FILE_NAME, Definition
+from wirevet.model.errors import WirevetError
 from wirevet.testing._project import Project
+from wirevet.text.quoting import printable
 
 _Loaded = tuple[CompiledContract, list[Example]]
 _LOADED = pytest.StashKey[dict[Path, _Loaded]]()

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wirevet._api import Stream, StreamReport
-from wirevet.contracts.text import MASK, excerpt, names_a_secret, printable, quote
-from wirevet_client._encoding import encode
-from wirevet_client._verdicts import Finding, Verdict
+from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.quoting import excerpt, printable, quote
+from wirevet.text.secrets import MASK, names_a_secret
+from wirevet_client.encoding import encode
 
 _MOST_MESSAGES = 5
 _MOST_STREAM_FINDINGS = 20

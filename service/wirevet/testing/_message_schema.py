@@ -4,9 +4,9 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.expressions.syntax import parse
 from wirevet.contracts.schema_set import within
-from wirevet.contracts.syntax import parse
 from wirevet.testing._normal_form import NormalForm
 
 _LITERALS = {"true": True, "false": False}

@@ -7,7 +7,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from wirevet.contracts.schema import Schema
+from wirevet.contracts.schema.validate import Schema
 
 _ONE = (
     *("not", "if", "then", "else", "items", "contains", "propertyNames"),

@@ -6,10 +6,10 @@ from typing import Any
 
 from wirevet import _api
 from wirevet._api import Contract, Folders
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
+from wirevet.model.errors import WirevetError
 
 try:
     from hypothesis import reject
@@ -30,14 +30,16 @@ _ATTEMPTS = 5
 
 def messages(contract: str | Contract, *, contracts: Folders = None) -> st.SearchStrategy[Any]:
     """Messages, as Python values, that `wirevet.check` accepts for a contract or a family."""
-    choice, options = _api._choose(contract, contracts)
-    members = [choice.contract] if choice.contract else [e.contract for e in choice.candidates]
+    selector, options = _api._choose(contract, contracts)
+    members = (
+        [selector.contract] if selector.contract else [e.contract for e in selector.candidates]
+    )
     described = [each for each in members if _has_a_schema(each)]
     if not described:
         raise WirevetError(f"{members[0].name} has no schema to draw messages from")
     # Its first use builds Unicode tables, which inside a test would fail a health check.
     st.text().validate()
-    return st.one_of([_accepted(each, choice, options) for each in described])
+    return st.one_of([_accepted(each, selector, options) for each in described])
 
 
 def _has_a_schema(contract: CompiledContract) -> bool:
@@ -45,13 +47,13 @@ def _has_a_schema(contract: CompiledContract) -> bool:
 
 
 def _accepted(
-    contract: CompiledContract, choice: Choice, options: Options
+    contract: CompiledContract, selector: ContractSelector, options: Options
 ) -> st.SearchStrategy[Any]:
     form = NormalForm()
     schema = message_schema(contract, form)
 
     def is_accepted(message: Any) -> bool:
-        return bool(_api._check(json.dumps(message), choice, options))
+        return bool(_api._check(json.dumps(message), selector, options))
 
     examples = example_messages(contract, is_accepted)
 

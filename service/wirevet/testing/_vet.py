@@ -8,13 +8,13 @@ from typing import Literal
 from wirevet import _api
 from wirevet._api import Contract, Stream, StreamReport
 from wirevet.authoring.examples.expected import difference, expected_findings
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.errors import UnknownContractError, WirevetError
-from wirevet.engine.frames import DEFAULT_MAX_BYTES
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES
+from wirevet.model.errors import UnknownContractError, WirevetError
+from wirevet.model.verdicts import Finding, Verdict
 from wirevet.testing._failures import headline, message_view, stream_view
 from wirevet.testing._project import Project
-from wirevet_client._verdicts import Finding, Verdict
 
 FailOn = Literal["error", "warning"]
 Codes = str | Iterable[str] | None
@@ -93,7 +93,7 @@ class Vet:
         _require_none(problem, "the stream", report.contract, stream_view(stream, report))
         return report
 
-    def _choose(self, contract: str | Contract | None) -> tuple[Choice, Options]:
+    def _choose(self, contract: str | Contract | None) -> tuple[ContractSelector, Options]:
         __tracebackhide__ = True
         if not isinstance(contract, str | None):
             return _api._choose(contract, None)

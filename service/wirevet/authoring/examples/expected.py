@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from wirevet.contracts.text import nearest, printable, quote
-from wirevet_client._verdicts import Finding
+from wirevet.model.verdicts import Finding
+from wirevet.text.quoting import printable, quote
+from wirevet.text.suggestions import nearest
 
 _WRITTEN = re.compile(r"(?:(\d{1,12}): ?)?([\w.-]+)(?: at (/.*))?")
 _MOST_LISTED = 30
@@ -54,8 +55,8 @@ def difference(expected: Sequence[Expected], findings: Sequence[Finding]) -> lis
         return []
     lines = [f"  {expected[index]}" for index in sorted(met)][:_MOST_LISTED]
     for each in missing:
-        slip = nearest(each.code, [finding.code for finding in extra])
-        lines.append(f"- {each}  (expected, not found{f'; a slip for {slip}?' if slip else ''})")
+        typo = nearest(each.code, [finding.code for finding in extra])
+        lines.append(f"- {each}  (expected, not found{f'; a typo for {typo}?' if typo else ''})")
     lines += [f"+ {described(each)}" for each in extra[:_MOST_LISTED]]
     if unlisted := len(extra[_MOST_LISTED:]):
         lines.append(f"+ and {unlisted:,} more")

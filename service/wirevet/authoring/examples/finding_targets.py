@@ -7,9 +7,9 @@ from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.text import excerpt
-from wirevet_client._verdicts import Finding
+from wirevet.contracts.loading.definition import Definition
+from wirevet.model.verdicts import Finding
+from wirevet.text.quoting import excerpt
 
 Key = tuple[str | int, ...]
 
@@ -49,8 +49,8 @@ class FindingTargets:
 
 def origin(definition: Definition, key: Key) -> Hashable:
     """The file that wrote what stands at `key`: the furthest base that has it unchanged."""
-    sharing = [b for b in definition.lineage if _at(b.data, key) == _at(definition.data, key)]
-    return sharing[-1].path.resolve(), key
+    parallel = [b for b in definition.lineage if _at(b.data, key) == _at(definition.data, key)]
+    return parallel[-1].path.resolve(), key
 
 
 def _declarations(data: dict[str, Any]) -> Iterator[tuple[Key, str]]:

@@ -7,9 +7,9 @@ from wirevet.authoring.examples.reading import read_examples
 from wirevet.authoring.examples.running import failure_of, run_example
 from wirevet.authoring.examples.value_targets import ValueTargets
 from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import compile_contract
-from wirevet.contracts.errors import ContractError
-from wirevet.contracts.model import CompiledContract
+from wirevet.model.errors import ContractError
 
 
 class Reach:

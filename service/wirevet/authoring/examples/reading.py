@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from wirevet.authoring.examples.expected import Expected, expected_findings
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.errors import ContractError
-from wirevet.contracts.text import quote
-from wirevet.contracts.toml_files import read_toml, require_layout
-from wirevet.engine.run import Ending
+from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.loading.toml_files import read_toml, require_layout
+from wirevet.model.ending import Ending
+from wirevet.model.errors import ContractError
+from wirevet.text.quoting import quote
 
 FOLDER_NAME = "examples"
 

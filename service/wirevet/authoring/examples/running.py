@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from wirevet.authoring.examples.expected import difference
 from wirevet.authoring.examples.reading import Example
-from wirevet.contracts.catalog import Choice
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
 from wirevet.engine.stream import StreamCheck
-from wirevet_client._verdicts import Finding, Verdict
+from wirevet.model.verdicts import Finding, Verdict
 
 _OPTIONS = Options(all_verdicts=True)
 
@@ -28,9 +28,9 @@ def run_example(contract: CompiledContract, example: Example) -> Outcome:
     contract = _noting_accepted(contract, accepted)
     if example.alone:
         frames = frames_of([example.data], _OPTIONS.max_bytes)
-        verdicts = BatchCheck(Choice(contract), _OPTIONS).feed_frames(frames, 0.0)
+        verdicts = BatchCheck(ContractSelector(contract), _OPTIONS).feed_frames(frames, 0.0)
         return Outcome(verdicts, verdicts[0].findings, accepted)
-    check = StreamCheck(Choice(contract), _OPTIONS)
+    check = StreamCheck(ContractSelector(contract), _OPTIONS)
     verdicts = check.feed(example.data, 0.0)
     if example.stall is not None:
         verdicts += check.stall(example.stall, 0.0)[0]

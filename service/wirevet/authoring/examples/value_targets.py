@@ -7,11 +7,11 @@ from functools import reduce
 from typing import Any
 
 from wirevet.authoring.examples.finding_targets import Target, origin
-from wirevet.contracts.functions import get
-from wirevet.contracts.model import CompiledContract
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.expressions.functions import get
+from wirevet.contracts.schema.shape import Shape
 from wirevet.contracts.schema_set import within
-from wirevet.contracts.shape import Shape
-from wirevet.contracts.text import either, printable, quote
+from wirevet.text.quoting import either, printable, quote
 
 _ANY = "*"
 _STRUCTURE = ("enum", "properties", "additionalProperties", "items", "prefixItems")

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from wirevet.contracts.text import mask_secrets, names_a_secret
+from wirevet.text.secrets import mask_secrets, names_a_secret
 
 _LONGEST_KEY = 120
 _LONGEST_LABEL = 64

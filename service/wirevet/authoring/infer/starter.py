@@ -10,9 +10,9 @@ from wirevet.authoring.infer.kinds import find_tag, find_version, having
 from wirevet.authoring.infer.profile import Profile
 from wirevet.authoring.infer.schema import SchemaWriter
 from wirevet.authoring.infer.survey import MAX_DEPTH, Groups, Survey
-from wirevet.contracts.definition import FILE_NAME, FORMAT_VERSION
-from wirevet.contracts.text import either, quote
+from wirevet.contracts.loading.definition import FILE_NAME, FORMAT_VERSION
 from wirevet.reports.styling import plural
+from wirevet.text.quoting import either, quote
 
 _DRAFT = "https://json-schema.org/draft/2020-12/schema"
 _TAG_LEVELS = 2  # a type, and a subtype within it

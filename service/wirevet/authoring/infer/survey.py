@@ -10,10 +10,10 @@ from typing import Any
 
 from wirevet.authoring.infer import names
 from wirevet.authoring.infer.profile import Profile
-from wirevet.engine.frames import Frame
-from wirevet.engine.framing import Framer
-from wirevet.engine.parsing import parse_each
-from wirevet_client._verdicts import Finding
+from wirevet.inputs.frames import Frame
+from wirevet.inputs.json.framing import Framer
+from wirevet.inputs.json.parsing import parse_each
+from wirevet.model.verdicts import Finding
 
 Marks = frozenset[tuple[str, str | int]]
 """A message's possible tags and versions, each with its value."""
@@ -50,7 +50,7 @@ class Survey:
         self._learn(file, framer.finish())
 
     def _learn(self, file: str, frames: Sequence[Frame]) -> None:
-        for line, raw, message, non_finite in parse_each(frames):
+        for line, raw, message, non_finite, _ in parse_each(frames):
             if non_finite and not non_finite[0].path:
                 message = Finding("non_finite", "error", "", "the whole message is not finite")
             if type(message) is Finding:

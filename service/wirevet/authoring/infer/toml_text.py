@@ -8,7 +8,8 @@ from typing import Any
 
 from wirevet.authoring.infer.names import is_data, tag_rank
 from wirevet.authoring.infer.profile import NON_FINITE, Profile
-from wirevet.contracts.text import excerpt, pointer
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import excerpt
 
 _LISTED = 8
 _DETECTING_KEYS = 4

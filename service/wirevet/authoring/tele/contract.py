@@ -9,13 +9,14 @@ from typing import Any
 from wirevet.authoring.infer.toml_text import comment, setting
 from wirevet.authoring.tele import expressions
 from wirevet.authoring.tele.conditions import tests_in
+from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.gauges import Gauge, Rank, Reading
 from wirevet.authoring.tele.places import Place, Places, reach
-from wirevet.authoring.tele.records import Record
 from wirevet.authoring.tele.review import Remark
-from wirevet.contracts.text import excerpt, pointer, quote
 from wirevet.reports.styling import plural
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import excerpt, quote
 
 SCHEMA_FILE = "v1.schema.json"
 

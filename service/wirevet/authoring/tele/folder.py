@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
+from wirevet.authoring.tele.documents import read_text
 from wirevet.authoring.tele.places import EXAMPLE, Entry, read_entries
-from wirevet.authoring.tele.records import read_text
-from wirevet.contracts.definition import FILE_NAME
-from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.loading.definition import FILE_NAME
+from wirevet.model.errors import WirevetError
 
 MAPPING_FILE = "mapping.txt"
 

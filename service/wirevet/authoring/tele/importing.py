@@ -4,14 +4,14 @@ import json
 from itertools import groupby
 
 from wirevet.authoring.tele import contract
+from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.gauges import read_gauges
 from wirevet.authoring.tele.places import Entry, Place, resolve, targets, why_unknown
-from wirevet.authoring.tele.records import Record
 from wirevet.authoring.tele.review import review
 from wirevet.authoring.tele.schema import build_schema
 from wirevet.authoring.tele.suggestions import Sample, Suggestion, suggest, unseen
-from wirevet.contracts.definition import FILE_NAME
-from wirevet.contracts.errors import WirevetError
+from wirevet.contracts.loading.definition import FILE_NAME
+from wirevet.model.errors import WirevetError
 
 
 class Import:

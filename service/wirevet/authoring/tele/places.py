@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.records import Record
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import did_you_mean, either, quote
+from wirevet.model.errors import WirevetError
+from wirevet.text.quoting import either, quote
+from wirevet.text.suggestions import did_you_mean
 
 STEP = r"[A-Za-z0-9_-]+"
 EXAMPLE = "TELE-110 = PPO_UPDATE_COMPLETED:data.kl_divergence"

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.expressions import within_range
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.folder import Folder
 from wirevet.authoring.tele.gauges import Reading
 from wirevet.authoring.tele.importing import Import
-from wirevet.authoring.tele.records import Record
-from wirevet.contracts.text import excerpt
 from wirevet.reports.styling import plural
+from wirevet.text.quoting import excerpt
 
 Json = dict[str, Any]
 

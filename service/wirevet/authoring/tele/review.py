@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from wirevet.authoring.tele.documents import Row
 from wirevet.authoring.tele.fields import Field, Scalar
 from wirevet.authoring.tele.gauges import OTHER_TEXT, Gauge, Rank, Reading
-from wirevet.authoring.tele.records import Row
-from wirevet.contracts.text import either, quote, shortest
+from wirevet.text.numbers import shortest
+from wirevet.text.quoting import either, quote
 
 
 class Remark(NamedTuple):

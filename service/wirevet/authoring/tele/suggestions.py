@@ -5,13 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.places import STEP, Place, Places, key_of
-from wirevet.authoring.tele.records import Record
-from wirevet.contracts.errors import WirevetError
-from wirevet.engine.frames import Frame
-from wirevet.engine.framing import Framer
-from wirevet.engine.parsing import parse_each
+from wirevet.inputs.frames import Frame
+from wirevet.inputs.json.framing import Framer
+from wirevet.inputs.json.parsing import parse_each
+from wirevet.model.errors import WirevetError
 from wirevet.reports.styling import plural
 
 _MAX_PLACES = 20_000
@@ -59,7 +59,7 @@ class Sample:
         self.words = Counter(word for name in names for word in _words(name))
 
     def _learn(self, frames: list[Frame]) -> None:
-        for _, _, message, _ in parse_each(frames):
+        for _, _, message, *_ in parse_each(frames):
             if type(message) is dict:
                 data = message.get("data")
                 event = _tag(message.get("event_type")) if "data" in message else ""

@@ -9,8 +9,8 @@ import click
 
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
-from wirevet.contracts.text import printable
 from wirevet.reports.styling import Painter
+from wirevet.text.quoting import printable
 
 _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backward", "forward"]}
 
@@ -65,15 +65,15 @@ def command(
     from wirevet.compat.operands import read_operands
     from wirevet.compat.replay import replay
     from wirevet.compat.report import Report
-    from wirevet.contracts.schema_lint import schema_slips
+    from wirevet.contracts.schema.lint import schema_typos
 
     inputs = Inputs(against, show_progress=True) if against else None
     with tempfile.TemporaryDirectory() as scratch:
         before, after = read_operands(old, new, Path(scratch), formats=formats)
         for label, sides in ((old, before), (str(new), after)):
             for side in (each for each in sides.values() if not each.entry):
-                for slip in schema_slips(side.versions[1].schema):
-                    print(printable(f"wirevet: warning: {label}: {slip}"), file=sys.stderr)
+                for typo in schema_typos(side.versions[1].schema):
+                    print(printable(f"wirevet: warning: {label}: {typo}"), file=sys.stderr)
         comparisons = compare(before, after, strict=strict, seconds=timeout)
         traffic = replay(before, after, inputs) if inputs else None
     if inputs:

@@ -10,7 +10,7 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
-from wirevet.contracts.text import printable
+from wirevet.text.quoting import printable
 
 
 @click.command("import-tele", short_help="Write a contract from TELE records.")
@@ -63,10 +63,10 @@ def command(
     to their places. Conditions that cannot be read are listed, never guessed.
     """
     from wirevet.authoring.tele import report
+    from wirevet.authoring.tele.documents import read_records
     from wirevet.authoring.tele.folder import Folder
     from wirevet.authoring.tele.importing import Import
     from wirevet.authoring.tele.places import read_entry
-    from wirevet.authoring.tele.records import read_records
     from wirevet.authoring.tele.suggestions import Sample
 
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):

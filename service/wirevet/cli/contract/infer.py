@@ -11,9 +11,9 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.inputs import STDIN, Inputs
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import printable
+from wirevet.model.errors import WirevetError
 from wirevet.reports.styling import plural
+from wirevet.text.quoting import printable
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
@@ -58,7 +58,7 @@ def command(
     """
     from wirevet.authoring.infer.starter import starter
     from wirevet.authoring.infer.survey import Survey
-    from wirevet.contracts.definition import FILE_NAME
+    from wirevet.contracts.loading.definition import FILE_NAME
 
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise WirevetError("name a file to learn from, or pipe messages in")

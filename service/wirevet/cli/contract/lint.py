@@ -8,7 +8,7 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.contract.targets import chosen_contracts
-from wirevet.contracts.errors import ContractError
+from wirevet.model.errors import ContractError
 from wirevet.reports.styling import Painter, plural
 
 

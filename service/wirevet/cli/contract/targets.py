@@ -22,7 +22,7 @@ def chosen_contracts(
     ]
     for target in targets:
         if Path(target) not in folders:
-            choice = catalog.choose(target)
-            names += [each.definition.name for each in choice.candidates] or [target]
+            selector = catalog.choose(target)
+            names += [each.definition.name for each in selector.candidates] or [target]
     own = [name for name in catalog.names if name in catalog.own_names]
     return catalog, list(dict.fromkeys(names)) if targets else own or catalog.names

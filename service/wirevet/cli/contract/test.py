@@ -9,10 +9,10 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.contract.targets import chosen_contracts
-from wirevet.contracts.errors import ContractError
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.text import printable
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.model.errors import ContractError
 from wirevet.reports.styling import Painter, plural
+from wirevet.text.quoting import printable
 
 _DIFF_COLORS = {"-": "red", "+": "green"}
 

@@ -8,10 +8,10 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.study.extra import require_studies_extra
-from wirevet.contracts.text import printable
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
 from wirevet.studies.envelope.plan import MINES_PLAN, read_plan
+from wirevet.text.quoting import printable
 
 _ROWS, _MAP, _REPORT = "envelope.csv", "cell-map.png", "report.md"
 
@@ -55,7 +55,7 @@ def command(
     CONFIRM or NO_ENVELOPE, and 2 when it could not.
     """
     require_studies_extra()
-    from wirevet.studies.envelope import records, report, verdict
+    from wirevet.studies.envelope import export, report, verdict
     from wirevet.studies.table import load_table
 
     chosen = read_plan(plan or MINES_PLAN)
@@ -64,11 +64,11 @@ def command(
         from wirevet.studies.envelope.cell_map import draw_map
 
         out.mkdir(parents=True, exist_ok=True)
-        records.write_rows(envelope, out / _ROWS)
+        export.write_rows(envelope, out / _ROWS)
         draw_map(envelope, out / _MAP)
         (out / _REPORT).write_text(report.as_markdown(envelope, _MAP), encoding="utf-8")
     if format == "json":
-        print(to_json(records.as_json(envelope), indent=True))
+        print(to_json(export.as_json(envelope), indent=True))
         return
     print(report.as_text(envelope, Painter(sys.stdout)))
     if out:

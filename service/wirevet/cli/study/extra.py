@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 
 
 def require_studies_extra() -> None:

@@ -58,8 +58,8 @@ def command(
     require_studies_extra()
     from wirevet.studies.rank import heartbeat
     from wirevet.studies.rank.experiment import read_experiment
+    from wirevet.studies.rank.export import as_object
     from wirevet.studies.rank.ranking import rank
-    from wirevet.studies.rank.records import as_object
     from wirevet.studies.rank.wording import as_text
     from wirevet.studies.table import load_table
 

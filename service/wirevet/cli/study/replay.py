@@ -7,11 +7,11 @@ import click
 
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
-from wirevet.contracts.text import excerpt, printable, quote
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
 from wirevet.studies.replay import Replay, verify
 from wirevet.studies.table import load_table
+from wirevet.text.quoting import excerpt, printable, quote
 
 _MOST_LISTED = 20
 

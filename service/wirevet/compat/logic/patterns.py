@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from wirevet.compat.logic.truth import NotModelledError, matcher
-from wirevet.contracts.text import quote
+from wirevet.text.quoting import quote
 
 State = frozenset[int]
 _Tree = tuple[str, ...] | tuple[str, "list[_Tree]"] | tuple[str, "_Tree", int, int | None]

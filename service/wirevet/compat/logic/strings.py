@@ -9,7 +9,7 @@ from itertools import chain, islice
 from wirevet.compat.logic.facts import Example, Facts, Find
 from wirevet.compat.logic.patterns import MATCHED, Automaton, admits, automaton
 from wirevet.compat.logic.truth import NotModelledError
-from wirevet.contracts.text import quote
+from wirevet.text.quoting import quote
 
 _MAX_LENGTH = 500_000
 _MAX_STATES = 100_000

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from aiohttp import web
 
-from wirevet.contracts.text import quote
 from wirevet.server.listening import Address
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import bearer
+from wirevet.text.quoting import quote
 
 HEADERS = {
     "Cache-Control": "no-store",

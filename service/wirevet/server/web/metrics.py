@@ -8,9 +8,9 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from wirevet.contracts.model import Level
 from wirevet.health.overview import seconds_of
 from wirevet.health.readings import RANK
+from wirevet.model.health import Level
 from wirevet.server.limits import Limits
 from wirevet.server.monitor import Monitor
 

@@ -7,7 +7,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from wirevet.contracts.text import excerpt, printable
 from wirevet.health.overview import Health, seconds_of, timestamp
 from wirevet.health.readings import RANK
 from wirevet.reports.trends import Point, heights, thinned
@@ -15,6 +14,7 @@ from wirevet.server.monitor import Monitor
 from wirevet.store import browsing
 from wirevet.store.database import Database, StoreError
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
+from wirevet.text.quoting import excerpt, printable
 
 _MOST_SOURCES = 50
 _MOST_FINDINGS = 8

@@ -8,8 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
-from wirevet.contracts.text import did_you_mean, quote
-from wirevet.engine.run import Ending
+from wirevet.model.ending import Ending
 from wirevet.reports.json_formats import JsonReport, to_json
 from wirevet.server.calls import BatchCall, Outcome, Request, StreamCall
 from wirevet.server.limits import MAX_BATCH_MESSAGES, Limits
@@ -17,6 +16,8 @@ from wirevet.server.monitor import Monitor
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import Grant
 from wirevet.server.web.body import pieces
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 _FILE = "<body>"
 _PARAMETERS = (*Request._fields, "batch_id")

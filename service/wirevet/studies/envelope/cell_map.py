@@ -7,11 +7,11 @@ from matplotlib.collections import PatchCollection
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch, Rectangle
 
-from wirevet.contracts.text import excerpt
 from wirevet.studies import plotting
 from wirevet.studies.envelope import wording
 from wirevet.studies.envelope.grading import Row
 from wirevet.studies.envelope.verdict import Envelope
+from wirevet.text.quoting import excerpt
 
 _MOST_CELLS = 120
 _LINE_INCHES, _MODE_INCHES, _LETTER_INCHES = 0.24, 1.75, 0.065

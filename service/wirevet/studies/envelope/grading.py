@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import Expression
-from wirevet.contracts.text import did_you_mean, printable, quote
+from wirevet.contracts.compiled import Expression
+from wirevet.model.errors import WirevetError
+from wirevet.model.verdicts import Finding
 from wirevet.studies.envelope.inference import bootstrap_interval
 from wirevet.studies.envelope.plan import Delta, Plan
 from wirevet.studies.envelope.trials import Seed, Trials
 from wirevet.studies.fnv import fnv1a
-from wirevet_client._verdicts import Finding
+from wirevet.text.quoting import printable, quote
+from wirevet.text.suggestions import did_you_mean
 
 
 @dataclass(frozen=True)

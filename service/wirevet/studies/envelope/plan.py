@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wirevet.contracts.builder import Builder
-from wirevet.contracts.definition import Definition
-from wirevet.contracts.expressions import Translator
-from wirevet.contracts.model import Expression
-from wirevet.contracts.text import did_you_mean, quote
-from wirevet.contracts.toml_files import read_toml, require_layout
-from wirevet.contracts.vocabulary import Vocabulary
+from wirevet.contracts.compiled import Expression
+from wirevet.contracts.expressions.translate import Translator
+from wirevet.contracts.expressions.vocabulary import Vocabulary
+from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.loading.toml_files import read_toml, require_layout
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import did_you_mean
 
 MINES_PLAN = Path(__file__).with_name("mines.toml")
 
@@ -139,12 +140,12 @@ def _require_consistent(definition: Definition, figures: list[str]) -> None:
     data = definition.data
     if (primary := data["primary"]) not in data["delta"]:
         hint = did_you_mean(primary, data["delta"])
-        raise definition.mistake("primary", f"[delta] has no {quote(primary)}{hint}")
+        raise definition.error("primary", f"[delta] has no {quote(primary)}{hint}")
     for name, count in Counter(figures).items():
         if count > 1:
-            raise definition.mistake(name, "another figure has this name")
+            raise definition.error(name, "another figure has this name")
     for mode in data["graded"]:
         if mode in data.get("ungraded", ()):
-            raise definition.mistake("ungraded", f"{quote(mode)} is graded too")
+            raise definition.error("ungraded", f"{quote(mode)} is graded too")
         if mode == data["delta"][primary]["baseline"]:
-            raise definition.mistake("graded", f"{quote(mode)} is its own baseline")
+            raise definition.error("graded", f"{quote(mode)} is its own baseline")

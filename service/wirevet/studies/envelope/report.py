@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from wirevet.contracts.text import printable, shortest
 from wirevet.health.markdown import markdown_text
 from wirevet.reports.styling import Painter, plural
 from wirevet.studies.envelope import wording
+from wirevet.studies.envelope.export import record
 from wirevet.studies.envelope.grading import Row
-from wirevet.studies.envelope.records import record
 from wirevet.studies.envelope.verdict import Envelope
+from wirevet.text.numbers import shortest
+from wirevet.text.quoting import printable
 
 _MOST_LISTED = 200
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from functools import cache
 from typing import Any, NamedTuple
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import printable
+from wirevet.model.errors import WirevetError
 from wirevet.studies.envelope.plan import Plan
 from wirevet.studies.table import Table
+from wirevet.text.quoting import printable
 
 Seed = int | str
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.text import either, quote
+from wirevet.model.errors import WirevetError
 from wirevet.studies import checking
 from wirevet.studies.envelope.grading import Row, grade
 from wirevet.studies.envelope.inference import holm, paired_p
 from wirevet.studies.envelope.plan import Plan
 from wirevet.studies.envelope.trials import Seed, Trials
 from wirevet.studies.table import Table
+from wirevet.text.quoting import either, quote
 
 
 class Unpaired(NamedTuple):

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wirevet.contracts.text import fixed
 from wirevet.reports.styling import plural
 from wirevet.studies.envelope.grading import Row
 from wirevet.studies.envelope.verdict import Envelope
+from wirevet.text.numbers import fixed
 
 _FEW_PAIRS = 10
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
-from wirevet.contracts.text import either, quote
+from wirevet.model.verdicts import Verdict
 from wirevet.reports.styling import plural
 from wirevet.studies.table import Table, is_blank
-from wirevet_client._verdicts import Verdict
+from wirevet.text.quoting import either, quote
 
 
 def repeated_runs(verdicts: list[Verdict], used: dict[int, float]) -> Iterator[str]:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from wirevet.contracts.errors import WirevetError
-from wirevet.contracts.model import CompiledContract
-from wirevet.contracts.text import either, quote
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.model.errors import WirevetError
 from wirevet.studies import checking
 from wirevet.studies.rank import doubts, heartbeat
 from wirevet.studies.rank.heartbeat import METRICS, SCORE, SCORE_PARTS, Metric
 from wirevet.studies.table import Table, is_blank
+from wirevet.text.quoting import either, quote
 
 _LARGEST_VALUE = 1e150  # its square is still a float
 

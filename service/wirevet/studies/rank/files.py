@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from wirevet.contracts.errors import WirevetError
+from wirevet.model.errors import WirevetError
 from wirevet.studies.plotting import save
+from wirevet.studies.rank.export import as_table
 from wirevet.studies.rank.plots import NAMES, plots
 from wirevet.studies.rank.ranking import Ranking
-from wirevet.studies.rank.records import as_table
 from wirevet.studies.rank.wording import as_markdown
 from wirevet.studies.table import write_csv
 

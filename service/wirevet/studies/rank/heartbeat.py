@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from wirevet.contracts.model import CompiledContract
-from wirevet.engine.judge import Judge
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.engine.options import Options
-from wirevet_client._verdicts import Verdict
+from wirevet.engine.validator import Validator
+from wirevet.model.verdicts import Verdict
 
 CONTRACT = "telemetry.heartbeat-run"
 GROUP_COLUMN = "configuration"
@@ -63,8 +63,8 @@ def judge_runs(contract: CompiledContract, columns: dict[str, list[Any]]) -> lis
         {GROUP_COLUMN: "any"} | dict(zip(columns, cells, strict=True))
         for cells in zip(*columns.values(), strict=True)
     )
-    judge = Judge(contract, Options(all_verdicts=True), in_stream=False)
-    return judge.verdicts(((0, b"", run, ()) for run in runs), 0.0)
+    validator = Validator(contract, Options(all_verdicts=True), in_stream=False)
+    return validator.verdicts(((0, b"", run, (), None) for run in runs), 0.0)
 
 
 def targets(contract: CompiledContract) -> dict[Metric, float]:

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from wirevet.contracts.text import excerpt
 from wirevet.studies.plotting import BLUE, GREY, ORANGE, PALETTE, SKY, VERMILION, new_figure
 from wirevet.studies.rank.heartbeat import CONVERGENCE, COUPLING, JITTER, Metric
 from wirevet.studies.rank.ranking import Group, Ranking
+from wirevet.text.quoting import excerpt
 
 NAMES = (
     "01_stability_scores.png",

@@ -2,11 +2,11 @@
 
 import math
 
-from wirevet.contracts.text import excerpt, printable
 from wirevet.health.markdown import markdown_text as plain
 from wirevet.reports.styling import plural
 from wirevet.studies.rank.ranking import Ranking
 from wirevet.studies.rank.statistics import ALPHA, Anova, Welch
+from wirevet.text.quoting import excerpt, printable
 
 _LISTED = 8
 _REASONS_LISTED = 10

@@ -1,0 +1,194 @@
+"""What compiled expressions call at run time. They can reach nothing else."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
+
+from wirevet.model.verdicts import Finding
+from wirevet.text.numbers import shortest
+from wirevet.text.quoting import describe
+
+Kind = Literal["number", "bool", "text", "null", "any"]
+
+
+class Skip(Exception):
+    """Arithmetic or ordering met null, so the expression has no answer."""
+
+
+# What evaluating an expression can raise, Skip aside. Each becomes a `rule_error`.
+FAILURES = (ArithmeticError, TypeError, ValueError)
+
+_MAX_LOOP_STEPS = 5_000_000
+_CHARACTERS_A_STEP = 64
+
+
+def get(value: Any, key: str) -> Any:
+    return value.get(key) if type(value) is dict else None
+
+
+def at(value: Any, key: Any) -> Any:
+    if type(value) is list and type(key) in (int, float) and key % 1 == 0:
+        return value[int(key)] if -len(value) <= key < len(value) else None
+    return get(value, key) if type(key) is str else None
+
+
+def as_number(value: Any) -> Any:
+    if type(value) is float or type(value) is int:
+        return value
+    raise Skip if value is None else TypeError(f"{describe(value)} is not a number")
+
+
+def as_sample(number: float) -> float:
+    if abs(number) <= sys.float_info.max:
+        return number
+    raise OverflowError("the result is too large for a 64-bit float")
+
+
+def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    raise Skip if value is None else TypeError(f"{describe(value)} is not a string")
+
+
+def as_bool(value: Any) -> bool:
+    if value is None or value is True or value is False:
+        return value is True
+    raise TypeError(f"{describe(value)} is neither true nor false")
+
+
+def ratio(part: float, whole: float) -> float:
+    """In a summary, a share of nothing is no data rather than a mistake."""
+    if not whole:
+        raise Skip
+    return part / whole
+
+
+def order(left: Any, right: Any) -> int:
+    """-1, 0 or 1, for two numbers or two strings."""
+    if left is None or right is None:
+        raise Skip
+    check = as_text if type(left) is str else as_number
+    return int(check(left) > check(right)) - int(left < right)
+
+
+def equal(left: Any, right: Any) -> bool:
+    """Python takes true for 1, inside arrays and objects too."""
+    if left != right:
+        return False
+    if type(left) is list:
+        return all(map(equal, left, right))
+    if type(left) is dict:
+        return all(equal(value, right[key]) for key, value in left.items())
+    return (type(left) is bool) == (type(right) is bool)
+
+
+def contains(container: Any, wanted: Any) -> bool:
+    if type(container) is list:
+        return any(equal(item, wanted) for item in container)
+    if type(container) is str or type(container) is dict:
+        return type(wanted) is str and wanted in container
+    if container is None:
+        return False
+    raise TypeError(f"{describe(container)} holds nothing to look in")
+
+
+def items(value: Any) -> list[Any]:
+    return value if type(value) is list else []
+
+
+def affordable(value: Any, elements: list[Any]) -> Any:
+    """`value`, unless reading all of it once for each of `elements` would take too long."""
+    steps = len(value) // _CHARACTERS_A_STEP if type(value) is str else len(items(value))
+    if steps * len(elements) > _MAX_LOOP_STEPS:
+        raise ValueError("the message is too large to read one of its values again for every item")
+    return value
+
+
+def found(findings: Iterable[Finding], codes: tuple[str, ...]) -> bool:
+    for finding in findings:  # noqa: SIM110 - a generator would cost more than the search
+        if finding.code in codes:
+            return True
+    return False
+
+
+def _length(value: Any) -> int:
+    if type(value) in (str, list, dict):
+        return len(value)
+    raise Skip if value is None else TypeError(f"{describe(value)} has no length")
+
+
+def _coalesce(*values: Any) -> Any:
+    for value in values:
+        if value is not None:
+            return value
+    return None
+
+
+def _starts_with(text: Any, *prefixes: str) -> bool:
+    return type(text) is str and text.startswith(prefixes)
+
+
+def _matches(text: Any, pattern: Any) -> bool:
+    return type(text) is str and pattern.search(text) is not None
+
+
+def _extract(text: Any, pattern: Any) -> str | None:
+    match = pattern.search(text) if type(text) is str else None
+    return match and match.group(1 if pattern.groups else 0)
+
+
+def _join(values: Any, separator: str) -> str | None:
+    return separator.join(each for each in items(values) if type(each) is str) or None
+
+
+def _text(value: Any) -> str | None:
+    if value is None or type(value) is str:
+        return value
+    if type(value) is list or type(value) is dict:
+        raise TypeError(f"{describe(value)} cannot be written as text")
+    return shortest(value) if type(value) is float else str(value).lower()
+
+
+class Function(NamedTuple):
+    call: Callable[..., Any]
+    takes: tuple[Kind | Literal["pattern"], ...]
+    gives: Kind
+    repeats_last: bool = False
+    scans: bool = False
+    """Whether its time grows with the size of its first argument."""
+
+
+FUNCTIONS = {
+    "abs": Function(abs, ("number",), "number"),
+    "sqrt": Function(math.sqrt, ("number",), "number"),
+    "floor": Function(math.floor, ("number",), "number"),
+    "min": Function(min, ("number", "number"), "number", repeats_last=True),
+    "max": Function(max, ("number", "number"), "number", repeats_last=True),
+    "len": Function(_length, ("any",), "number"),
+    "coalesce": Function(_coalesce, ("any", "any"), "any", repeats_last=True),
+    "text": Function(_text, ("any",), "any"),
+    "lower": Function(str.lower, ("text",), "text", scans=True),
+    "starts_with": Function(_starts_with, ("any", "text"), "bool", repeats_last=True),
+    "matches": Function(_matches, ("any", "pattern"), "bool", scans=True),
+    "extract": Function(_extract, ("any", "pattern"), "any", scans=True),
+    "join": Function(_join, ("any", "text"), "any", scans=True),
+    "is_number": Function(lambda value: type(value) in (int, float), ("any",), "bool"),
+    "is_text": Function(lambda value: type(value) is str, ("any",), "bool"),
+    "is_list": Function(lambda value: type(value) is list, ("any",), "bool"),
+    "is_object": Function(lambda value: type(value) is dict, ("any",), "bool"),
+}
+
+
+def runtime() -> dict[str, Any]:
+    """The globals of generated code."""
+    checks = (as_number, as_sample, as_text, as_bool, affordable)
+    helpers = (*checks, get, at, ratio, order, equal, contains, items, found)
+    return {
+        "__builtins__": {"any": any, "all": all, "bool": bool, "type": type, "dict": dict},
+        "NUMBERS": (int, float),
+        "Skip": Skip,
+        "FAILURES": FAILURES,
+        **{helper.__name__: helper for helper in helpers},
+        **{f"call_{name}": function.call for name, function in FUNCTIONS.items()},
+    }

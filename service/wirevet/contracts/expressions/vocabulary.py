@@ -1,0 +1,89 @@
+"""The names that one contract's expressions may use, and what compiling them has asked for."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from wirevet.contracts.expressions.functions import Kind, runtime
+from wirevet.contracts.schema.shape import Shape
+from wirevet.model.accumulators import Family
+
+# Where an expression runs decides what it can see:
+#   raw      any parsed message, before it is checked
+#   message  a message that passed its schema
+#   end      the end of a stream or of a segment
+#   health   a summary of many messages
+Stage = Literal["raw", "message", "end", "health"]
+Population = Literal["messages", "ignored", "segments", "stalls", "streams"]
+
+STAGE_OF: dict[str, Stage] = {
+    "messages": "message",
+    "ignored": "raw",
+    "segments": "end",
+    "stalls": "end",
+    "streams": "end",
+}
+
+# Aggregate functions: the accumulator behind each, and what it takes.
+AGGREGATES: dict[str, tuple[Family, tuple[Kind, ...]]] = {
+    "count": ("tally", ("bool",)),
+    "share": ("tally", ("bool",)),
+    "sum": ("moments", ("number",)),
+    "mean": ("moments", ("number",)),
+    "sd": ("moments", ("number",)),
+    "min": ("moments", ("number",)),
+    "max": ("moments", ("number",)),
+    "last": ("last", ("any",)),
+    "correlation": ("comoments", ("number", "number")),
+    "outliers": ("tail", ("number",)),
+    "p50": ("quantiles", ("number",)),
+    "p95": ("quantiles", ("number",)),
+    "p99": ("quantiles", ("number",)),
+}
+
+STREAM_FACTS = (
+    "ending",
+    "truncated",
+    "exit_code",
+    "signal",
+    "stderr",
+    "first_chunk_seconds",
+    "duration_seconds",
+    "silent_seconds",
+    "credential",
+)
+
+
+class Aggregate(NamedTuple):
+    """One accumulator to feed. Its key is its text, so stored summaries outlive reordering."""
+
+    key: str
+    family: Family
+    population: Population
+    sample: str
+    where: str
+    needs_stream: bool
+
+
+@dataclass
+class Vocabulary:
+    thresholds: dict[str, Any] = field(default_factory=dict)
+    definitions: dict[str, str] = field(default_factory=dict)
+    values: dict[str, str] = field(default_factory=dict)
+    states: tuple[str, ...] = ()
+    pairs: tuple[str, ...] = ()
+    codes: set[str] = field(default_factory=set)
+    message_shape: Shape = field(default_factory=Shape)
+    part_shape: Shape = field(default_factory=Shape)
+    guaranteed: dict[str, Kind] = field(default_factory=dict)
+    """Fields that every schema requires with one type, so their checks can be left out."""
+    part_is_optional: bool = False
+
+    aggregates: dict[str, Aggregate] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+    namespace: dict[str, Any] = field(default_factory=runtime)
+
+    def constant(self, value: object) -> str:
+        """Make an object available to generated code, and return its name there."""
+        name = f"constant{len(self.namespace)}"
+        self.namespace[name] = value
+        return name

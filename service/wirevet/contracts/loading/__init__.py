@@ -1,0 +1,1 @@
+"""Reading contract files, with what they extend and the user's overrides."""

@@ -1,0 +1,99 @@
+"""A contract as written: its TOML, with what it extends and the user's overrides merged in."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from wirevet.contracts.loading.toml_files import read_toml, require_layout
+from wirevet.model.errors import ContractError
+from wirevet.text.quoting import quote
+
+FORMAT_VERSION = 1
+FILE_NAME = "contract.toml"
+
+_LAYOUT = Path(__file__).with_name("contract.schema.json")
+_NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "extends")
+
+
+@dataclass(frozen=True)
+class Definition:
+    data: dict[str, Any]
+    path: Path
+    """The contract.toml."""
+    root: Path
+    """The folder that no `$ref` may leave."""
+    parent: "Definition | None" = None
+    overridden_in: str | None = None
+
+    @classmethod
+    def read(cls, path: Path, root: Path) -> "Definition":
+        data = read_toml(path)
+        version = data.get("format_version")
+        if type(version) is int and version > FORMAT_VERSION:
+            raise ContractError(
+                f"{path}: format_version {version} needs a newer wirevet; "
+                f"this one reads {FORMAT_VERSION}"
+            )
+        require_layout(data, _LAYOUT, str(path))
+        return cls(data, path, root)
+
+    @property
+    def name(self) -> str:
+        return str(self.data["name"])
+
+    @property
+    def description(self) -> str:
+        return str(self.data.get("description", ""))
+
+    @property
+    def abstract(self) -> bool:
+        return bool(self.data.get("abstract"))
+
+    @property
+    def lineage(self) -> list["Definition"]:
+        """This contract, then those that it extends."""
+        return [self, *(self.parent.lineage if self.parent else ())]
+
+    def extending(self, parent: "Definition") -> "Definition":
+        own = () if parent.name == self.name else _NOT_INHERITED  # a replacement keeps them
+        inherited = {key: value for key, value in parent.data.items() if key not in own}
+        return replace(self, data=merge(inherited, self.data), parent=parent)
+
+    def locate(self, file: str, key: str) -> tuple[Path, Path]:
+        """A file that the contract names, and the folder that it belongs to."""
+        for definition in self.lineage:
+            path = definition.path.parent / file
+            if not path.resolve().is_relative_to(definition.root.resolve()):
+                raise self.error(key, f"{quote(file)} lies outside {definition.root}")
+            if path.is_file():
+                return path, definition.root
+        raise self.error(key, f"there is no file {quote(file)} in {self.path.parent}")
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        paths = [self.path, *sorted(self.path.parent.glob("*.json"))]
+        return {
+            path.name: path.read_text("utf-8-sig", "replace") for path in paths if path.is_file()
+        }
+
+    def error(self, key: str, problem: object) -> ContractError:
+        where = (
+            f"{self.path}, as {self.overridden_in} changes it" if self.overridden_in else self.path
+        )
+        return ContractError(f"{where}: {key}: {problem}")
+
+
+def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge by key, indicators by name; rules and discriminators add up."""
+    merged = base | changes
+    for key in base.keys() & changes.keys():
+        old, new = base[key], changes[key]
+        if isinstance(old, dict) and isinstance(new, dict):
+            merged[key] = merge(old, new)
+        elif key == "indicator":
+            by_name = merge(*({each["name"]: each for each in side} for side in (old, new)))
+            merged[key] = list(by_name.values())
+        elif key in ("rule", "discriminator") and isinstance(old, list) and isinstance(new, list):
+            merged[key] = old + new
+    return merged

@@ -1,0 +1,1 @@
+"""JSON Schema: validating, and explaining why a value fails."""

@@ -1,0 +1,80 @@
+"""Telling which contract a message belongs to."""
+
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from wirevet.contracts.compiled import CompiledContract, Expression
+from wirevet.contracts.compiler import compile_contract, compile_detection
+from wirevet.contracts.loading.definition import Definition
+
+
+class LazyContract:
+    """A contract that is compiled when it is first needed."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
+
+    @cached_property
+    def contract(self) -> CompiledContract:
+        return compile_contract(self.definition)
+
+    @cached_property
+    def detect(self) -> Expression | None:
+        return compile_detection(self.definition, "detect")
+
+    @cached_property
+    def guess(self) -> Expression | None:
+        return compile_detection(self.definition, "guess")
+
+
+class ContractSelector(NamedTuple):
+    """What an input is checked against: one contract, or whichever candidate recognises it."""
+
+    contract: CompiledContract | None
+    candidates: tuple[LazyContract, ...] = ()
+    last_resort: LazyContract | None = None
+    """For a running producer that is known to be of a family, but matches none of it."""
+
+    def detect(self, message: Any) -> CompiledContract | None:
+        """The first candidate whose `detect` holds."""
+        return next((e.contract for e in self.candidates if holds(e.detect, message)), None)
+
+    def guess(self, messages: list[Any]) -> CompiledContract | None:
+        """The candidate whose weaker test, `guess`, holds for the most messages."""
+        hits = {e: sum(holds(e.guess, message) for message in messages) for e in self.candidates}
+        best = max(hits, key=hits.__getitem__, default=None)
+        return best.contract if best and hits[best] else None
+
+    def find(self, name: str) -> CompiledContract | None:
+        """The contract that a summary update names."""
+        if not name:
+            return unbound()
+        if self.contract and self.contract.name == name:
+            return self.contract
+        return next((e.contract for e in self.candidates if e.definition.name == name), None)
+
+
+def holds(test: Expression | None, message: Any) -> bool:
+    return bool(test and type(message) is dict and test(message, message, None, []))
+
+
+@cache
+def unbound() -> CompiledContract:
+    """Stands in where no contract was detected, so that such traffic is still parsed and counted.
+
+    In its summaries, `accepted` counts the messages that found a contract and `rejected` the rest.
+    """
+    indicator = {
+        "name": "input_validity",
+        "description": "Messages that some contract recognised, of all messages.",
+        "value": "accepted / (accepted + rejected)",
+        "reason": "{rejected} of {accepted + rejected} messages match no contract",
+    }
+    data = {
+        "name": "",
+        "select": "false",
+        "conformance": "input_validity",
+        "indicator": [indicator],
+    }
+    return compile_contract(Definition(data, Path(), Path()))

@@ -1,0 +1,180 @@
+"""What the engine remembers while one contract is applied to one stream, or to loose messages."""
+
+import math
+from collections import Counter, OrderedDict
+from typing import Any
+
+from wirevet.contracts.compiled import CompiledContract, Values, rule_error
+from wirevet.engine.pairing import PairTracker, compact_key
+from wirevet.model.accumulators import ACCUMULATE, Accumulator, Last
+from wirevet.model.ending import Ending
+from wirevet.model.summary import Summary, SummaryUpdate, failure_key
+from wirevet.model.verdicts import Counts, Finding
+
+MAX_REMEMBERED_KEYS = 100_000
+MAX_STREAM_FINDINGS = 10_000
+
+
+class StreamState:
+    """Compiled expressions see this object as `run`."""
+
+    def __init__(self, contract: CompiledContract, *, in_stream: bool) -> None:
+        self.contract = contract
+        self.in_stream = in_stream
+        self.now = 0.0
+        self.counts = Counts()
+        self.samples: list[list[Any]] = [[] for _ in contract.aggregates]
+        self.codes: set[str] = set()
+        self.prev: Any = None
+        self.first: Any = None
+        self.truncated = False
+        self.state = {state.name: state.initial for state in contract.states}
+        self.pairs = {pair.name: PairTracker(pair) for pair in contract.pairs}
+        self._seen: dict[str, dict[str, OrderedDict[Any, None]]] = {"segment": {}, "stream": {}}
+        self._segment_key: Any = None
+        self._last_line = 0
+        self._findings: list[Finding] = []
+        self._unlisted: Counter[Finding] = Counter()
+        self._folded = (0, 0)
+        self._delta = self._stream = self._segment = Summary()
+        self._failures: dict[str, str] = {}
+        self._ended = False
+
+    def repeated(self, site: str, per: str, value: Any) -> bool:
+        if value is None:
+            return False
+        seen, key = self._seen[per].setdefault(site, OrderedDict()), compact_key(value)
+        if key in seen:
+            return True
+        seen[key] = None
+        if len(seen) > MAX_REMEMBERED_KEYS:
+            seen.popitem(last=False)
+        return False
+
+    def aggregate_failed(self, key: str, label: str, error: Exception) -> None:
+        self._failures[failure_key(key)] = rule_error(label, error).message
+
+    def approach(self, root: Any, part: Any, out: list[Finding]) -> None:
+        """Before a message's rules: it may start a new segment."""
+        if segments := self.contract.segments:
+            key = segments.key(root, part, self, out) if segments.key else None
+            starts = segments.starts and segments.starts(root, part, self, out)
+            if self.first is not None and (starts or key != self._segment_key):
+                self._end_segment(self._facts(Ending()))
+                self.prev = self.first = None
+                self._seen["segment"] = {}
+                self.state |= {s.name: s.initial for s in self.contract.states if s.per_segment}
+            self._segment_key = key
+        if self.first is None:
+            self.first = part
+
+    def remember(self, line: int, root: Any, part: Any, out: list[Finding]) -> None:
+        """After a message was accepted. Every state is updated from the old values of all."""
+        for tracker in self.pairs.values():
+            self._note(tracker.follow(line, (root, part, self, out)))
+        updates = self.contract.state_updates(root, part, self, out)
+        for state, value in zip(self.contract.states, updates, strict=True):
+            if type(value) in (list, dict) or (type(value) is int and value.bit_length() > 1024):
+                problem = TypeError("a state holds a string, a boolean or a number of normal size")
+                out.append(rule_error(f"state.{state.name}.update", problem))
+            elif value is not None:
+                self.state[state.name] = value
+        self.prev, self._last_line = part, line
+
+    def stall(self, seconds: float) -> list[Finding]:
+        """The producer has been silent past its limit, but may yet go on."""
+        self.fold()
+        out: list[Finding] = []
+        scope = (self._facts(Ending(silent_seconds=seconds)), self._stream, self, out)
+        self.contract.stall_rules(*scope)
+        self.contract.gather["stalls"](*scope)
+        self._note(out)
+        return out
+
+    def end(self, ending: Ending) -> tuple[list[Finding], dict[str, Any]]:
+        """The findings and values of the stream as a whole."""
+        contract, facts = self.contract, self._facts(ending)
+        if self.first is not None or (not contract.segments and self.counts.accepted):
+            self._end_segment(facts)
+        self.fold()
+        out: list[Finding] = []
+        scope = (facts, self._stream, self, out)
+        for tracker in self.pairs.values():
+            self._note(tracker.give_up(scope))
+        contract.end_rules(*scope)
+        values = finite_values(contract.stream_values, contract.stream_values.evaluate(*scope))
+        contract.gather["streams"](*scope)
+        self._ended = True
+        unlisted = [
+            finding._replace(message=f"and {count:,} more like these, which are not listed")
+            for finding, count in self._unlisted.items()
+        ]
+        return self._findings + unlisted + out, values
+
+    def take_update(self) -> SummaryUpdate:
+        self.fold()
+        delta, self._delta = self._delta, Summary()
+        return SummaryUpdate(
+            self.contract.name, delta, self._stream if self.in_stream else None, self._ended
+        )
+
+    def fold(self) -> None:
+        """Turn the samples gathered so far into statistics, a column at a time."""
+        accumulators: dict[str, Accumulator] = {
+            key: Last(1, self.now, problem) for key, problem in self._failures.items()
+        }
+        self._failures = {}
+        for aggregate, samples in zip(self.contract.aggregates, self.samples, strict=True):
+            if samples and (accumulator := ACCUMULATE[aggregate.family](samples, self.now)):
+                accumulators[aggregate.key] = accumulator
+            samples.clear()
+        accepted = self.counts.accepted - self._folded[0]
+        rejected = self.counts.rejected - self._folded[1]
+        self._folded = (self.counts.accepted, self.counts.rejected)
+        self._add(
+            Summary(accepted, rejected, self.now if accepted or rejected else 0, accumulators)
+        )
+
+    def merge(self, counts: Counts, summary: Summary) -> None:
+        """Take in messages that were judged elsewhere."""
+        self.fold()
+        self.counts += counts
+        self._folded = (self.counts.accepted, self.counts.rejected)
+        self._add(summary)
+
+    def _add(self, delta: Summary) -> None:
+        if delta:
+            self._delta += delta
+            self._stream += delta
+            self._segment += delta
+
+    def _facts(self, ending: Ending) -> dict[str, Any]:
+        return vars(ending) | {"truncated": self.truncated}
+
+    def _end_segment(self, facts: dict[str, Any]) -> None:
+        self.fold()
+        out: list[Finding] = []
+        self.contract.segment_rules(facts, self._segment, self, out)
+        self.contract.gather["segments"](facts, self._segment, self, out)
+        self._note([finding._replace(line=self._last_line or None) for finding in out])
+        self._segment = Summary()
+
+    def _note(self, findings: list[Finding]) -> None:
+        for finding in findings:
+            self.codes.add(finding.code)
+            if len(self._findings) < MAX_STREAM_FINDINGS:
+                self._findings.append(finding)
+            else:
+                self._unlisted[finding._replace(message="", line=None)] += 1
+
+
+def finite_values(values: Values, row: tuple[Any, ...]) -> dict[str, Any]:
+    """A missing value is left out, never 0."""
+    pairs = zip(values.names, row, strict=True)
+    return {name: value for name, value in pairs if value is not None and _finite(value)}
+
+
+def _finite(value: Any) -> bool:
+    if type(value) is list:
+        return all(map(_finite, value))
+    return type(value) is not float or math.isfinite(value)

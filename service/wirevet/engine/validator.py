@@ -1,0 +1,196 @@
+"""One message's way through a contract: select, version gate, schema, rules, sequence."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, replace
+from operator import sub
+from typing import Any
+
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.schema.validate import Schema
+from wirevet.engine import rejections
+from wirevet.engine.options import Options
+from wirevet.engine.state import StreamState, finite_values
+from wirevet.inputs.frames import Frame, NonFinite, Parsed, Parser
+from wirevet.model.records import PendingRecords
+from wirevet.model.summary import SummaryUpdate
+from wirevet.model.verdicts import Counts, Finding, Verdict
+
+_NO_FIELDS: dict[str, Any] = {}
+
+
+class Validator:
+    def __init__(self, contract: CompiledContract, options: Options, *, in_stream: bool) -> None:
+        self.contract = contract
+        self.run = StreamState(contract, in_stream=in_stream)
+        self._options = options
+        self._all_verdicts = options.all_verdicts or bool(options.inspectors)
+        self.records = PendingRecords() if options.keeps else None
+        self._counts_taken = Counts()
+
+    def feed(self, frames: Sequence[Frame], parse: Parser, now: float) -> list[Verdict]:
+        return self.verdicts(parse(frames), now)
+
+    def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
+        self.run.now = now
+        verdicts, records, options = [], self.records, self._options
+        for verdict, raw, message in self._check_each(messages):
+            if options.inspectors and type(message) is not Finding:
+                for inspector in options.inspectors:
+                    verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
+            if records is not None:
+                records.note_verdict(verdict, raw)
+            if verdict.findings or options.all_verdicts:
+                verdicts.append(verdict)
+        return verdicts
+
+    def take_update(self) -> SummaryUpdate:
+        """What has been learned since the last call."""
+        records, counts = self.records, self.run.counts
+        if records is not None:
+            records.counts = Counts(*map(sub, astuple(counts), astuple(self._counts_taken)))
+            records.names = self.contract.values.names
+            self.records, self._counts_taken = PendingRecords(), replace(counts)
+        return replace(self.run.take_update(), records=records)
+
+    def _check_each(self, messages: Iterable[Parsed]) -> Iterator[tuple[Verdict, bytes, Any]]:
+        """A clean message is only counted, unless all verdicts are wanted.
+
+        Every message passes here, so the loop calls little and looks up nothing twice.
+        """
+        contract, run, records, counts = self.contract, self.run, self.records, self.run.counts
+        path, version_field, default_version, _, _, schemas = contract.versioning
+        selects, rules, gather = contract.selects, contract.rules, contract.gather["messages"]
+        envelope_holds = contract.envelope and contract.envelope.is_valid
+        remembers, all_verdicts = run.in_stream and contract.remembers, self._all_verdicts
+        extract, in_view = contract.values.evaluate, contract.in_view
+        gives_values = all_verdicts or self._options.values
+        # Deriving a value can fail, and a verdict may not depend on who is listening.
+        always_extracts = all_verdicts or contract.derives_values or records is not None
+
+        for line, raw, message, non_finite, _ in messages:
+            out: list[Finding] = []
+            if type(message) is not dict and (selects or type(message) is Finding):
+                fault = message if type(message) is Finding else rejections.not_an_object(message)
+                yield self._reject(line, None, [fault]), raw, message
+                continue
+            run.truncated = False
+            if selects and not selects(message, message, run, out) and not out:
+                if (verdict := self._ignore(line, message, non_finite)) is not None:
+                    yield verdict, raw, message
+                continue
+
+            part = message
+            for step in path:
+                part = part.get(step) if type(part) is dict else None
+            version: Any = default_version
+            if type(part) is dict:
+                fields, version = part, part.get(version_field, version)
+            elif part is None and path:
+                yield self._without_section(line, len(raw), message, non_finite, out), raw, message
+                continue
+            else:
+                fields = _NO_FIELDS
+            if type(version) is float and version in schemas:
+                version = int(version)
+            if type(version) is not int or version not in schemas:
+                fault = rejections.unknown_version(contract.versioning, part)
+                yield self._reject(line, None, [fault]), raw, message
+                continue
+
+            schema = schemas[version]
+            if (
+                non_finite
+                or not schema.is_valid(part)
+                or (envelope_holds and not envelope_holds(message))
+            ) and (faults := self._faults(len(raw), message, non_finite, schema, part)):
+                yield self._reject(line, version, out + faults), raw, message
+                continue
+            if remembers:
+                run.approach(message, fields, out)
+            if rules(message, fields, run, out):
+                yield self._reject(line, version, out), raw, message
+                continue
+            gather(message, fields, run, out)
+            if remembers:
+                run.remember(line, message, fields, out)
+            counts.accepted += 1
+
+            row = (
+                extract(message, fields, run, out)
+                if always_extracts or (out and gives_values)
+                else ()
+            )
+            if records is not None and (not in_view or in_view(message, fields, run, [])):
+                records.rows.append((line, version, *row))
+            if out or all_verdicts:
+                values = finite_values(contract.values, row) if gives_values else {}
+                verdict = Verdict(
+                    "accepted", self.settle(out), values, contract.name, version, line
+                )
+                yield verdict, raw, message
+
+    def _faults(
+        self,
+        size: int,
+        message: Any,
+        non_finite: Sequence[NonFinite],
+        schema: Schema | None,
+        part: Any,
+    ) -> list[Finding]:
+        contract, versioning = self.contract, self.contract.versioning
+        faults = rejections.non_finite_faults(contract, message, non_finite)
+        explained = {fault.path for fault in faults}
+        for each, value, at in ((contract.envelope, message, ()), (schema, part, versioning.path)):
+            found = rejections.schema_faults(each, value, at, size) if each else []
+            faults += [f for f in found if f.path not in explained and f not in faults]
+        if schema and faults and versioning.all_or_nothing:
+            return rejections.partial_fields(versioning, schema, part, faults) + faults
+        return faults
+
+    def _without_section(
+        self,
+        line: int,
+        size: int,
+        message: Any,
+        non_finite: Sequence[NonFinite],
+        out: list[Finding],
+    ) -> Verdict:
+        contract = self.contract
+        faults = self._faults(size, message, non_finite, None, None)
+        if type(message) is not dict:
+            return self._reject(line, None, [rejections.not_an_object(message)])
+        out += [*faults, rejections.section_absent(contract.versioning, message)]
+        if faults or not contract.versioning.optional:
+            return self._reject(line, None, out)
+        contract.gather["messages"](message, _NO_FIELDS, self.run, out)
+        self.run.counts.accepted += 1
+        return Verdict("accepted", self.settle(out), {}, contract.name, None, line)
+
+    def _ignore(self, line: int, message: Any, non_finite: Sequence[NonFinite]) -> Verdict | None:
+        out: list[Finding] = []
+        if not non_finite:
+            self.contract.gather["ignored"](message, message, self.run, out)
+        self.run.counts.ignored += 1
+        if not out and not self._all_verdicts:
+            return None
+        return Verdict("ignored", self.settle(out), {}, self.contract.name or None, None, line)
+
+    def _reject(self, line: int, version: int | None, findings: list[Finding]) -> Verdict:
+        contract, run = self.contract, self.run
+        run.counts.rejected += 1
+        run.prev = None  # so that one fault does not show again in the next message
+        run.truncated = findings[0].code == "truncated_json"
+        if contract.instead or contract.on_rejection:
+            findings = rejections.restated(contract, findings)
+        return Verdict("rejected", self.settle(findings), {}, contract.name or None, version, line)
+
+    def settle(self, findings: list[Finding]) -> list[Finding]:
+        """Note the findings for the stream's rules, and give them the severities in force."""
+        for finding in findings:
+            self.run.codes.add(finding.code)
+        severities = self.contract.severities
+        if not severities:
+            return findings
+        return [
+            each._replace(severity=severities.get(each.code, each.severity)) for each in findings
+        ]

@@ -1,0 +1,240 @@
+"""JSON bytes to values. What orjson refuses or would round goes to a slower parse that explains."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, Literal
+
+import orjson
+
+from wirevet.inputs.frames import Frame, NonFinite, Parsed, Payload
+from wirevet.model.verdicts import Finding
+from wirevet.text.quoting import printable, quote
+from wirevet.text.secrets import mask_secrets
+
+MAX_DEPTH = 100
+
+
+# An integer beyond 64 bits has 20 characters, its sign included, and one of these before it.
+_BEFORE_A_VALUE = b"[,: \t\r\n\0"
+_DIGITS_AS_ZERO = bytes(
+    48 if c in b"-0123456789" else 32 if c in _BEFORE_A_VALUE else 46 for c in range(256)
+)
+_LONG_INTEGER = b" " + b"0" * 20
+_BRACES_AS_BRACKETS = bytes.maketrans(b"{", b"[")
+_ALL_BUT_OPENERS = bytes(c for c in range(256) if c not in b"[{\0")
+_TOO_MANY_OPENERS = b"[" * (MAX_DEPTH + 1)
+
+_OPENS = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")  # the brackets of colour codes nest nothing
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_ALL_BUT_BRACKETS = re.compile(rf'(?:{_STRING}|[^"\[\]{{}}]++)++'.encode(), re.DOTALL)
+_STRING_OR_ODD_NUMBER = re.compile(
+    rf"{_STRING}|(?P<odd>(?<![-\w.])(?:NaN|-?Infinity)"
+    r"|(?<![\d.])(?:[1-9]|0\.)[\d.]*+[eE]\+?\d{3,}+|(?<![\d.])\d{300,}+)"
+    r"|(?P<cut>(?:Na?|-?I(?:n(?:f(?:i(?:n(?:it?)?)?)?)?)?)\Z)",
+    re.DOTALL,
+)
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
+    # One look at the whole batch is far cheaper than one at each message.
+    plain = _is_plain(b"\0".join([raw for _, raw in frames if type(raw) is bytes]))
+    for line, raw in frames:
+        if type(raw) is not bytes:
+            yield parse_payload(line, raw) if type(raw) is Payload else (line, b"", raw, (), None)
+            continue
+        try:
+            message = orjson.loads(raw) if plain else _load_exactly(raw)
+        except orjson.JSONDecodeError:
+            yield line, raw, *_parse_tolerantly(raw), None
+        else:
+            yield line, raw, message, (), None
+
+
+def parse_payload(line: int, payload: Payload) -> Parsed:
+    _, raw, message, non_finite, _ = next(parse_each([(line, payload.raw)]))
+    return line, raw, message, non_finite, payload.metadata
+
+
+def _is_plain(data: bytes) -> bool:
+    return not has_long_integer(data) and not _has_many_openers(data)
+
+
+def has_long_integer(data: bytes) -> bool:
+    """orjson silently turns an integer beyond 64 bits into a float."""
+    digits = data.translate(_DIGITS_AS_ZERO)
+    # From the right, because the search then skips ahead by the one byte that differs.
+    return digits.rfind(_LONG_INTEGER) >= 0 or digits.startswith(_LONG_INTEGER[1:])
+
+
+def _has_many_openers(data: bytes) -> bool:
+    return _TOO_MANY_OPENERS in data.translate(_BRACES_AS_BRACKETS, _ALL_BUT_OPENERS)
+
+
+def _load_exactly(raw: bytes) -> Any:
+    message = orjson.loads(raw)
+    return _too_deep(raw) or (json.loads(raw) if has_long_integer(raw) else message)
+
+
+def _too_deep(raw: bytes) -> Finding | None:
+    if not _OPENS.match(raw) or not _has_many_openers(raw.replace(b"\0", b"")):
+        return None
+    depth = max(
+        accumulate(1 if c in b"[{" else -1 for c in _ALL_BUT_BRACKETS.sub(b"", raw)), default=0
+    )
+    if depth <= MAX_DEPTH:
+        return None
+    return Finding("too_deep", "error", "", f"nested {depth} levels deep; the limit is {MAX_DEPTH}")
+
+
+class _NonFiniteNumber(float):
+    spelling: str
+
+
+def _non_finite(spelling: str) -> float:
+    number = _NonFiniteNumber(spelling)
+    number.spelling = spelling
+    return number
+
+
+def _float(spelling: str) -> float:
+    number = float(spelling)
+    return number if math.isfinite(number) else _non_finite(spelling)
+
+
+def _integer(spelling: str) -> float:
+    return int(spelling) if math.isfinite(float(spelling)) else _non_finite(spelling)
+
+
+_TOLERANT = json.JSONDecoder(parse_constant=_non_finite, parse_float=_float, parse_int=_integer)
+
+
+def _parse_tolerantly(raw: bytes) -> tuple[Any, Sequence[NonFinite]]:
+    raw = raw.rstrip(b"\r\n")
+    try:
+        text = raw.decode("utf-8-sig")  # joined files leave a byte order mark in mid-stream
+    except UnicodeDecodeError as error:
+        return _undecodable(raw, error), ()
+    if too_deep := _too_deep(raw):
+        return too_deep, ()
+    try:
+        message = _TOLERANT.decode(text)
+    except ValueError:
+        return _unreadable(text), ()
+    if _SURROGATE_ESCAPE.search(text):
+        message = _without_lone_surrogates(message)
+    numbers = list(_find_non_finite(message, ()))
+    return float(message) if type(message) is _NonFiniteNumber else message, numbers
+
+
+def _find_non_finite(value: Any, path: tuple[str | int, ...]) -> Iterator[NonFinite]:
+    if type(value) is _NonFiniteNumber:
+        yield NonFinite(path, value.spelling)
+    elif type(value) in (dict, list):
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            if type(item) in (dict, list, _NonFiniteNumber):
+                yield from _find_non_finite(item, (*path, key))
+            if type(item) is _NonFiniteNumber:
+                value[key] = float(item)  # the validator takes no subclass
+
+
+def _without_lone_surrogates(value: Any) -> Any:
+    """JavaScript writes one when it cuts an emoji in two. It is JSON, but cannot be UTF-8."""
+    if type(value) is str:
+        return _SURROGATE.sub("\ufffd", value)
+    if type(value) is list:
+        return [_without_lone_surrogates(item) for item in value]
+    if type(value) is dict:
+        return {_without_lone_surrogates(k): _without_lone_surrogates(v) for k, v in value.items()}
+    return value
+
+
+def completeness(data: bytes) -> Literal["complete", "open", "broken"]:
+    """Whether `data` starts with a whole JSON value, or could still become one."""
+    error = _syntax_error(data.decode(errors="replace"))
+    if error is None or "after document" in error.msg:
+        return "complete"
+    return "open" if "end of data" in error.msg else "broken"
+
+
+def _syntax_error(text: str) -> orjson.JSONDecodeError | None:
+    """orjson's first complaint, other than about what the tolerant parse accepts."""
+
+    def harmless(match: re.Match[str]) -> str:
+        if match.lastgroup:
+            return "0".ljust(len(match[0]))
+        return _SURROGATE_ESCAPE.sub(r"\\u00", match[0])
+
+    error = _complaint(text)
+    if error is None or "end of data" in error.msg:
+        return error
+    return _complaint(_STRING_OR_ODD_NUMBER.sub(harmless, text))
+
+
+def _complaint(text: str) -> orjson.JSONDecodeError | None:
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        return error.with_traceback(None)  # which would tie the whole batch into a cycle
+    return None
+
+
+def _undecodable(raw: bytes, error: UnicodeDecodeError) -> Finding:
+    before = error.object[: error.start]
+    if error.reason == "unexpected end of data" and completeness(before) == "open":
+        return _truncated(before.decode())
+    problem = f"byte 0x{error.object[error.start]:02X} at offset {error.start} is not UTF-8"
+    if raw.startswith(b"\x1f\x8b"):
+        problem = "the data is compressed with gzip"
+    return Finding("invalid_json", "error", "", f"not JSON: {problem}")
+
+
+def _truncated(text: str) -> Finding:
+    message = f"cut short after {len(text):,} characters; it ends {_around(text, len(text))}"
+    return Finding("truncated_json", "error", "", message)
+
+
+def _unreadable(text: str) -> Finding:
+    error = _syntax_error(text)
+    opens_like_json = text.lstrip()[:1] in ("{", "[", '"')
+    if error and "end of data" in error.msg and opens_like_json:
+        return _truncated(text)
+    if not text.strip():
+        problem = "the message is empty"
+    elif "\x1b" in text:
+        problem = f"it holds a terminal escape sequence (ESC at column {text.index(chr(27)) + 1})"
+    elif "\0" in text[:2]:
+        problem = "it holds NUL bytes; UTF-16 needs a byte order mark"
+    elif error is None or not opens_like_json:
+        problem = f"plain text, {quote(text)}"
+    else:
+        problem = f"{_cause(text, error)} at {_place(error)}: {_around(text, error.pos)}"
+    return Finding("invalid_json", "error", "", f"not JSON: {problem}")
+
+
+def _cause(text: str, error: orjson.JSONDecodeError) -> str:
+    if text.startswith(("'", "True", "False", "None", "nan", "inf"), error.pos):
+        return "Python's spelling (write it with json.dumps)"
+    if text.startswith("undefined", error.pos):
+        return "JavaScript's spelling (write it with JSON.stringify)"
+    if "after document" in error.msg and text[error.pos :].strip() == ",":
+        return "a comma follows the message (JSON Lines has none)"
+    if "after document" in error.msg:
+        return "more follows the message (end each one with a line feed)"
+    return error.msg
+
+
+def _place(error: orjson.JSONDecodeError) -> str:
+    return f"column {error.colno}" + (f" of its line {error.lineno}" if error.lineno > 1 else "")
+
+
+def _around(text: str, position: int) -> str:
+    """Masked before it is cut, since half a key no longer looks like one."""
+    start = max(position - 400, 0)
+    masked = mask_secrets(text[start : position + 400])
+    middle = len(mask_secrets(text[start:position]))
+    return ("…" if middle > 30 else "") + printable(masked[max(middle - 30, 0) : middle + 20])

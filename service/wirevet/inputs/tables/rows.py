@@ -1,0 +1,150 @@
+"""Rows to messages, whose cells take their types from the contract."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import orjson
+
+from wirevet.contracts.schema.shape import Shape
+from wirevet.inputs.frames import Frame, NonFinite, Parsed
+from wirevet.inputs.json.parsing import has_long_integer
+from wirevet.inputs.tables.columns import ABSENT, NUMERIC, cell_reader, field_names, types_of
+from wirevet.inputs.tables.number_format import AmbiguousError, NumberFormat
+from wirevet.inputs.tables.splitting import decode, split_cells
+from wirevet.model.verdicts import Finding
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import quote
+
+DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    header: tuple[str, ...]
+    """As the table has it, or as the contract does for a table without one."""
+    problem: str | None = None
+    """Why no row can be read."""
+
+
+def invalid_row(problem: str, column: str | None = None) -> Finding:
+    return Finding("invalid_row", "error", pointer([column] if column else []), problem)
+
+
+def cells_of(raw: bytes, layout: Layout) -> list[str] | Finding | None:
+    """None for what is no row: an empty one, or the header again, as in files that were joined."""
+    cells = split_cells(decode(raw), layout.delimiter)
+    if cells is None:
+        return invalid_row("a quote is not closed, or text follows a closing quote")
+    if not any(cells) or (cells[0] == layout.header[0] and tuple(cells) == layout.header):
+        return None
+    if layout.problem:
+        return invalid_row(layout.problem)
+    if len(cells) == len(layout.header):
+        return cells
+    problem = f"the row has {len(cells)} cell{'s' * (len(cells) > 1)}, not {len(layout.header)}"
+    if len(cells) > len(layout.header):
+        problem += f"; cells that hold {DELIMITERS[layout.delimiter]} must be quoted"
+    return invalid_row(problem)
+
+
+class RowReader:
+    def __init__(self, layout: Layout, shape: Shape) -> None:
+        self._layout = layout
+        self._number_format = NumberFormat(layout.delimiter)
+        self._names = field_names(layout.header, shape.names)
+        shapes = [shape.child(name) for name in self._names]
+        self._readers = [cell_reader(each, self._number_format) for each in shapes]
+        self._regular = all(self._names) and len(set(self._names)) == len(self._names)
+        types = [types_of(each) - {"null"} for each in shapes]
+        self._all_numbers = (
+            self._regular
+            and layout.delimiter == ","
+            and not layout.problem
+            and all(each <= NUMERIC for each in types)
+        )
+
+    @property
+    def form(self) -> dict[str, Any]:
+        """What `from_form` needs to read a row of this table at another time."""
+        return self._layout._asdict() | {"decimal_mark": self._number_format.decimal_mark}
+
+    @classmethod
+    def from_form(cls, form: dict[str, Any], shape: Shape) -> "RowReader":
+        reader = cls(Layout(form["delimiter"], tuple(form["header"]), form["problem"]), shape)
+        reader._number_format.decimal_mark = form["decimal_mark"]
+        return reader
+
+    def parse_each(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
+        for line, raw in frames:
+            if type(raw) is not bytes:
+                yield line, b"", raw, (), None
+            elif self._all_numbers and (numbers := self._plain_numbers(raw)):
+                yield line, raw, numbers, (), None
+            elif isinstance(cells := cells_of(raw, self._layout), Finding):
+                yield line, raw, cells, (), None
+            elif cells:
+                yield line, raw, *self._read(cells), None
+
+    def _plain_numbers(self, raw: bytes) -> dict[str, Any] | None:
+        """A row of JSON numbers is a JSON array but for its brackets, which is far faster."""
+        if raw.translate(None, b"0123456789,.-") or has_long_integer(raw):
+            return None
+        if self._number_format.decimal_mark != "." and b"." in raw:
+            return None
+        try:
+            return dict(zip(self._names, orjson.loads(b"[%b]" % raw), strict=True))
+        except ValueError:
+            return None
+
+    def _read(self, cells: list[str]) -> tuple[Any, Sequence[NonFinite]]:
+        try:
+            values = [read(cell) for read, cell in zip(self._readers, cells, strict=True)]
+        except AmbiguousError:
+            values = self._read_again(cells)
+            if isinstance(values[-1], Finding):
+                return values[-1], ()
+        message = self._message(values)
+        if isinstance(message, Finding):
+            return message, ()
+        return message, list(_non_finite(message))
+
+    def _read_again(self, cells: list[str]) -> list[Any]:
+        """A later cell of the row may show what an earlier one means."""
+        for read, cell in zip(self._readers, cells, strict=True):
+            with suppress(AmbiguousError):
+                read(cell)
+        values = []
+        for name, read, cell in zip(self._names, self._readers, cells, strict=True):
+            try:
+                values.append(read(cell))
+            except AmbiguousError as error:
+                return [invalid_row(str(error), name)]
+        return values
+
+    def _message(self, values: list[Any]) -> dict[str, Any] | Finding:
+        pairs = zip(self._names, values, strict=True)
+        if self._regular:
+            return {name: value for name, value in pairs if value is not ABSENT}
+        message: dict[str, Any] = {}
+        for number, (name, value) in enumerate(pairs, 1):
+            if value is ABSENT or (not name and value is None):
+                continue
+            if message.setdefault(name or f"column_{number}", value) != value:
+                return invalid_row(f"two columns are named {quote(name)}, and they differ", name)
+        return message
+
+
+def _non_finite(message: dict[str, Any]) -> Iterator[NonFinite]:
+    for name, value in message.items():
+        if type(value) is float and not math.isfinite(value):
+            yield NonFinite((name,), _spelt(value))
+        elif type(value) is list:
+            for index, item in enumerate(value):
+                if type(item) is float and not math.isfinite(item):
+                    yield NonFinite((name, index), _spelt(item))
+
+
+def _spelt(number: float) -> str:
+    return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"

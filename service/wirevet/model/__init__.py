@@ -1,0 +1,1 @@
+"""Plain typed data: findings, verdicts, summaries and health."""

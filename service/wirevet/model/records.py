@@ -1,0 +1,40 @@
+"""What a store keeps of messages, beyond their summaries."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from wirevet.model.verdicts import Counts, Finding, Verdict
+
+
+class Rejection(NamedTuple):
+    verdict: Verdict
+    raw: bytes
+
+
+@dataclass
+class PendingRecords:
+    counts: Counts = field(default_factory=Counts)
+    names: tuple[str, ...] = ()
+    """Of the contract's values."""
+    rows: list[tuple[Any, ...]] = field(default_factory=list)
+    """For each accepted message: its line, its version, then the contract's values."""
+    rejections: list[Rejection] = field(default_factory=list)
+    findings: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Finding] = field(default_factory=dict)
+    """The newest finding of each code."""
+    table: dict[str, Any] | None = None
+    """What it takes to read a rejected row again."""
+
+    def __bool__(self) -> bool:
+        return bool(self.counts.messages or self.findings)
+
+    def note_verdict(self, verdict: Verdict, raw: bytes) -> None:
+        self.note_findings(verdict.findings)
+        if verdict.status == "rejected":
+            self.rejections.append(Rejection(verdict, raw))
+
+    def note_findings(self, findings: list[Finding]) -> None:
+        for finding in findings:
+            self.findings[finding.code] += 1
+            self.examples[finding.code] = finding

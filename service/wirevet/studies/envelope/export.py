@@ -1,0 +1,80 @@
+"""The envelope for programs: envelope.csv and the JSON object."""
+
+import math
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from wirevet.studies.envelope.grading import Row
+from wirevet.studies.envelope.verdict import Envelope
+from wirevet.studies.envelope.wording import notes
+from wirevet.studies.table import write_csv
+from wirevet.text.numbers import shortest
+
+
+def record(envelope: Envelope, row: Row, columns: dict[str, str] | None = None) -> dict[str, Any]:
+    """A row under these columns, or the plan's. One that the trials' table lacks is null."""
+    trials = envelope.trials
+
+    def value(source: str) -> Any:
+        if source in row.figures:
+            return _rounded(row[source])
+        return trials.column(source)[row.representative] if trials.find(source) else None
+
+    sources = columns or envelope.plan.columns
+    return {name: _whole(value(source)) for name, source in sources.items()}
+
+
+def write_rows(envelope: Envelope, path: Path) -> None:
+    rows = (list(map(_cell, record(envelope, row).values())) for row in envelope.rows)
+    write_csv(path, list(envelope.plan.columns), rows)
+
+
+def as_json(envelope: Envelope) -> dict[str, Any]:
+    def first(rows: list[Row]) -> dict[str, Any] | None:
+        return record(envelope, rows[0]) if rows else None
+
+    return {
+        "verdict": envelope.verdict,
+        "counts": {
+            "trials": len(envelope.trials.table.lines),
+            "cells": len(envelope.trials.labels),
+            "envelope_rows": len(envelope.rows),
+            "candidate_rows": len(envelope.candidates),
+            "failure_rows": len(envelope.failures),
+            "comparisons": len(envelope.comparisons),
+        },
+        "worst": first(envelope.failures),
+        "best": first(envelope.candidates),
+        "corrected": [
+            {"cell_id": row["cell_id"], "mode": row["mode"]}
+            | {"p": p, "adjusted_p": adjusted_p, "survives": survives}
+            for row, p, adjusted_p, survives in map(envelope.correction, envelope.candidates)
+        ],
+        "uncitable": [
+            {"cell_id": row["cell_id"], "mode": row["mode"], "reasons": row.uncitable}
+            for row in envelope.rows
+            if row.uncitable
+        ],
+        "unpaired": [each._asdict() for each in envelope.unpaired],
+        "duplicates": [each._asdict() for each in envelope.trials.duplicates],
+        "notes": list(notes(envelope)),
+        "rows": [record(envelope, row) for row in envelope.rows],
+    }
+
+
+def _rounded(value: Any) -> Any:
+    """To six decimals, with a half going up."""
+    return math.floor(value * 1e6 + 0.5) / 1e6 if type(value) is float else value
+
+
+def _whole(value: Any) -> Any:
+    return (
+        int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
+    )
+
+
+def _cell(value: Any) -> object:
+    if type(value) is bool:
+        return "true" if value else "false"
+    return Decimal(shortest(value)) if type(value) is float else value

@@ -1,0 +1,124 @@
+"""The listener that checks a run here, and keeps a sink and a report up to date."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from wirevet.contracts.compiled import CompiledContract, Throttle
+from wirevet.contracts.selector import ContractSelector
+from wirevet.engine.options import Options
+from wirevet.engine.stream import StreamCheck
+from wirevet.health.aggregator import HealthAggregator
+from wirevet.health.overview import Health, SourceReadings, overview
+from wirevet.health.policy import Policy
+from wirevet.health.sink import Sink, SinkError
+from wirevet.health.throttling import PublishGate
+from wirevet.model.ending import Ending
+from wirevet.model.verdicts import Finding, Verdict
+from wirevet.reports.report import Report
+from wirevet.taps.listeners import Listener, warn
+
+_SECONDS_BETWEEN_WRITES = 0.2
+
+
+class Vetting(Listener):
+    def __init__(
+        self,
+        selector: ContractSelector,
+        *,
+        label: str,
+        source: str,
+        policy: Policy,
+        max_bytes: int,
+        sink: Sink | None,
+        report: Report,
+        find_credential: Callable[[CompiledContract], str | None],
+    ) -> None:
+        self.on_error: Callable[[Finding], None] = lambda _: None
+        self.ending: Ending | None = None
+        self.health: Health = overview({})
+        self.sink_failed = False
+        self._check = StreamCheck(selector, Options(max_bytes, report.needs_all_verdicts))
+        self._label = label
+        self._source = source
+        self._policy = policy
+        self._sink = sink
+        self._report = report
+        self._find_credential = find_credential
+        self._aggregator = HealthAggregator(selector.find, policy)
+        self._gate = PublishGate(self._throttle)
+        self._written: SourceReadings | None = None
+        self._looked_at = 0.0
+        self._has_news = False
+
+    def data(self, data: bytes) -> None:
+        self._take(self._check.feed(data, time.time()), [])
+        self.tick()
+
+    def stall(self, silent_seconds: float) -> None:
+        self._take(*self._check.stall(silent_seconds, time.time()))
+
+    def tick(self) -> None:
+        now = time.time()
+        if (
+            self._sink
+            and not self.sink_failed
+            and abs(now - self._looked_at) >= _SECONDS_BETWEEN_WRITES
+        ):
+            self._looked_at = now
+            own = self._gate.admit(self._figures(now), now).get(self._source)
+            # Until this run has something to say, the sink keeps what the last one said.
+            speaks = own and any(each.level != "unknown" for each in own.readings)
+            if own and speaks and (not self._written or own.readings != self._written.readings):
+                self._write(own._replace(writer=os.getpid()), now)
+
+    def end(self, ending: Ending) -> None:
+        contract = self._check.contract
+        self.ending = replace(
+            ending, credential=self._find_credential(contract) if contract else None
+        )
+        now = time.time()
+        verdicts, whole = self._check.finish(self.ending, now)
+        self._take(verdicts, [])
+        figures = self._figures(now)
+        self.health = overview(figures)
+        self._write(figures.get(self._source, SourceReadings(now, [])), now)  # never throttled
+        self._report.stream(self._label, whole)
+        self._report.finish(self.health)
+
+    def _take(self, verdicts: list[Verdict], findings: list[Finding]) -> None:
+        for finding in (*map(_first_error, verdicts), *findings):
+            if finding and finding.severity == "error":
+                self.on_error(finding)
+        self._report.messages(self._label, verdicts)
+        self._has_news = True
+
+    def _figures(self, now: float) -> dict[str, SourceReadings]:
+        if self._has_news:
+            self._has_news = False
+            self._aggregator.record(self._source, self._check.take_updates(), now)
+        return self._aggregator.readings(now)
+
+    def _throttle(self, name: str) -> Throttle | None:
+        contract = self._check.contract
+        return contract.throttles.get("publish") if contract and contract.name == name else None
+
+    def _write(self, figures: SourceReadings, now: float) -> None:
+        try:
+            if self._sink:
+                self._sink.update(self._source, figures, self._policy, now)
+        except SinkError as error:
+            if not self.sink_failed:
+                warn(error)
+            self.sink_failed = True
+        self._written = figures
+
+
+def _first_error(verdict: Verdict) -> Finding | None:
+    """With the cause, which a rejection may give in a finding of its own."""
+    error = next((each for each in verdict.findings if each.severity == "error"), None)
+    if error is None:
+        return None
+    causes = [each.message for each in verdict.findings if each != error and not verdict]
+    return error._replace(line=verdict.line, message=": ".join([error.message, *causes[:1]]))

@@ -1,0 +1,67 @@
+"""Quoting a producer's values in messages: short, printable and masked."""
+
+import json
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from wirevet.text.secrets import MASK, mask_secrets, names_a_secret
+
+_FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)(?:\s*[-+=@]|[\t\r])")
+_AS_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def printable(text: str) -> str:
+    """Spell out whatever a terminal would act on or hide."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def spreadsheet_safe(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe. Numbers stay numbers."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def excerpt(text: str, limit: int = 240) -> str:
+    # Masking reads past the limit, so that a key is not cut to a length that escapes it.
+    masked = mask_secrets(text[: limit + 200])
+    is_whole = len(masked) <= limit and len(text) <= limit + 200
+    return printable(masked if is_whole else masked[: limit - 1] + "…")
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """A value as JSON would spell it, cut short if need be."""
+    return excerpt(_AS_JSON(_head(value, 3)), limit)
+
+
+def _head(value: object, depth: int) -> object:
+    if isinstance(value, str):
+        return value[:400]
+    if isinstance(value, list):
+        return [_head(item, depth - 1) for item in value[:20]] if depth else ["…"]
+    if isinstance(value, dict):
+        if not depth:
+            return {"…": "…"}
+        return {
+            key[:400]: MASK
+            if isinstance(item, str) and names_a_secret(key)
+            else _head(item, depth - 1)
+            for key, item in islice(value.items(), 20)
+        }
+    return value
+
+
+def describe(value: object) -> str:
+    """A value with its type, as in `the string "120"`."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "an array"
+    if value is None or isinstance(value, bool):
+        return quote(value)
+    return f"the {'string' if isinstance(value, str) else 'number'} {quote(value)}"
+
+
+def either(choices: Sequence[str], limit: int = 12) -> str:
+    if len(choices) > limit:
+        return f"{', '.join(choices[:limit])} or {len(choices) - limit} more"
+    return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
