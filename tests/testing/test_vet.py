@@ -7,14 +7,14 @@ import wirevet
 from support import lines
 from wirevet._settings import Settings
 from wirevet.testing import Vet
-from wirevet.testing._project import Project
+from wirevet.testing._project import PytestProject
 
 GOOD, SLOW, BAD, PING = {"id": "a"}, {"id": "b", "seconds": 61}, {"id": 1}, {"kind": "ping"}
 
 
 @pytest.fixture
 def vet(jobs):
-    return Vet(Project(Settings(), (jobs,)))
+    return Vet(PytestProject(Settings(), (jobs,)))
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_contract_object_needs_no_project(vet):
 
 def test_a_project_that_names_no_contracts_is_told_how_to():
     with pytest.raises(wirevet.WirevetError, match=r"contracts = .* in wirevet\.toml"):
-        Vet(Project(Settings(), ())).conforms(GOOD, "jobs")
+        Vet(PytestProject(Settings(), ())).conforms(GOOD, "jobs")
 
 
 @pytest.mark.parametrize(

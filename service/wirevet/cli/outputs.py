@@ -8,7 +8,7 @@ import click
 
 from wirevet.model.errors import WirevetError
 from wirevet.reports.formats import FORMATS, new_report
-from wirevet.reports.report import Report, Several
+from wirevet.reports.report import MultiReport, Report
 
 _BY_SUFFIX = {".xml": "junit", ".sarif": "sarif", ".json": "json", ".txt": "text"}
 
@@ -35,7 +35,7 @@ def open_reports(
         except OSError as error:
             raise WirevetError(f"cannot write the report {path}: {error.strerror}") from None
         reports.append(new_report(name, click.get_current_context().with_resource(file), fail_on))
-    return Several(reports) if targets else reports[0]
+    return MultiReport(reports) if targets else reports[0]
 
 
 def format_and_path(target: str, otherwise: str | None = None) -> tuple[str, Path]:

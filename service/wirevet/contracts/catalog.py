@@ -1,4 +1,4 @@
-"""The contracts in force: the built-in ones and the user's own, found by name or by content."""
+"""The available contracts, built-in and the user's own, looked up by name or by family."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,6 +15,11 @@ from wirevet.text.suggestions import did_you_mean, nearest
 
 
 class Catalog:
+    """Finds and loads contracts, and compiles each when it is first needed.
+
+    It resolves `extends` and applies the overrides of wirevet.toml. It never sees a message.
+    """
+
     def __init__(
         self,
         folders: Iterable[Path] = (),
@@ -41,7 +46,7 @@ class Catalog:
         self._entries = {name: LazyContract(each) for name, each in usable.items()}
 
     def compile_own(self) -> "Catalog":
-        """Report now any mistake in what the user wrote. Built-in contracts can wait."""
+        """Compile the user's own and overridden contracts now, to report their errors early."""
         for name, entry in self._entries.items():
             if name in self.own_names or entry.definition.overridden_in:
                 _ = entry.contract
@@ -73,12 +78,12 @@ class Catalog:
         return self._entries[name].contract if name in self else None
 
     def choose(self, name: str | None) -> ContractSelector:
-        """A contract by its name, a family by its prefix, or all of them by no name."""
+        """A selector for one contract, for a family (a name prefix), or for all if no name."""
         members = [each for key, each in self._entries.items() if not name or in_family(key, name)]
         if name and (name in self._entries or not members):
             return ContractSelector(self[name])
-        resorts = (each for each in members if name and each.definition.data.get("last_resort"))
-        return ContractSelector(None, tuple(members), next(resorts, None))
+        fallbacks = (each for each in members if name and each.definition.data.get("last_resort"))
+        return ContractSelector(None, tuple(members), next(fallbacks, None))
 
 
 def read_folder(folder: Path) -> list[Definition]:

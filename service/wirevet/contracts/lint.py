@@ -1,4 +1,4 @@
-"""What loads but is probably not what its author meant."""
+"""Warnings about a contract that loads but probably does not do what its author meant."""
 
 import ast
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def lint(contract: CompiledContract) -> list[str]:
         schemas["schema"] = contract.envelope
     for label, schema in schemas.items():
         warnings += [f"{label}: {problem}" for problem in lint_schema(schema)]
-    return warnings + list(dict.fromkeys(_expression_slips(contract)))
+    return warnings + list(dict.fromkeys(_expression_typos(contract)))
 
 
 def lint_schema(schema: Schema) -> Iterator[str]:
@@ -46,8 +46,8 @@ def lint_schema(schema: Schema) -> Iterator[str]:
     yield from schema_typos(schema)
 
 
-def _expression_slips(contract: CompiledContract) -> Iterator[str]:
-    """Tests that load, but can never hold because of a misspelling."""
+def _expression_typos(contract: CompiledContract) -> Iterator[str]:
+    """Conditions that compile, but can never be true because of a typo."""
     data, whole = contract.definition.data, contract.shape
     part = whole.at(contract.versioning.path)
     known = [

@@ -16,7 +16,10 @@ _KINDS: dict[str, Kind] = {
 
 
 def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
-    """Without `[versioned]`, the whole message is the one version's section."""
+    """Load the envelope schema, if there is one, and the schema of each version.
+
+    Without `[versioned]` there is one version, whose schema covers the whole message.
+    """
     data = definition.data
     if "versioned" not in data:
         schema = _load(definition, data.get("schema"), "schema", with_cases=True)
@@ -72,7 +75,7 @@ def _load(
 
 
 def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:
-    """A discriminator is shorthand for `if`/`then`, so one validator serves every case."""
+    """Expand a discriminator into `if`/`then` subschemas, so one validator covers every tag."""
     scope = [_having(field, {"enum": values}) for field, values in within(table).items()]
     targets: list[tuple[dict[str, Any], str | bool]] = [
         ({"const": tag}, target) for tag, target in table["schemas"].items()
@@ -102,7 +105,7 @@ def _having(field: str, test: dict[str, Any]) -> dict[str, Any]:
 
 
 def guaranteed_fields(schemas: list[Schema]) -> dict[str, Kind]:
-    """The fields that every schema requires outright, with one and the same type."""
+    """The fields that every schema unconditionally requires, with the same type in each."""
     claims = [set(_guarantees(schema)) for schema in schemas]
     return dict(set.intersection(*claims))
 

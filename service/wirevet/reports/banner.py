@@ -13,7 +13,7 @@ _OTHER_SOURCES_SHOWN = 5
 
 
 def banner(health: Health, paint: Painter, now: float | None = None) -> str:
-    """With `now`, each indicator also shows its source and its age."""
+    """Render health as text. With `now`, each indicator also shows its source and its age."""
     level, indicators = health["level"], health["indicators"]
     reason = health.get("reason") or ("no data" if level == "unknown" else "")
     lines = [
@@ -22,14 +22,14 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
     known = {name: each for name, each in indicators.items() if each["level"] != "unknown"}
     name_width = max(map(len, known), default=0)
     value_width = max(
-        (len(_shown(each)) for each in known.values() if not each.get("color")), default=0
+        (len(_display_value(each)) for each in known.values() if not each.get("color")), default=0
     )
     for name, each in sorted(known.items(), key=lambda item: -RANK[item[1]["level"]]):
         color = each.get("color") if each.get("color") in _CONTRACT_COLORS else each["level"]
         cells = [
             paint(f"{each['level']:5}", each["level"]),
             printable(name).ljust(name_width),
-            paint(_shown(each), color) + " " * (value_width - len(_shown(each))),
+            paint(_display_value(each), color) + " " * (value_width - len(_display_value(each))),
             printable(each["reason"]),
             paint.dim(f"({printable(each['checker'])})") if "checker" in each else "",
             paint.dim(_origin(each, now)) if now else "",
@@ -45,7 +45,7 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _shown(indicator: dict[str, Any]) -> str:
+def _display_value(indicator: dict[str, Any]) -> str:
     value = indicator["value"]
     return printable(indicator.get("display") or ("-" if value is None else str(value)))
 

@@ -1,4 +1,4 @@
-"""Coverage, for people."""
+"""Rendering field coverage as text."""
 
 from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.reports.styling import Painter, plural
@@ -13,7 +13,7 @@ def render_coverage(result: ContractCoverage, paint: Painter) -> str:
         + f" ({plural(result.messages, 'message')})"
     ]
     for code, title in COVERAGE_CODES.items():
-        # A field that looks like a slip for a declared one matters most.
+        # A field that looks like a typo of a declared one comes first.
         findings = sorted(
             (f for f in result.findings if f.code == code),
             key=lambda f: ("?" not in f.message, f.severity == "info"),

@@ -1,7 +1,7 @@
 """Annotations for GitHub Actions."""
 
 from wirevet.health.overview import Health
-from wirevet.reports.listing import Listing
+from wirevet.reports.listing import ListingReport
 from wirevet.reports.sarif import from_project
 from wirevet.reports.styling import tally
 from wirevet.text.quoting import printable
@@ -9,7 +9,7 @@ from wirevet.text.quoting import printable
 _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 
 
-class GitHubReport(Listing):
+class GitHubReport(ListingReport):
     def finish(self, health: Health) -> None:
         for each in self.listed:
             properties = {
@@ -31,7 +31,7 @@ class GitHubReport(Listing):
 
 
 def _data(text: str) -> str:
-    """Line ends, which would start a new command, are already spelt out."""
+    """Escape a command's data. Line breaks have already been escaped by `printable`."""
     return text.replace("%", "%25")
 
 

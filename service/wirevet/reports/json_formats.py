@@ -9,7 +9,7 @@ import orjson
 from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.health.overview import Health
 from wirevet.model.verdicts import StreamVerdict, Verdict
-from wirevet.reports.listing import Listing
+from wirevet.reports.listing import ListingReport
 from wirevet.reports.report import Report
 
 _CONTROLS = re.compile("[\x80-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -46,7 +46,7 @@ class JsonLinesReport(Report):
         self.out.flush()
 
 
-class JsonReport(Listing):
+class JsonReport(ListingReport):
     def __init__(self, out: TextIO, fail_on: str = "error") -> None:
         super().__init__(out, fail_on)
         self._coverage: list[dict[str, Any]] = []

@@ -6,18 +6,18 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wirevet.health.overview import Health
 from wirevet.model.verdicts import StreamVerdict
-from wirevet.reports.listing import Listing
-from wirevet.reports.report import Located
+from wirevet.reports.listing import ListingReport
+from wirevet.reports.report import LocatedFinding
 from wirevet.reports.styling import tally
 from wirevet.text.quoting import printable
 
 
-class JUnitReport(Listing):
+class JUnitReport(ListingReport):
     def __init__(self, out: TextIO, fail_on: str = "error") -> None:
         super().__init__(out, fail_on)
         self._failing_files: set[str] = set()
 
-    def finding(self, located: Located) -> None:
+    def finding(self, located: LocatedFinding) -> None:
         super().finding(located)
         if located.fails:
             self._failing_files.add(located.file)
@@ -47,7 +47,7 @@ class JUnitReport(Listing):
             _fail(case, list(group))
         if file in self._failing_files and not failing:
             SubElement(
-                whole, "failure", message="it fails, but earlier files filled the list of findings"
+                whole, "failure", message="failed, but earlier files used up the limit on findings"
             )
         notes = [tally(verdict.counts), *(_line(each) for each in listed if not each.fails)]
         if self.omitted:
@@ -63,8 +63,8 @@ class JUnitReport(Listing):
         return suite
 
 
-def _fail(case: Element, findings: list[Located]) -> None:
-    # The last error is the most particular: a general one, such as a count of fields, comes first.
+def _fail(case: Element, findings: list[LocatedFinding]) -> None:
+    # The last error is the most specific: a general one, such as a count of fields, comes first.
     lead = next(
         (each for each in reversed(findings) if each.finding.severity == "error"), findings[0]
     )
@@ -72,6 +72,6 @@ def _fail(case: Element, findings: list[Located]) -> None:
     failure.text = "\n".join(map(_line, findings))
 
 
-def _line(located: Located) -> str:
+def _line(located: LocatedFinding) -> str:
     where = printable(located.file) + (f":{located.line}" if located.line else "")
     return f"{where}: {located.finding.severity} {located.finding.code}: {located.sentence}"

@@ -1,4 +1,4 @@
-"""What every output format of `check` and `send` is told, and the counts that they share."""
+"""The base class of the output formats of `check` and `send`."""
 
 from typing import NamedTuple, TextIO
 
@@ -8,7 +8,9 @@ from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
 from wirevet.text.quoting import excerpt, printable
 
 
-class Located(NamedTuple):
+class LocatedFinding(NamedTuple):
+    """A finding with the file, line and contract that it belongs to."""
+
     file: str
     line: int | None
     contract: str | None
@@ -23,8 +25,13 @@ class Located(NamedTuple):
 
 
 class Report:
+    """Receives the results of a run as they arrive, and tracks counts and failure.
+
+    An output format overrides the callbacks that it needs.
+    """
+
     needs_all_verdicts = False
-    """Whether it must also be told of messages that have no finding."""
+    """Whether it also needs the verdicts that have no findings."""
 
     def __init__(self, out: TextIO, fail_on: str = "error") -> None:
         self.out = out
@@ -42,7 +49,7 @@ class Report:
         for verdict in verdicts:
             rejected = verdict.status == "rejected"
             for finding in verdict.findings:
-                self._found(file, verdict.line, verdict.contract, finding, rejected)
+                self._add_finding(file, verdict.line, verdict.contract, finding, rejected)
 
     def stream(self, file: str, verdict: StreamVerdict) -> None:
         """A file has ended."""
@@ -51,30 +58,30 @@ class Report:
             (file, StreamVerdict(verdict.counts, [], verdict.values, verdict.contract))
         )
         for finding in verdict.findings:
-            self._found(file, finding.line, verdict.contract, finding, False)
+            self._add_finding(file, finding.line, verdict.contract, finding, False)
 
     def coverage(self, result: ContractCoverage) -> None:
-        """It is about all files of one contract, and is shown at the first."""
+        """Coverage spans all files of a contract, and is reported at the first of them."""
         file = next(name for name, verdict in self.files if verdict.contract == result.contract)
         for finding in result.findings:
-            self._found(file, None, result.contract, finding, False)
+            self._add_finding(file, None, result.contract, finding, False)
 
-    def finding(self, located: Located) -> None:
+    def finding(self, located: LocatedFinding) -> None:
         """Called for each finding, wherever it comes from."""
 
     def finish(self, health: Health) -> None:
         """All files have ended."""
 
-    def _found(
+    def _add_finding(
         self, file: str, line: int | None, contract: str | None, finding: Finding, rejected: bool
     ) -> None:
         fails = rejected or finding.severity in self._failing
         self.failed |= fails
-        self.finding(Located(file, line, contract, finding, fails))
+        self.finding(LocatedFinding(file, line, contract, finding, fails))
 
 
-class Several(Report):
-    """One run, told to the console and to files."""
+class MultiReport(Report):
+    """Forwards one run's results to several reports, such as the console and files."""
 
     def __init__(self, reports: list[Report]) -> None:
         self._reports = reports

@@ -1,4 +1,4 @@
-"""The result of a query, for people, for spreadsheets or for programs."""
+"""Writing query results as a table, CSV, JSON or JSON Lines."""
 
 import csv
 import math

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from wirevet.health.overview import Health
 from wirevet.reports.json_formats import to_json
-from wirevet.reports.listing import Listing
-from wirevet.reports.report import Located
+from wirevet.reports.listing import ListingReport
+from wirevet.reports.report import LocatedFinding
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -17,7 +17,7 @@ _SCHEMA = (
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
 
 
-class SarifReport(Listing):
+class SarifReport(ListingReport):
     def finish(self, health: Health) -> None:
         codes = list(self.codes)
         rules = [
@@ -38,7 +38,7 @@ class SarifReport(Listing):
         )
 
 
-def _result(located: Located, rule: int) -> dict[str, Any]:
+def _result(located: LocatedFinding, rule: int) -> dict[str, Any]:
     finding = located.finding
     # Code scanning drops a result that has no line, so one about a whole file goes to its first.
     place = {
@@ -64,7 +64,7 @@ def _uri(file: str) -> str:
 
 
 def from_project(file: str) -> Path:
-    """Forges match a finding to a file by its path from the top of the checkout."""
+    """A file's path relative to the repository root, which is how code hosts identify it."""
     here, path = Path.cwd(), Path(os.path.normpath(Path(file).absolute()))
     top = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
     return path.relative_to(top) if path.is_relative_to(top) and path.exists() else Path(file)

@@ -1,4 +1,4 @@
-"""Colour, when a person is looking and has not said no."""
+"""Terminal colours and small text helpers for reports."""
 
 import os
 from typing import TextIO
@@ -19,6 +19,8 @@ _COLORS = {
 
 
 class Painter:
+    """Colours text if the output is a terminal. It honours NO_COLOR and FORCE_COLOR."""
+
     def __init__(self, out: TextIO) -> None:
         terminal = out.isatty() and os.environ.get("TERM") != "dumb"
         self._on = not os.environ.get("NO_COLOR") and (

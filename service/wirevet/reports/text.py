@@ -10,12 +10,12 @@ from wirevet.health.overview import Health
 from wirevet.model.verdicts import Finding, StreamVerdict
 from wirevet.reports.banner import banner
 from wirevet.reports.coverage_view import render_coverage
-from wirevet.reports.report import Located, Report
+from wirevet.reports.report import LocatedFinding, Report
 from wirevet.reports.styling import Painter, plural, tally
 from wirevet.text.quoting import excerpt, printable, quote
 
 _MAX_GROUPS = 60
-_WORDINGS_SHOWN = 4
+_MESSAGES_SHOWN = 4
 _LINES_SHOWN = 5
 
 
@@ -42,17 +42,17 @@ class _Group:
 
     first: Finding
     line: int | None
-    wordings: dict[str, _Repeats] = field(default_factory=dict)
+    by_message: dict[str, _Repeats] = field(default_factory=dict)
     others: _Repeats = field(default_factory=_Repeats)
 
     def add(self, message: str, line: int | None) -> None:
-        if message not in self.wordings and len(self.wordings) < _WORDINGS_SHOWN:
-            self.wordings[message] = _Repeats()
-        self.wordings.get(message, self.others).add(line)
+        if message not in self.by_message and len(self.by_message) < _MESSAGES_SHOWN:
+            self.by_message[message] = _Repeats()
+        self.by_message.get(message, self.others).add(line)
 
     @property
     def count(self) -> int:
-        return self.others.count + sum(each.count for each in self.wordings.values())
+        return self.others.count + sum(each.count for each in self.by_message.values())
 
 
 @lru_cache(maxsize=1024)
@@ -61,7 +61,7 @@ def _any_index(path: str) -> str:
 
 
 def _rounded(value: object) -> object:
-    """To six digits, but never into the whole part. The other formats keep every digit."""
+    """Round to six significant digits, keeping the integer part. Other formats do not round."""
     if type(value) is not float:
         return value
     return float(f"{value:.6g}") if abs(value) < 1e5 else round(value, 0)
@@ -74,7 +74,7 @@ class TextReport(Report):
         self._groups: dict[tuple[str, str, str], _Group] = {}
         self._coverage: list[ContractCoverage] = []
 
-    def finding(self, located: Located) -> None:
+    def finding(self, located: LocatedFinding) -> None:
         _, line, _, finding, _ = located
         key = (finding.code, finding.severity, _any_index(finding.path))
         if key not in self._groups and len(self._groups) >= _MAX_GROUPS:
@@ -94,8 +94,8 @@ class TextReport(Report):
         title = self._paint(printable(file), bold=True)
         lines.append(f"{title} ({contract}): {tally(verdict.counts, self._paint)}")
         if verdict.values:
-            figures = (f"{name} {quote(_rounded(value))}" for name, value in verdict.values.items())
-            lines.append(self._paint.dim("  " + ", ".join(figures)))
+            values = (f"{name} {quote(_rounded(value))}" for name, value in verdict.values.items())
+            lines.append(self._paint.dim("  " + ", ".join(values)))
         self.out.write("\n".join(lines) + "\n\n")
 
     def coverage(self, result: ContractCoverage) -> None:
@@ -121,7 +121,7 @@ class TextReport(Report):
         if group.count == 1:
             return [heading, f"    {printable(first.message)}"]
         lines = [f"{heading} ({group.count:,} times)"]
-        for message, repeats in group.wordings.items():
+        for message, repeats in group.by_message.items():
             times = (
                 f"{repeats.count:,} times"
                 if repeats.count > 1 and group.count > repeats.count

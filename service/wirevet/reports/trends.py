@@ -1,4 +1,4 @@
-"""Each indicator's trend, as a line of bars."""
+"""Rendering each indicator's history as a sparkline."""
 
 from typing import Any
 
@@ -15,14 +15,14 @@ _LEVEL_HEIGHT = {"red": 0.0, "amber": 0.5, "green": 1.0}
 
 
 def thinned(points: list[Point], most: int) -> list[Point]:
-    """At most so many. Of neighbours the worst stays, so that no red is lost."""
+    """Downsample to at most `most` points, keeping each group's worst so that no red is lost."""
     size = -(-len(points) // most)
     groups = (points[start : start + size] for start in range(0, len(points), size or 1))
     return [max(reversed(group), key=lambda each: RANK[each["level"]]) for group in groups]
 
 
 def heights(points: list[Point]) -> list[float | None]:
-    """From 0 to 1: a share as it is, another number within its range, and a word by its level."""
+    """Bar heights from 0 to 1: a ratio as is, other numbers scaled, and text by its level."""
     numbers = [each["value"] for each in points if isinstance(each["value"], int | float)]
     low, high = min(numbers, default=0), max(numbers, default=0)
     if low >= 0 and high <= 1:
@@ -55,15 +55,17 @@ def trends(history: dict[str, list[Point]], paint: Painter) -> str:
             for point, height in zip(shown, heights(shown), strict=True)
         ]
         worst = max(reversed(points), key=lambda each: RANK[each["level"]])
-        story = f"{_figure(points[0])} → " * (len(points) > 1) + _figure(points[-1])
+        change = f"{_describe_point(points[0])} → " * (len(points) > 1) + _describe_point(
+            points[-1]
+        )
         if RANK[worst["level"]] > RANK[points[-1]["level"]]:
-            story += f"; last {worst['level']} at {worst['at']}"
+            change += f"; last {worst['level']} at {worst['at']}"
         padding = " " * (bars_width - len(bars))
-        lines.append(f"  {printable(name):{name_width}}  {padding}{''.join(bars)}  {story}")
+        lines.append(f"  {printable(name):{name_width}}  {padding}{''.join(bars)}  {change}")
     return "\n".join(lines) + "\n"
 
 
-def _figure(point: Point) -> str:
+def _describe_point(point: Point) -> str:
     if point["level"] == "unknown":
         return printable(point["display"] or "unknown")
     return f"{printable(point['display'] or '-')} {point['level']}"

@@ -1,4 +1,4 @@
-"""For rules that tie fields together as chance never would: start from the contract's examples."""
+"""Deriving messages from a contract's examples, when random ones cannot satisfy its rules."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -10,21 +10,21 @@ from wirevet.authoring.examples.running import run_example
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.loading.definition import FILE_NAME
 
-_MOST_FROM_AN_EXAMPLE = 50
+_MAX_PER_EXAMPLE = 50
 
 
 def example_messages(contract: CompiledContract, is_accepted: Callable[[Any], bool]) -> list[Any]:
     if contract.definition.path.name != FILE_NAME:  # a plain schema has no folder
         return []
     runs = (run_example(contract, each).accepted for each in read_examples(contract.definition))
-    return [m for run in runs for m in islice(filter(is_accepted, run), _MOST_FROM_AN_EXAMPLE)]
+    return [m for run in runs for m in islice(filter(is_accepted, run), _MAX_PER_EXAMPLE)]
 
 
 def blend(example: Any, drawn: Any, is_accepted: Callable[[Any], bool]) -> Any:
-    """The example, made like the drawn message in each field where it stays accepted."""
+    """Copy into the example each field of the drawn message that leaves it accepted."""
     message = deepcopy(example)
 
-    def take_over(own: Any, other: Any) -> None:
+    def copy_fields(own: Any, other: Any) -> None:
         if not (isinstance(own, dict) and isinstance(other, dict)):
             return
         for key in [*{**own, **other}]:
@@ -36,7 +36,7 @@ def blend(example: Any, drawn: Any, is_accepted: Callable[[Any], bool]) -> Any:
             if not is_accepted(message):
                 own.clear()
                 own.update(before)
-                take_over(own.get(key), other.get(key))
+                copy_fields(own.get(key), other.get(key))
 
-    take_over(message, drawn)
+    copy_fields(message, drawn)
     return message

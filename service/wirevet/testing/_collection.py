@@ -12,7 +12,7 @@ from wirevet.contracts.catalog import Catalog, read_folder
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.loading.definition import FILE_NAME, Definition
 from wirevet.model.errors import WirevetError
-from wirevet.testing._project import Project
+from wirevet.testing._project import PytestProject
 from wirevet.text.quoting import printable
 
 _Loaded = tuple[CompiledContract, list[Example]]
@@ -34,7 +34,7 @@ class ExampleItem(pytest.Item):
 
 
 class BrokenContract(pytest.Item):
-    """A failure and not a collection error, which would keep all other tests from running."""
+    """A failing test for a contract that does not load. A collection error would stop the run."""
 
     def __init__(self, *, problem: str, **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -69,10 +69,10 @@ class ExampleFile(pytest.File):
 
 
 def _load(folder: Path, config: pytest.Config) -> _Loaded:
-    """As written, with no overrides, like `wirevet contract test`."""
+    """Load a contract and its examples without overrides, as `wirevet contract test` does."""
     definition = Definition.read(folder / FILE_NAME, folder)
     examples = read_examples(definition)
-    folders = Project.of(config).contracts
+    folders = PytestProject.of(config).contracts
     configured = [each.path.resolve() for place in folders for each in read_folder(place)]
     if definition.path.resolve() not in configured:
         # It may extend the contracts beside it, or refer to their files.

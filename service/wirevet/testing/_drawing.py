@@ -27,22 +27,22 @@ _HINTS = {
     "number": NUMBER_KEYWORDS,
 }
 _ATTEMPTS = 4
-_MOST_FAILURES = 40
+_MAX_FAILURES = 40
 # Past either of these, a value gets only what is required.
-_ROOMY_DEPTH, _ROOMY_VALUES = 8, 120
-_DEEPEST = 60
+_OPTIONAL_DEPTH, _OPTIONAL_VALUES = 8, 120
+_MAX_DEPTH = 60
 _ABSENT = object()
 _SELDOM = st.sampled_from([0, 0, 0, 0, 0, 1])
 # Hypothesis leans to the first choice, so with even odds a whole run can miss an optional field.
 _OFTEN = st.sampled_from([False, True, True, True])
 
 
-class NoValue(Exception):
-    """The choices made so far leave no value."""
+class UnsatisfiableError(Exception):
+    """No value satisfies the schemas, given the choices made so far."""
 
 
-class Drawing:
-    """The drawing of one message."""
+class MessageGenerator:
+    """Generates one message that satisfies a list of schemas, using Hypothesis's `draw`."""
 
     def __init__(self, draw: st.DrawFn, form: NormalForm) -> None:
         self._draw, self._form = draw, form
@@ -51,14 +51,14 @@ class Drawing:
     def value(self, schemas: list[Any], depth: int = 0) -> Any:
         self._values += 1
         for _ in range(_ATTEMPTS):
-            if depth > _DEEPEST or self._failures > _MOST_FAILURES or False in schemas:
+            if depth > _MAX_DEPTH or self._failures > _MAX_FAILURES or False in schemas:
                 break
-            with suppress(NoValue):
+            with suppress(UnsatisfiableError):
                 value = self._attempt(schemas, depth)
                 if all(self._form.allows(each, value) for each in schemas):
                     return value
             self._failures += 1
-        raise NoValue
+        raise UnsatisfiableError
 
     def _attempt(self, schemas: list[Any], depth: int) -> Any:
         flat: Flat = []
@@ -71,7 +71,7 @@ class Drawing:
             flat += fresh
             undecided += conditionals
             if free := [each["if"] for each in conditionals if not _is_settled(each["if"], flat)]:
-                # Chance seldom meets a condition, so one may be made to hold.
+                # A random value seldom meets a condition, so sometimes force one to hold.
                 flat += self._flatten(self._pick([True, *free]), ())
             if type(value) is dict or not self._fits(value, flat):
                 value = self._build(flat, fields, depth, was_object=type(value) is dict)
@@ -91,7 +91,7 @@ class Drawing:
 
     def _flatten(self, schema: Any, followed: tuple[str, ...]) -> Iterator[dict[str, Any]]:
         if schema is False:
-            raise NoValue
+            raise UnsatisfiableError
         if schema is True:
             return
         yield schema
@@ -112,21 +112,21 @@ class Drawing:
                 return json.loads(
                     json.dumps(self._pick([c for c in choices if self._fits(c, flat)]))
                 )
-        kinds = _kinds(flat, roomy=self._is_roomy(depth))
+        kinds = _kinds(flat, allow_containers=self._allows_optional(depth))
         kind = "object" if was_object and "object" in kinds else self._pick(kinds)
         if kind == "object":
             return self._object(flat, fields, depth)
         if kind == "array":
             return self._array(flat, depth)
         if (strategy := scalars(kind, flat)).is_empty:
-            raise NoValue
+            raise UnsatisfiableError
         return self._draw(strategy)
 
     def _object(self, flat: Flat, fields: dict[str, tuple[int, Any]], depth: int) -> Any:
         """`fields` holds what was drawn before, and under how many schemas."""
         required = [name for each in flat for name in each.get("required", ())]
         declared = [name for each in flat for name in each.get("properties", ())]
-        certain = {*required, *(declared if self._is_roomy(depth) else ())}
+        certain = {*required, *(declared if self._allows_optional(depth) else ())}
         least = int(max(_all(flat, "minProperties"), default=0))
         extra = [] if fields else self._other_names(flat, least - len(certain), depth)
         for name in dict.fromkeys([*declared, *required, *extra, *fields]):
@@ -136,9 +136,14 @@ class Drawing:
                 value = self.value(schemas, depth + 1)
             elif count != len(schemas) and (count is None or value is not _ABSENT):
                 size = len(extra) + sum(each is not _ABSENT for _, each in fields.values())
-                wanted = count is not None or name in extra or size < least or self._perhaps(depth)
+                wanted = (
+                    count is not None
+                    or name in extra
+                    or size < least
+                    or self._include_optional(depth)
+                )
                 value = _ABSENT
-                with suppress(NoValue):
+                with suppress(UnsatisfiableError):
                     value = self.value(schemas, depth + 1) if wanted else _ABSENT
             fields[name] = (len(schemas), value)
         present = {name: value for name, (_, value) in fields.items() if value is not _ABSENT}
@@ -154,13 +159,13 @@ class Drawing:
         sources += [] if False in rest else [None]
         is_map = any(sources) or any(isinstance(each, dict) for each in rest)
         count = max(least, 0) if sources else 0
-        if sources and self._is_roomy(depth):
+        if sources and self._allows_optional(depth):
             count += self._draw(st.integers(0, 3) if is_map else _SELDOM)
         names: list[str] = []
         for _ in range(count):
             pattern = self._pick(sources)
             rules = [text_schema(pattern), *_all(flat, "propertyNames")]
-            with suppress(NoValue):
+            with suppress(UnsatisfiableError):
                 name = self.value(rules, depth + 1)
                 names.append(name if name not in names else f"{name}{len(names)}")
         return names
@@ -184,7 +189,7 @@ class Drawing:
         most = int(min([max(least, leading) + 3, *_all(flat, "maxItems")]))
         size = (
             self._draw(st.integers(least, most))
-            if least < most and self._is_roomy(depth)
+            if least < most and self._allows_optional(depth)
             else least
         )
         items: list[Any] = []
@@ -194,7 +199,7 @@ class Drawing:
                 item = self.value(schemas, depth + 1)
                 for _ in range(5 * least if any(_all(flat, "uniqueItems")) else 0):
                     item = self.value(schemas, depth + 1) if item in items else item
-            except NoValue:
+            except UnsatisfiableError:
                 break
             if item not in items or not any(_all(flat, "uniqueItems")):
                 items.append(item)
@@ -202,30 +207,30 @@ class Drawing:
 
     def _pick(self, choices: list[Any]) -> Any:
         if not choices:
-            raise NoValue
+            raise UnsatisfiableError
         return choices[self._draw(st.integers(0, len(choices) - 1)) if choices[1:] else 0]
 
-    def _perhaps(self, depth: int) -> bool:
-        return self._is_roomy(depth) and self._draw(_OFTEN)
+    def _include_optional(self, depth: int) -> bool:
+        return self._allows_optional(depth) and self._draw(_OFTEN)
 
-    def _is_roomy(self, depth: int) -> bool:
-        return depth < _ROOMY_DEPTH and self._values < _ROOMY_VALUES
+    def _allows_optional(self, depth: int) -> bool:
+        return depth < _OPTIONAL_DEPTH and self._values < _OPTIONAL_VALUES
 
 
 def _all(flat: Flat, keyword: str) -> list[Any]:
     return [each[keyword] for each in flat if keyword in each]
 
 
-def _kinds(flat: Flat, *, roomy: bool) -> list[str]:
-    """The types allowed. Those that the keywords speak of come first, and more often."""
+def _kinds(flat: Flat, *, allow_containers: bool) -> list[str]:
+    """The allowed types. Those that the keywords imply come first, and are repeated for weight."""
     kinds = list(_TYPES)
     for declared in _all(flat, "type"):
         names = [declared] if isinstance(declared, str) else declared
         kinds = [k for k in kinds if k in names or (k == "integer" and "number" in names)]
-    meant = [k for k in kinds if any(_all(flat, keyword) for keyword in _HINTS.get(k, ()))]
-    if not roomy:
+    implied = [k for k in kinds if any(_all(flat, keyword) for keyword in _HINTS.get(k, ()))]
+    if not allow_containers:
         return [k for k in kinds if k not in ("array", "object")] or kinds
-    return meant * len(kinds) + kinds if kinds[1:] else kinds
+    return implied * len(kinds) + kinds if kinds[1:] else kinds
 
 
 def _item_schema(schema: dict[str, Any], index: int) -> Any:

@@ -1,4 +1,4 @@
-"""Showing a message as a diff: each fault stands under its field, and the rest is folded."""
+"""Rendering a failed assertion as a diff, with each finding under its field."""
 
 import json
 from collections import Counter
@@ -11,17 +11,17 @@ from wirevet.text.quoting import excerpt, printable, quote
 from wirevet.text.secrets import MASK, names_a_secret
 from wirevet_client.encoding import encode
 
-_MOST_MESSAGES = 5
-_MOST_STREAM_FINDINGS = 20
-_MOST_NEIGHBOURS = 12
+_MAX_MESSAGES = 5
+_MAX_STREAM_FINDINGS = 20
+_MAX_SIBLINGS = 12
 _UNREADABLE, _MISSING = object(), object()
 
-_Placed = tuple[list[str], Finding]
+_PendingFinding = tuple[list[str], Finding]
 """A finding, and the steps of its path that are still to go."""
 
 
 def headline(problem: str, findings: Sequence[Finding]) -> str:
-    """It names a field if it can, since pytest's summary shows this line alone."""
+    """The first line of a failure. It names a field if it can: pytest's summary shows no more."""
     if not findings:
         return problem
     first = max(findings, key=lambda each: (each.severity == "error", bool(each.path)))
@@ -47,24 +47,24 @@ def stream_view(stream: Stream, report: StreamReport) -> Iterator[str]:
     notable.sort(
         key=lambda v: (v.status != "rejected", all(f.severity != "error" for f in v.findings))
     )
-    for verdict in notable[:_MOST_MESSAGES]:
+    for verdict in notable[:_MAX_MESSAGES]:
         yield f"line {verdict.line}, {verdict.status}:"
         message = by_line.get(verdict.line)
         if isinstance(stream, list) or (starts[verdict.line] == 1 and _fills_its_line(message)):
             yield from message_view(message, verdict)
         else:
             yield from (_note(each, "", with_path=True) for each in verdict.findings)
-    if unlisted := len(notable[_MOST_MESSAGES:]):
+    if unlisted := len(notable[_MAX_MESSAGES:]):
         yield f"and {unlisted:,} more messages with findings"
     if report.findings:
         yield "the stream as a whole:"
-        yield from (_note(each, "") for each in report.findings[:_MOST_STREAM_FINDINGS])
-    if unlisted := len(report.findings[_MOST_STREAM_FINDINGS:]):
+        yield from (_note(each, "") for each in report.findings[:_MAX_STREAM_FINDINGS])
+    if unlisted := len(report.findings[_MAX_STREAM_FINDINGS:]):
         yield f"and {unlisted:,} more findings"
 
 
 def _fills_its_line(line: object) -> bool:
-    """Otherwise it is part of a document or a table, and its line would mislead."""
+    """Whether the line is a whole message, and not part of a document or a table."""
     return isinstance(_parsed(line), dict)
 
 
@@ -79,7 +79,7 @@ def _steps(path: str) -> list[str]:
     return [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
 
 
-def _lines(label: str, value: Any, placed: list[_Placed], indent: str) -> Iterator[str]:
+def _lines(label: str, value: Any, placed: list[_PendingFinding], indent: str) -> Iterator[str]:
     opens = isinstance(value, dict | list) and (not indent or any(steps for steps, _ in placed))
     if not opens or not (value or any(steps for steps, _ in placed)):
         sign = "-" if value is _MISSING else "+" if placed else " "
@@ -88,15 +88,15 @@ def _lines(label: str, value: Any, placed: list[_Placed], indent: str) -> Iterat
         return
     is_object = isinstance(value, dict)
     members = dict(value) if is_object else {str(index): item for index, item in enumerate(value)}
-    below: dict[str, list[_Placed]] = {}
+    below: dict[str, list[_PendingFinding]] = {}
     for steps, finding in placed:
         if steps:
             below.setdefault(steps[0], []).append((steps[1:], finding))
             members.setdefault(steps[0], _MISSING)
     yield f"  {indent}{label}{'{' if is_object else '['}"
     yield from (_note(finding, indent) for steps, finding in placed if not steps)
-    neighbours = [key for key in members if key not in below]
-    shown = {*below, *neighbours[:_MOST_NEIGHBOURS]}
+    siblings = [key for key in members if key not in below]
+    shown = {*below, *siblings[:_MAX_SIBLINGS]}
     for key, member in members.items():
         if key in shown:
             member = MASK if isinstance(member, str) and names_a_secret(key) else member

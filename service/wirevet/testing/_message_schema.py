@@ -38,7 +38,7 @@ def message_schema(contract: CompiledContract, form: NormalForm) -> dict[str, An
 
 
 def _known_tags(table: dict[str, Any], required: list[str]) -> dict[str, Any]:
-    """Another tag is drawn only if it has a schema: an unknown one is drift, not the contract."""
+    """Restrict a discriminator to its listed tags, and to others only if it has a fallback."""
     field = table["field"].split(".")
     tags = [_having(field, {"const": tag}) for tag in table["schemas"]]
     if "fallback" in table:
@@ -56,7 +56,7 @@ def _having(path: Sequence[str], test: Any, *, required: bool = True) -> Any:
 
 
 def _selected(node: ast.expr, data: dict[str, Any]) -> Any:
-    """What an expression needs, as far as it names values that chance would never draw."""
+    """A schema for the constants that `select` requires, which random values would not hit."""
     if isinstance(node, ast.BoolOp):
         keyword = "allOf" if isinstance(node.op, ast.And) else "anyOf"
         return {keyword: [_selected(each, data) for each in node.values]}

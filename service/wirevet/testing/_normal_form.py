@@ -27,7 +27,10 @@ _DEFS = "#/$defs/"
 
 
 class NormalForm:
-    """What it cannot express it leaves out, so the contract itself must have the last word."""
+    """Rewrites schemas to draft 2020-12 with one shared `$defs`, and tests values against them.
+
+    It drops keywords that it cannot express, so check a generated message against the contract.
+    """
 
     def __init__(self) -> None:
         self._defs: dict[str, Any] = {}

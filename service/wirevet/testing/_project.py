@@ -13,12 +13,12 @@ from wirevet.contracts.catalog import Catalog
 
 
 @dataclass(frozen=True)
-class Project:
+class PytestProject:
     settings: Settings
     contracts: tuple[Path, ...]
 
     @classmethod
-    def of(cls, config: pytest.Config) -> "Project":
+    def of(cls, config: pytest.Config) -> "PytestProject":
         start, settings = config.invocation_params.dir, Settings()
         for folder in (start, config.rootpath):
             with chdir(folder):

@@ -1,4 +1,4 @@
-"""Strategies for the values that hold no others."""
+"""Hypothesis strategies for scalar JSON values."""
 
 import json
 from functools import cache, lru_cache

@@ -12,16 +12,16 @@ import pytest
 
 from wirevet._settings import FILE_NAME
 from wirevet.authoring.infer.toml_text import setting
-from wirevet.testing._project import Project
+from wirevet.testing._project import PytestProject
 from wirevet_client import Client
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 # The settings that decide verdicts and health. The others may name a real store, sink or port.
-_KEPT = ("override", "sources", "max_message_bytes")
+_INHERITED_SETTINGS = ("override", "sources", "max_message_bytes")
 
 
 class Service:
-    """What the `wirevet_service` fixture gives."""
+    """A `wirevet serve` process in a temporary folder: the `wirevet_service` fixture."""
 
     address: str
     """HOST:PORT, for a producer in any language."""
@@ -30,13 +30,17 @@ class Service:
     sink: Path
     """The Markdown file that it keeps health in."""
 
-    def __init__(self, project: Project, folder: Path) -> None:
+    def __init__(self, project: PytestProject, folder: Path) -> None:
         self.folder = folder
         self.sink = folder / "health.md"
         self._log = folder / "serve.log"
         self._clients: list[Client] = []
         settings = folder / FILE_NAME
-        kept = [setting(*each) for each in project.settings.data.items() if each[0] in _KEPT]
+        kept = [
+            setting(*each)
+            for each in project.settings.data.items()
+            if each[0] in _INHERITED_SETTINGS
+        ]
         settings.write_text("\n".join(kept), "utf-8")
         environment = {k: v for k, v in os.environ.items() if not k.startswith("WIREVET_")}
         command = [sys.executable, "-m", "wirevet", "serve", "--listen", "127.0.0.1:0"]
@@ -63,9 +67,9 @@ class Service:
         return self._clients[-1]
 
     def health(self) -> dict[str, Any]:
-        """The health, once all that its clients have posted has arrived."""
-        if not all(each.flush(timeout=_PATIENCE_SECONDS) for each in self._clients):
-            pytest.fail("the service did not take all that was posted", pytrace=False)
+        """Flush its clients, then return the service's health."""
+        if not all(each.flush(timeout=_TIMEOUT_SECONDS) for each in self._clients):
+            pytest.fail("the service did not acknowledge every posted message", pytrace=False)
         with Client(self.address) as client:
             return client.health()
 
@@ -75,7 +79,7 @@ class Service:
             self._clients.pop().close()
         self._process.terminate()
         try:
-            self._process.wait(_PATIENCE_SECONDS)
+            self._process.wait(_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
@@ -84,7 +88,7 @@ class Service:
 
     def _await_address(self) -> str:
         out = self._process.stdout
-        if out and select.select([out], [], [], _PATIENCE_SECONDS)[0] and (line := out.readline()):
+        if out and select.select([out], [], [], _TIMEOUT_SECONDS)[0] and (line := out.readline()):
             return str(json.loads(line)["grpc"])
         log = self._log.read_text(errors="replace").strip()
-        pytest.fail(f"wirevet serve did not start: {log or 'it said nothing'}", pytrace=False)
+        pytest.fail(f"wirevet serve did not start: {log or 'it printed nothing'}", pytrace=False)

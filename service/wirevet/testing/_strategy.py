@@ -15,7 +15,7 @@ try:
     from hypothesis import reject
     from hypothesis import strategies as st
 
-    from wirevet.testing._drawing import Drawing, NoValue
+    from wirevet.testing._drawing import MessageGenerator, UnsatisfiableError
 except ModuleNotFoundError as error:
     raise ImportError(
         f"wirevet.testing.messages needs {error.name}: pip install 'wirevet[hypothesis]'"
@@ -60,8 +60,8 @@ def _accepted(
     @st.composite
     def accepted_messages(draw: st.DrawFn) -> Any:
         for _ in range(_ATTEMPTS):
-            with suppress(NoValue):
-                message = Drawing(draw, form).value([schema])
+            with suppress(UnsatisfiableError):
+                message = MessageGenerator(draw, form).value([schema])
                 if is_accepted(message):
                     return message
                 if examples:

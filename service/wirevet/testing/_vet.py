@@ -14,7 +14,7 @@ from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.model.errors import UnknownContractError, WirevetError
 from wirevet.model.verdicts import Finding, Verdict
 from wirevet.testing._failures import headline, message_view, stream_view
-from wirevet.testing._project import Project
+from wirevet.testing._project import PytestProject
 
 FailOn = Literal["error", "warning"]
 Codes = str | Iterable[str] | None
@@ -24,9 +24,12 @@ _FILE_NAME = re.compile(r'[^\n{\["]+\.(jsonl?|ndjson|[ct]sv|gz)', re.IGNORECASE)
 
 
 class Vet:
-    """What the `vet` fixture gives. `codes` lists every finding that is expected, exactly."""
+    """Assertions that messages and streams conform to a contract: the `vet` fixture.
 
-    def __init__(self, project: Project) -> None:
+    `codes`, where given, lists exactly the finding codes that are expected.
+    """
+
+    def __init__(self, project: PytestProject) -> None:
         self._project = project
 
     def conforms(
@@ -37,7 +40,7 @@ class Vet:
         codes: Codes = None,
         fail_on: FailOn = "error",
     ) -> Verdict:
-        """The message is accepted, with just `codes`, or else with no finding up to `fail_on`."""
+        """Assert acceptance, with exactly `codes` or else with no finding at or above `fail_on`."""
         __tracebackhide__ = True
         verdict = _api._check(_one_message(message), *self._choose(contract))
         problem = _unwanted(verdict.findings, codes, fail_on)
@@ -49,7 +52,7 @@ class Vet:
     def rejects(
         self, message: object, contract: str | Contract | None = None, *, codes: Codes = None
     ) -> Verdict:
-        """The message is rejected, with just `codes` if they are given."""
+        """Assert that the message is rejected, with exactly `codes` if they are given."""
         __tracebackhide__ = True
         verdict = _api._check(_one_message(message), *self._choose(contract))
         problem = _unexpected(verdict.findings, codes)
@@ -66,7 +69,7 @@ class Vet:
         codes: Codes = None,
         fail_on: FailOn = "error",
     ) -> StreamReport:
-        """No message is rejected, and the findings are just `codes`, or none is up to `fail_on`."""
+        """Assert that no message is rejected, and check the findings as `conforms` does."""
         __tracebackhide__ = True
         stream = _rereadable(stream)
         report = _api._check_stream(stream, *self._choose(contract))
@@ -81,7 +84,7 @@ class Vet:
     def stream_rejects(
         self, stream: Stream, contract: str | Contract | None = None, *, codes: Codes = None
     ) -> StreamReport:
-        """A message is rejected or there is an error, with just `codes` if they are given."""
+        """Assert a rejected message or an error, with exactly `codes` if they are given."""
         __tracebackhide__ = True
         stream = _rereadable(stream)
         report = _api._check_stream(stream, *self._choose(contract))
@@ -104,7 +107,7 @@ class Vet:
             if isinstance(error, UnknownContractError) and not self._project.contracts:
                 hint = 'for your own, put contracts = "contracts" in wirevet.toml'
                 raise UnknownContractError(f"{error} ({hint})") from None
-            raise error.with_traceback(None) from None  # the sentence says it all
+            raise error.with_traceback(None) from None  # a traceback would add nothing
 
 
 def _unwanted(findings: Sequence[Finding], codes: Codes, fail_on: FailOn) -> list[str]:
@@ -141,14 +144,14 @@ def _one_message(message: object) -> object:
 
 
 def _refuse_file_name(subject: object) -> None:
-    """It would be rejected as not JSON, and a test that expects a rejection would pass."""
+    """Raise on a file name: it is invalid JSON, so a test for rejection would wrongly pass."""
     __tracebackhide__ = True
     if isinstance(subject, str) and _FILE_NAME.fullmatch(subject):
         raise TypeError(f"a string is checked as text; for the file, pass Path({subject!r})")
 
 
 def _rereadable(stream: Stream) -> Stream:
-    """A failure shows the messages, so a file or a generator is read only once, here."""
+    """Read a file or a generator into memory, since a failure must show its messages again."""
     __tracebackhide__ = True
     _refuse_file_name(stream)
     stream = _api._contents(stream)

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 @pytest.fixture(scope="session")
 def vet(pytestconfig: pytest.Config) -> "Vet":
     """Asserts that a message or a stream conforms to a contract, or that it is rejected."""
-    from wirevet.testing._project import Project
+    from wirevet.testing._project import PytestProject
     from wirevet.testing._vet import Vet
 
-    return Vet(Project.of(pytestconfig))
+    return Vet(PytestProject.of(pytestconfig))
 
 
 @pytest.fixture
@@ -25,10 +25,10 @@ def wirevet_service(
     pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator["Service"]:
     """A real `wirevet serve` for this test, on a free port, with the project's contracts."""
-    from wirevet.testing._project import Project
+    from wirevet.testing._project import PytestProject
     from wirevet.testing._service import Service
 
-    service = Service(Project.of(pytestconfig), tmp_path_factory.mktemp("wirevet"))
+    service = Service(PytestProject.of(pytestconfig), tmp_path_factory.mktemp("wirevet"))
     yield service
     service.stop()
 

@@ -12,7 +12,7 @@ _AS_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 def printable(text: str) -> str:
-    """Spell out whatever a terminal would act on or hide."""
+    """Escape the characters that a terminal would act on or hide."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -31,7 +31,7 @@ def excerpt(text: str, limit: int = 240) -> str:
 
 
 def quote(value: object, limit: int = 60) -> str:
-    """A value as JSON would spell it, cut short if need be."""
+    """A value as JSON text, truncated to `limit` characters."""
     return excerpt(_AS_JSON(_head(value, 3)), limit)
 
 

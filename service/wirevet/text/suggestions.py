@@ -10,7 +10,7 @@ from wirevet.text.quoting import quote
 
 
 def nearest(word: Any, choices: Iterable[Any]) -> str | None:
-    """The choice that `word` is most likely a slip for."""
+    """The choice that `word` is most likely a typo of, if any is close."""
     if not isinstance(word, str) or len(word) > 100:
         return None
     names = (choice for choice in choices if isinstance(choice, str) and len(choice) <= 100)

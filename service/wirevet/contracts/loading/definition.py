@@ -18,6 +18,8 @@ _NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "
 
 @dataclass(frozen=True)
 class Definition:
+    """The parsed TOML of one contract and where it came from, before it is compiled."""
+
     data: dict[str, Any]
     path: Path
     """The contract.toml."""
@@ -61,7 +63,7 @@ class Definition:
         return replace(self, data=merge(inherited, self.data), parent=parent)
 
     def locate(self, file: str, key: str) -> tuple[Path, Path]:
-        """A file that the contract names, and the folder that it belongs to."""
+        """Find a file that the contract or an ancestor names. Returns its path and `root`."""
         for definition in self.lineage:
             path = definition.path.parent / file
             if not path.resolve().is_relative_to(definition.root.resolve()):
@@ -85,7 +87,7 @@ class Definition:
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge by key, indicators by name; rules and discriminators add up."""
+    """Merge tables by key and indicators by name, and concatenate rules and discriminators."""
     merged = base | changes
     for key in base.keys() & changes.keys():
         old, new = base[key], changes[key]

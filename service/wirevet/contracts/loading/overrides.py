@@ -19,7 +19,7 @@ def in_family(name: str, family: str) -> bool:
 def apply_overrides(
     definitions: dict[str, Definition], overrides: dict[str, Any], origin: str
 ) -> dict[str, Definition]:
-    """A family's table applies before that of one of its members, so the member's wins."""
+    """Apply a family's overrides before those of its members, so that a member's win."""
     result = dict(definitions)
     for target in sorted(overrides, key=len):
         key = f"{origin}: override.{quote(target)}"

@@ -21,6 +21,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def require_layout(data: dict[str, Any], layout: Path, label: str) -> None:
+    """Raise a ContractError that names the key unless `data` matches the schema `layout`."""
     schema = _layout(layout)
     try:
         faults = [] if schema.is_valid(data) else schema.faults(data)

@@ -1,4 +1,4 @@
-"""Cutting one JSON document into messages, holding no more than one of them."""
+"""Splitting one JSON document into frames, buffering one message at a time."""
 
 import re
 
@@ -11,11 +11,11 @@ _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"%b")*+' % _STRING_BODY)
 _TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|"%b")*+' % _STRING_BODY)
 _SPACE = re.compile(rb"\s*+")
 _LOOK_BEHIND = 64
-_DEEPEST_KNOWN = 128
+_MAX_TRACKED_DEPTH = 128
 
 
 class DocumentScanner:
-    """Follows brackets and strings only. Whether a message is good JSON is the parser's matter."""
+    """Finds where messages end by tracking brackets and strings. It does not parse them."""
 
     def __init__(self, line: int, max_bytes: int, *, is_array: bool) -> None:
         """With `is_array`, the data starts just after the `[` and each element is a message."""
@@ -27,7 +27,7 @@ class DocumentScanner:
         self._buffer = bytearray()
         self._position = 0
         self._depth = 0
-        self._openers = bytearray(_DEEPEST_KNOWN)
+        self._openers = bytearray(_MAX_TRACKED_DEPTH)
         self._in_string = False
         self._message_line: int | None = None
         self._dropped = 0
@@ -37,8 +37,8 @@ class DocumentScanner:
     def feed(self, data: bytes) -> list[Frame]:
         self._buffer += data
         frames: list[Frame] = []
-        while self.rest is None and (mark := self._next_mark()):
-            frames += self._act_on(mark)
+        while self.rest is None and (delimiter := self._next_delimiter()):
+            frames += self._act_on(delimiter)
         if self.rest is None and self._dropped + self._position > self._max_bytes:
             self._dropped += self._consume(max(self._position - _LOOK_BEHIND, 0))
         return frames
@@ -51,7 +51,7 @@ class DocumentScanner:
             frames.append((self.line, Finding("truncated_json", "error", "", problem)))
         return frames
 
-    def _next_mark(self) -> bytes:
+    def _next_delimiter(self) -> bytes:
         """Move to the next bracket or comma outside a string; empty when more data is needed."""
         buffer = self._buffer
         if self._message_line is None:
@@ -64,7 +64,7 @@ class DocumentScanner:
                 end = self._skip(_REST_OF_STRING)
                 if bytes(buffer[end : end + 2]) in (b"", b"\\"):
                     return b""
-                self._in_string = False  # by its quote, or by a line end, which no string holds
+                self._in_string = False  # ended by its quote or by a line break
                 self._position += 1
             end = self._skip(_TO_BRACKET if self._depth else _TO_BRACKET_OR_COMMA)
             if buffer[end : end + 1] != b'"':
@@ -72,15 +72,15 @@ class DocumentScanner:
             self._in_string = True
             self._position += 1
 
-    def _act_on(self, mark: bytes) -> list[Frame]:
+    def _act_on(self, delimiter: bytes) -> list[Frame]:
         here = self._position
         self._position += 1
-        if self._is_array and not self._depth and mark in b",]":
-            return self._end_element(here, closes=mark == b"]")
-        if mark == b"{" and (here or self._dropped) and self._starts_afresh(here):
-            return self._break_off(here)
-        if mark in b"[{":
-            self._openers[self._depth % _DEEPEST_KNOWN] = mark[0]
+        if self._is_array and not self._depth and delimiter in b",]":
+            return self._end_element(here, closes=delimiter == b"]")
+        if delimiter == b"{" and (here or self._dropped) and self._starts_next_message(here):
+            return self._end_early(here)
+        if delimiter in b"[{":
+            self._openers[self._depth % _MAX_TRACKED_DEPTH] = delimiter[0]
             self._depth += 1
         elif self._depth:
             self._depth -= 1
@@ -88,19 +88,19 @@ class DocumentScanner:
                 return self._end_document(here + 1)
         return []
 
-    def _starts_afresh(self, here: int) -> bool:
+    def _starts_next_message(self, here: int) -> bool:
         """Whether the object at `here` is the next message, since no value can stand there."""
         behind = self._buffer[max(here - _LOOK_BEHIND, 0) : here]
         last = bytes(behind.rstrip()[-1:])
         if not self._depth:
             return last == b"}"
-        in_array = self._openers[(self._depth - 1) % _DEEPEST_KNOWN] == ord("[")
+        in_array = self._openers[(self._depth - 1) % _MAX_TRACKED_DEPTH] == ord("[")
         if last in (b"", b":", b"[") or (last == b"," and in_array):
             return False
         may_be_indented = self._is_array and self._depth == 1
         return (behind.rstrip(b" \t") if may_be_indented else behind).endswith(b"\n")
 
-    def _break_off(self, end: int) -> list[Frame]:
+    def _end_early(self, end: int) -> list[Frame]:
         if not self._is_array:
             return self._end_document(end)
         frames = self._take(end)
@@ -116,7 +116,7 @@ class DocumentScanner:
         if end or self._dropped:
             frames = self._take(end)
         elif self._after_comma or not closes:
-            frames = [(self.line, Finding("invalid_json", "error", "", "a comma too many"))]
+            frames = [(self.line, Finding("invalid_json", "error", "", "an extra comma"))]
         self._consume(1)
         self._message_line, self._after_comma = None, True
         if closes:

@@ -1,4 +1,4 @@
-"""Bytes, cut anywhere, to messages. The opening lines tell JSON Lines from a JSON document."""
+"""Splitting JSON input into frames. The first lines decide between JSON Lines and a document."""
 
 import re
 from collections.abc import Iterator
@@ -12,10 +12,10 @@ from wirevet.inputs.lines import LineSplitter, StrayLine
 
 _Layout = Literal["lines", "document", "stray line"]
 
-_GLANCE = 4096
+_LOOKAHEAD_BYTES = 4096
 _PIECE = 16 * 1024
-_MOST_OPENING_LINES = 8
-_MOST_STRAY_LINES = 100
+_MAX_OPENING_LINES = 8
+_MAX_STRAY_LINES = 100
 _LINE = re.compile(rb"\s*+[^\n]++(\n)?")
 _ARRAY_OF_OBJECTS = re.compile(rb"\[\s*[{\]]")
 
@@ -25,6 +25,8 @@ class _Undecided(Exception):
 
 
 class Framer:
+    """Turns chunks of JSON input into frames, with the same result however it is chunked."""
+
     def __init__(self, max_bytes: int, *, split_arrays: bool = True) -> None:
         self._max_bytes = max_bytes
         self._split_arrays = split_arrays
@@ -49,7 +51,7 @@ class Framer:
         return None
 
     def _feed(self, data: bytes, *, ended: bool) -> list[Frame]:
-        """In pieces, since each document that ends has all that follows it copied."""
+        """Feed small pieces: the end of a document copies the rest of its piece."""
         frames: list[Frame] = []
         pending = [memoryview(data)]
         while pending:
@@ -70,7 +72,7 @@ class Framer:
         return frames
 
     def _choose(self, data: bytes, *, ended: bool) -> bytes:
-        """Set the splitter once the layout is plain, and return the bytes held until then."""
+        """Pick the splitter once the layout is known, and return the bytes buffered until then."""
         if not self._head:
             start = len(data) - len(data.lstrip())
             self._line += data.count(b"\n", 0, start)
@@ -82,7 +84,7 @@ class Framer:
         self._in_line = bool(data.rpartition(b"\n")[2].strip()) or (
             self._in_line and not line_ended
         )
-        is_short = len(head) - len(data) < _GLANCE
+        is_short = len(head) - len(data) < _LOOKAHEAD_BYTES
         if not head or not (ended or is_short or line_ended or len(head) > self._max_bytes):
             return b""
         try:
@@ -92,7 +94,7 @@ class Framer:
         data, self._head, self._in_line = bytes(head), bytearray(), False
         self._strays = self._strays + 1 if layout == "stray line" else 0
         if layout != "document":
-            splitter = StrayLine if 0 < self._strays <= _MOST_STRAY_LINES else LineSplitter
+            splitter = StrayLine if 0 < self._strays <= _MAX_STRAY_LINES else LineSplitter
             self._splitter = splitter(self._line, self._max_bytes)
             return data
         is_array = self._split_arrays and data.startswith(b"[")
@@ -100,14 +102,14 @@ class Framer:
         return data[1:] if is_array else data
 
     def _layout(self, *, ended: bool) -> _Layout:
-        """Depends on the bytes alone, never on where they were cut."""
+        """Detect the layout from the buffered bytes, regardless of how they were chunked."""
         head = self._head
         if head[0] not in b"{[":
             return "stray line"
         if self._split_arrays and head[0] == ord("["):
-            if len(head) < _GLANCE and not ended and head[1:].strip() == b"":
+            if len(head) < _LOOKAHEAD_BYTES and not ended and head[1:].strip() == b"":
                 raise _Undecided
-            if _ARRAY_OF_OBJECTS.match(head, 0, _GLANCE):
+            if _ARRAY_OF_OBJECTS.match(head, 0, _LOOKAHEAD_BYTES):
                 return "lines" if self._only_looks_like_an_array(ended=ended) else "document"
         lines: list[bytes] = []
         for line, end in self._opening_lines(ended=ended):
@@ -117,7 +119,7 @@ class Framer:
             state = completeness(bytes(head[:end]).rstrip() + b"\n")
             if len(lines) == 1 and state != "open":
                 return "stray line" if state == "broken" and line.startswith(b"[") else "lines"
-            if state == "broken":  # a cut line and its neighbour, or a document with a slip in it
+            if state == "broken":  # a truncated line and the next, or a document with a typo
                 lone_bracket = len(lines[0]) == 1 and not lines[1].startswith(b"{")
                 return "document" if lone_bracket else "lines"
             may_be_a_message = line.startswith(b"{") and not line.endswith(b",")
@@ -126,9 +128,9 @@ class Framer:
         return "document" if lines[1:] and not lines[-1].startswith(b"{") else "lines"
 
     def _only_looks_like_an_array(self, *, ended: bool) -> bool:
-        """A cut or noisy line that opens with `[{`, and then objects with no comma between them."""
-        if self._head.find(b"\n", 0, _GLANCE) < 0:
-            if len(self._head) < _GLANCE and not ended:
+        """Whether this is JSON Lines whose truncated or noisy first line starts with `[{`."""
+        if self._head.find(b"\n", 0, _LOOKAHEAD_BYTES) < 0:
+            if len(self._head) < _LOOKAHEAD_BYTES and not ended:
                 raise _Undecided
             return False  # its one line may be of any size, so it cannot be waited for
         objects = 0
@@ -147,7 +149,7 @@ class Framer:
     def _opening_lines(self, *, ended: bool) -> Iterator[tuple[bytes | None, int]]:
         """The first lines that are not blank, and where each ends; None once past the limit."""
         end = 0
-        for _ in range(_MOST_OPENING_LINES):
+        for _ in range(_MAX_OPENING_LINES):
             line = _LINE.match(self._head, end)
             end = line.end() if line else len(self._head)
             if end > self._max_bytes + 1:
