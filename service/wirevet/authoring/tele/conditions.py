@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.spelling import SAME_SUBJECT, Unreadable
+from wirevet.authoring.tele.parsing import SAME_SUBJECT, Unreadable
 
 _UNITS = ("percent", "seconds", "milliseconds")
 _TIME_UNITS = {"seconds": (r"s\b|sec", 0), "milliseconds": (r"ms\b|millisec", -3)}

@@ -16,8 +16,8 @@ from wirevet.authoring.tele.conditions import Reader, holds, names_in, tests_in
 from wirevet.authoring.tele.documents import Record, Row
 from wirevet.authoring.tele.fields import Field, Scalar, slug
 from wirevet.authoring.tele.limits import Limit, limits_in
-from wirevet.authoring.tele.nicknames import own_names
-from wirevet.authoring.tele.spelling import Unreadable, is_placeholder, parse
+from wirevet.authoring.tele.aliases import own_names
+from wirevet.authoring.tele.parsing import Unreadable, is_placeholder, parse
 
 OTHER_TEXT = "\0"
 
