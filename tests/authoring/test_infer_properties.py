@@ -96,7 +96,7 @@ def test_that_holds_when_every_memory_limit_is_reached(messages):
         patch.setattr(infer_profile, "MAX_KEYS", 3)
         patch.setattr(infer_survey, "_MAX_GROUPS", 4)
         patch.setattr(infer_survey, "_MAX_PLACES", 25)
-        patch.setattr(infer_survey, "_BYTES_BETWEEN_WEIGHINGS", 1)
+        patch.setattr(infer_survey, "_SIZE_CHECK_INTERVAL_BYTES", 1)
         assert_sound(messages)
 
 

@@ -1,4 +1,4 @@
-"""What a client shows to be let in: a token, and TLS. Mistakes are found before any call."""
+"""Client credentials: the bearer token and TLS. Bad settings are reported before any call."""
 
 import os
 import re
@@ -12,7 +12,7 @@ File = str | os.PathLike[str]
 
 
 def bearer_token(given: str | None) -> str:
-    """Empty for none."""
+    """The token given, or else the environment's. Empty if there is none."""
     token = (os.environ.get(TOKEN_VARIABLE, "") if given is None else given).strip()
     if not re.fullmatch(r"[!-~]*", token):
         name = TOKEN_VARIABLE if given is None else "the token"
@@ -41,7 +41,7 @@ def _read(file: File) -> bytes:
 
 
 def _require_usable(ca: File | None, client_cert: File | None, client_key: File | None) -> None:
-    """gRPC takes any bytes, and later reports a bad file as a service that cannot be reached."""
+    """Check the PEM files: gRPC would report a bad one later, as an unreachable service."""
     import ssl
 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -93,9 +93,9 @@ class AsyncClient(BaseClient):
             call = stub.WatchHealth(pb.WatchHealthRequest(), metadata=replicas.metadata)
             return address, call, await first_reply(call, address, self._timeout)
 
-        address, call, reply = await self._aio.first_answer(subscribe)
+        address, call, reply = await self._aio.with_failover(subscribe)
         try:
-            with self._aio.noticing_closure(), replicas.client_errors(address):
+            with self._aio.raising_if_closed(), replicas.client_errors(address):
                 while reply is not grpc.aio.EOF:
                     yield _wire.read_health(reply.health)
                     reply = await call.read()

@@ -9,7 +9,7 @@ import grpc
 
 from . import _errors
 from ._connection import Connection, channel_options
-from ._replicas import Round
+from ._replicas import FailoverAttempts
 from .v1.validation_pb2_grpc import ValidationServiceStub
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _Reply = TypeVar("_Reply")
 
 
 async def first_reply(call: Any, address: str, timeout: float) -> Any:
-    """Of a streaming call, which has no deadline of its own."""
+    """Wait for a streaming call's first reply, since the call has no deadline of its own."""
     try:
         async with asyncio.timeout(timeout):
             reply = await call.read()
@@ -32,7 +32,7 @@ async def first_reply(call: Any, address: str, timeout: float) -> Any:
 
 
 class AsyncConnection:
-    """As `Connection`, whose settings and choice of replica it shares."""
+    """The asyncio channels. It shares the settings and preferred replica of a `Connection`."""
 
     def __init__(self, blocking: Connection) -> None:
         self.closed = False
@@ -45,23 +45,23 @@ class AsyncConnection:
         request: Any,
     ) -> _Reply:
         timeout, metadata = self._blocking.timeout, self._blocking.replicas.metadata
-        return await self.first_answer(
+        return await self.with_failover(
             lambda _, stub: method(stub)(request, timeout=timeout, metadata=metadata)
         )
 
-    async def first_answer(
+    async def with_failover(
         self, ask: Callable[[str, "ValidationServiceAsyncStub"], Awaitable[_Reply]]
     ) -> _Reply:
-        attempts = Round(self._blocking.replicas)
+        attempts = FailoverAttempts(self._blocking.replicas)
         for address in attempts:
             if self.closed:
                 raise _errors.closed(self._blocking.address)
-            with self.noticing_closure(), attempts.trying(address):
+            with self.raising_if_closed(), attempts.trying(address):
                 return await ask(address, self._stub(address))
         raise attempts.failure()
 
     @contextmanager
-    def noticing_closure(self) -> Iterator[None]:
+    def raising_if_closed(self) -> Iterator[None]:
         """grpc.aio reports a closed channel as though the caller's task had been cancelled."""
         try:
             yield

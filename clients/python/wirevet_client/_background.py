@@ -1,4 +1,4 @@
-"""Background mode: a thread that delivers the outbox, so that the producer never waits."""
+"""Background mode: a thread delivers posted messages, so that the producer never waits."""
 
 import atexit
 import os
@@ -13,7 +13,7 @@ from ._delivery import DeliveryWorker
 from ._outbox import Outbox
 from ._results import Stats
 from ._spool import Spool
-from ._warnings import Warnings
+from ._warnings import ThrottledLog
 from .encoding import encode
 from .verdicts import Counts, Verdict
 
@@ -23,6 +23,8 @@ _MAX_MESSAGE_BYTES = MAX_REQUEST_BYTES - 64 * 1024  # the request has other fiel
 
 
 class BackgroundSender:
+    """Implements `post`, `flush` and `close`: it owns the queue and the delivery thread."""
+
     def __init__(
         self,
         connection: Connection,
@@ -40,32 +42,32 @@ class BackgroundSender:
         self._closed = False
         self._set_up()
         _senders.add(self)
-        if spool:  # what an earlier process left does not wait for a post
+        if spool:  # deliver what an earlier process left, even if nothing is posted
             self._start_thread()
 
-    def start_afresh(self) -> None:
-        """A forked child has no thread, perhaps a held lock, and messages that are its parent's."""
+    def reset_after_fork(self) -> None:
+        """Reset in a forked child: it has no thread, and the queued messages are its parent's."""
         if self._spool:
-            self._spool.start_afresh()
+            self._spool.reset_after_fork()
         self._set_up()
 
     def post(self, message: object, contract: str) -> None:
         try:
             data = encode(message)  # now, as the producer may go on to change the message
         except Exception as error:
-            self._turn_away("unserialisable", error)
+            self._drop("unserialisable", error)
             return
         with self._lock:
-            if type(contract) is str and self._outbox.add_quickly(data, contract):
+            if type(contract) is str and self._outbox.add_to_open_batch(data, contract):
                 return
-            refusal = self._enqueue(data, contract)
-        if refusal:
-            self._turn_away(*refusal)
+            drop = self._enqueue(data, contract)
+        if drop:
+            self._drop(*drop)
 
     def flush(self, timeout: float, or_until: Callable[[], bool] = lambda: False) -> bool:
         delivery = self._delivery
         if self._thread and not delivery.stopped:
-            delivery.survey()
+            delivery.scan()
         with self._lock:
             self._outbox.seal_all()
             serial = self._outbox.newest_serial
@@ -89,9 +91,9 @@ class BackgroundSender:
             self._closed = True
             outbox.seal_all()
             outages = delivery.outages
-            delivery.hurry()
+            delivery.retry_now()
         try:
-            # Once all is on disk, one more failure is reason enough to stop waiting.
+            # Once everything is in the spool, stop waiting at the next failed attempt.
             self.flush(timeout, lambda: delivery.outages > outages and not outbox.batches)
         finally:
             with self._lock:
@@ -101,11 +103,11 @@ class BackgroundSender:
             with self._lock:
                 while outbox.batches:
                     outbox.settle(outbox.batches[0], Counts(), "undelivered")
-            self._warnings.sum_up(self.stats())
+            self._warnings.log_totals(self.stats())
 
     def _set_up(self) -> None:
         self._outbox = Outbox(*self._limits)
-        self._warnings = Warnings(self._connection.address)
+        self._warnings = ThrottledLog(self._connection.address)
         # Re-entrant, so that a signal handler that posts cannot deadlock.
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
@@ -140,9 +142,9 @@ class BackgroundSender:
             self._changed.notify_all()
         return None
 
-    def _turn_away(self, reason: str, detail: object) -> None:
+    def _drop(self, reason: str, detail: object) -> None:
         with self._lock:
-            self._outbox.turn_away(reason)
+            self._outbox.count_dropped(reason)
         self._warnings.dropped(1, reason, detail)
 
     def _start_thread(self) -> None:
@@ -154,7 +156,7 @@ class BackgroundSender:
             util.Finalize(None, _close_all, exitpriority=0)
 
     def _run(self) -> None:
-        """The thread holds this sender, so one that its owner has let go is still flushed."""
+        """The thread references this sender, so it is flushed even if its owner was collected."""
         self._delivery.run()
 
 
@@ -167,11 +169,11 @@ def _close_all() -> None:
         sender.close(max(0.0, deadline - time.monotonic()))
 
 
-def _start_all_afresh() -> None:
+def _reset_all_after_fork() -> None:
     for sender in list(_senders):
-        sender.start_afresh()
+        sender.reset_after_fork()
 
 
 atexit.register(_close_all)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_all_afresh)
+    os.register_at_fork(after_in_child=_reset_all_after_fork)

@@ -79,7 +79,7 @@ class Client(BaseClient):
             call = stub.WatchHealth(pb.WatchHealthRequest(), metadata=replicas.metadata)
             return address, call, first_reply(call, address, self._timeout)
 
-        address, call, first = self._connection.first_answer(subscribe)
+        address, call, first = self._connection.with_failover(subscribe)
         try:
             with replicas.client_errors(address):
                 for reply in chain([first], call):

@@ -1,4 +1,4 @@
-"""How the service is reached: the channels' settings and life."""
+"""The gRPC channels to the service: their options, failover and closing."""
 
 import ipaddress
 import os
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import grpc
 
 from . import _errors
-from ._replicas import Replicas, Round
+from ._replicas import FailoverAttempts, Replicas
 from .v1.validation_pb2_grpc import ValidationServiceStub
 
 _Reply = TypeVar("_Reply")
@@ -53,7 +53,7 @@ def _is_local(address: str) -> bool:
 
 
 def first_reply(call: Any, address: str, timeout: float) -> Any:
-    """Of a streaming call, which has no deadline of its own."""
+    """Wait for a streaming call's first reply, since the call has no deadline of its own."""
     timer = threading.Timer(timeout, call.cancel)
     timer.daemon = True
     timer.start()
@@ -86,15 +86,15 @@ class Connection:
         self, method: Callable[[ValidationServiceStub], Callable[..., _Reply]], request: Any
     ) -> _Reply:
         """A unary call, to the first address that answers."""
-        return self.first_answer(
+        return self.with_failover(
             lambda _, stub: method(stub)(
                 request, timeout=self.timeout, metadata=self.replicas.metadata
             )
         )
 
-    def first_answer(self, ask: Callable[[str, ValidationServiceStub], _Reply]) -> _Reply:
-        """Whatever `ask` fails with at the last comes out as a ClientError."""
-        attempts = Round(self.replicas)
+    def with_failover(self, ask: Callable[[str, ValidationServiceStub], _Reply]) -> _Reply:
+        """Try each replica until one answers. Raises ClientError if none does."""
+        attempts = FailoverAttempts(self.replicas)
         for address in attempts:
             self.require_open()
             try:

@@ -1,4 +1,4 @@
-"""The thread of background mode. It delivers the spool first, as that is older, then the outbox."""
+"""The delivery thread of background mode. It sends the spool first, then the outbox."""
 
 import math
 import random
@@ -11,19 +11,22 @@ from ._connection import Connection
 from ._errors import ClientError
 from ._outbox import Batch, Outbox
 from ._results import Result
-from ._spool import DamagedError, Spool, SpoolError
-from ._warnings import Warnings
+from ._spool import DamagedFileError, Spool, SpoolError
+from ._warnings import ThrottledLog
 from .v1 import validation_pb2 as pb
 from .verdicts import Counts, Verdict
 
 _FIRST_BACKOFF_SECONDS = 0.05
 _MAX_BACKOFF_SECONDS = 2.0
 _MAX_RETRY_AFTER_SECONDS = 60.0
-_SURVEY_SECONDS = 2.0
+_SCAN_SECONDS = 2.0
 
 
 class DeliveryWorker:
-    """`changed` guards the outbox and this state. It is never held during I/O."""
+    """Sends queued batches in order, retries with backoff, and spools during an outage.
+
+    `changed` guards the outbox and this state. It is never held during I/O.
+    """
 
     def __init__(
         self,
@@ -31,14 +34,14 @@ class DeliveryWorker:
         spool: Spool | None,
         changed: threading.Condition,
         connection: Connection,
-        warnings: Warnings,
+        warnings: ThrottledLog,
         source: str,
         on_verdict: Callable[[Verdict], object] | None,
     ) -> None:
         self.stopped = False
         self.reported_serial = 0
         self.outages = 0
-        """How often no address would take a batch, nor say when it would."""
+        """The number of failed attempts that came with no retry-after time."""
         self._outbox = outbox
         self._spool = spool
         self._changed = changed
@@ -50,13 +53,13 @@ class DeliveryWorker:
         self._backoff = _FIRST_BACKOFF_SECONDS
         self._retry_at = 0.0
         self._spill_at = 0.0 if spool else math.inf
-        self._survey_at = 0.0 if spool else math.inf
+        self._scan_at = 0.0 if spool else math.inf
 
     @property
     def has_backlog(self) -> bool:
         return bool(self._spool and self._spool.waiting)
 
-    def hurry(self) -> None:
+    def retry_now(self) -> None:
         """Cuts short the wait for a retry."""
         self._retry_at = 0.0
 
@@ -69,11 +72,11 @@ class DeliveryWorker:
             with self._changed:
                 self._changed.notify_all()
 
-    def survey(self) -> None:
+    def scan(self) -> None:
         if self._spool:
-            self._survey_at = time.monotonic() + _SURVEY_SECONDS
+            self._scan_at = time.monotonic() + _SCAN_SECONDS
             try:
-                self._spool.survey()
+                self._spool.scan()
             except SpoolError as error:
                 self._warnings.warn("spool", "%s", error)
 
@@ -109,7 +112,7 @@ class DeliveryWorker:
                     (self._retry_at, self._deliver_spooled)
                     if self.has_backlog
                     else (max(due_at, self._retry_at), self._deliver_queued),
-                    (math.inf if self.has_backlog else self._survey_at, self.survey),
+                    (math.inf if self.has_backlog else self._scan_at, self.scan),
                 ]
                 for at, task in plan:
                     if at <= now:
@@ -127,7 +130,7 @@ class DeliveryWorker:
         try:
             result = self._send(self._request(batch))
         except Exception as error:
-            if self._is_worth_waiting(error):
+            if self._should_retry(error):
                 raise
             self._settle(batch.id, Counts(), "refused", error)
         else:
@@ -142,21 +145,23 @@ class DeliveryWorker:
                     try:
                         self._report(entry.batch_id, self._send(request))
                     except ClientError as error:
-                        if self._is_worth_waiting(error):
+                        if self._should_retry(error):
                             raise
-                        if error.code == "PERMISSION_DENIED":  # another's token may have the right
+                        if (
+                            error.code == "PERMISSION_DENIED"
+                        ):  # another client's token may be allowed
                             raise SpoolError(f"{error} The batch stays in the spool.") from None
                         self._settle(entry.batch_id, Counts(), "refused", error)
                     spool.remove(entry)
-        except DamagedError as error:
+        except DamagedFileError as error:
             self._settle(entry.batch_id, Counts(), "damaged", error)
         except ClientError:
             raise
         except Exception as error:
-            spool.pass_over(entry)
+            spool.skip(entry)
             self._warnings.warn("spooled", "%s", error)
         with self._changed:
-            if batch := self._outbox.let_go(entry.batch_id):
+            if batch := self._outbox.release(entry.batch_id):
                 self.reported_serial = max(self.reported_serial, batch.serial)
             spool.waiting.popleft()
 
@@ -175,10 +180,10 @@ class DeliveryWorker:
         self._backoff = _FIRST_BACKOFF_SECONDS
         return _wire.read_batch(reply)
 
-    def _is_worth_waiting(self, error: Exception) -> bool:
+    def _should_retry(self, error: Exception) -> bool:
         if not isinstance(error, ClientError):
             return False
-        # On disk, messages can outlast a wrong token too.
+        # With a spool, messages can wait until a wrong token is corrected.
         outlasts = self._spool is not None and error.code == "UNAUTHENTICATED"
         return error.retryable or outlasts or self.stopped
 
@@ -216,7 +221,7 @@ class DeliveryWorker:
         verdicts: Sequence[Verdict] = (),
     ) -> None:
         with self._changed:
-            if self.stopped:  # close() has spooled the batch, or written it off
+            if self.stopped:  # close() has spooled the batch, or counted it as dropped
                 return
             batch = self._outbox.find(batch_id)
             dropped = self._outbox.settle(batch, answered, reason) if batch else 0
@@ -225,12 +230,12 @@ class DeliveryWorker:
         elif batch is None and not answered.messages:
             self._warnings.warn(reason, "another process's batch is lost: %s", detail)
         for verdict in verdicts:
-            self._tell(verdict)
+            self._notify(verdict)
         if batch:
             with self._changed:
                 self.reported_serial = max(self.reported_serial, batch.serial)
 
-    def _tell(self, verdict: Verdict) -> None:
+    def _notify(self, verdict: Verdict) -> None:
         if verdict.status != "accepted":  # an ignored one comes back only with a finding
             self._warnings.not_accepted(verdict)
         if self._on_verdict is not None:

@@ -20,7 +20,7 @@ class ClientError(Exception):
         self.code = code
         """The name of the gRPC status, such as "UNAVAILABLE"."""
         self.retry_after = retry_after
-        """The seconds to wait, when a limit of the service turned the call away for now."""
+        """The seconds to wait, when a limit of the service refused the call for now."""
 
     @property
     def retryable(self) -> bool:
@@ -72,7 +72,7 @@ def timed_out(address: str) -> ClientError:
 
 
 def idled(address: str, messages: int) -> ClientError:
-    """Not retryable: what was recorded would count twice."""
+    """The idle limit ended a stream. Not retryable: what was recorded would count twice."""
     return ClientError(
         f"The wirevet service at {address} ended the run, since nothing had come for too long "
         f"(its --idle-limit). Messages counted until then: {messages:,}.",

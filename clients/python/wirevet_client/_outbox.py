@@ -39,7 +39,10 @@ class Batch:
 
 
 class Outbox:
-    """Not thread-safe. A batch counts as queued until it is settled or spooled."""
+    """The bounded queue of posted messages, in batches, and the counts behind `Stats`.
+
+    Not thread-safe. A batch counts as queued until it is settled or spooled.
+    """
 
     def __init__(self, max_messages: int, max_bytes: int) -> None:
         self.batches: deque[Batch] = deque()
@@ -61,8 +64,8 @@ class Outbox:
     def is_half_full(self) -> bool:
         return 2 * self._queued > self._max_messages or 2 * self._queued_bytes > self._max_bytes
 
-    def add_quickly(self, data: bytes, contract: str) -> bool:
-        """The producer's usual path. False unless a filling batch, and the queue, have room."""
+    def add_to_open_batch(self, data: bytes, contract: str) -> bool:
+        """The fast path of `add`. False unless an open batch and the queue both have room."""
         batch, size = self._filling.get(contract), len(data)
         if (
             batch is None
@@ -84,12 +87,12 @@ class Outbox:
         """Begins a batch if need be. False if the queue has no room."""
         if self._queued >= self._max_messages or self._queued_bytes + len(data) > self._max_bytes:
             return False
-        if not self.add_quickly(data, contract):
+        if not self.add_to_open_batch(data, contract):
             self._begin_batch(contract)
-            self.add_quickly(data, contract)
+            self.add_to_open_batch(data, contract)
         return True
 
-    def turn_away(self, reason: str) -> None:
+    def count_dropped(self, reason: str) -> None:
         """Counts a message that never entered the queue."""
         self._posted += 1
         self._drops[reason] += 1
@@ -126,12 +129,12 @@ class Outbox:
             return self.batches[0]
         return self._on_disk.get(batch_id)
 
-    def let_go(self, batch_id: str) -> Batch | None:
+    def release(self, batch_id: str) -> Batch | None:
         """Leaves a spooled batch to other processes. It goes on counting as spooled."""
         return self._on_disk.pop(batch_id, None)
 
     def settle(self, batch: Batch, answered: Counts, reason_for_the_rest: str) -> int:
-        """Closes a batch's account. Returns how many of its messages count as dropped."""
+        """Record a batch's final result. Returns how many of its messages count as dropped."""
         if self._on_disk.pop(batch.id, None):
             self._spooled -= len(batch.post_numbers)
         else:

@@ -11,6 +11,8 @@ from ._errors import ClientError
 
 
 class Replicas:
+    """The service's addresses, the one that last answered, and the call metadata."""
+
     def __init__(self, address: str | Iterable[str], token: str) -> None:
         parts = [address] if isinstance(address, str) else address
         named = [each.strip() for part in parts for each in part.split(",")]
@@ -25,7 +27,7 @@ class Replicas:
 
     @contextmanager
     def client_errors(self, address: str) -> Iterator[None]:
-        """Makes gRPC's errors ours."""
+        """Converts gRPC errors to ClientError."""
         try:
             yield
         except grpc.RpcError as error:
@@ -37,8 +39,8 @@ class Replicas:
             ) from None
 
 
-class Round:
-    """One call's way through the addresses: each is tried once, until one answers."""
+class FailoverAttempts:
+    """Iterates over the addresses for one call, and collects their retryable failures."""
 
     def __init__(self, replicas: Replicas) -> None:
         self._replicas = replicas
@@ -51,7 +53,7 @@ class Round:
 
     @contextmanager
     def trying(self, address: str) -> Iterator[None]:
-        """Holds back a failure that another replica may not share."""
+        """Record and suppress a retryable failure, so that the next replica is tried."""
         try:
             with self._replicas.client_errors(address):
                 yield

@@ -1,4 +1,4 @@
-"""The figures that a solver reports about its search, gathered as it runs."""
+"""The statistics that a solver reports about its search, gathered as it runs."""
 
 import math
 from typing import Any

@@ -25,7 +25,7 @@ FORMAT_VERSION = 1
 
 _MAGIC = b"wirevet-spool\n"
 _HEADER = struct.Struct(f">{len(_MAGIC)}sHI")  # magic, format version, CRC-32 of the request
-_TALLY = struct.Struct(">qq")  # bytes in use, and the newest place in the order
+_USAGE = struct.Struct(">qq")  # bytes in use, and the newest place in the order
 _NAME = re.compile(r"([0-8]\d{18})-([\w-]+)\.(batch|part|damaged)", re.ASCII)
 _BLOCK_BYTES = 4096
 _LOCK_WAIT_SECONDS = 1.0
@@ -35,7 +35,7 @@ class SpoolError(Exception):
     """The folder, or one file, cannot be used as it is."""
 
 
-class DamagedError(SpoolError):
+class DamagedFileError(SpoolError):
     """A file was torn or altered, and has been set aside."""
 
 
@@ -45,25 +45,28 @@ class SpooledBatch(NamedTuple):
 
 
 class Spool:
-    """Any thread may add and survey. One thread takes entries, from the front of `waiting`."""
+    """A folder of undelivered batches, which outlives the process and may be shared.
+
+    Any thread may add and scan. One thread takes entries, from the front of `waiting`.
+    """
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self.folder = folder.absolute()
         self._max_bytes = max_bytes
-        self._passed_over: set[SpooledBatch] = set()
-        self.start_afresh()
-        self.survey()
+        self._skipped: set[SpooledBatch] = set()
+        self.reset_after_fork()
+        self.scan()
 
-    def start_afresh(self) -> None:
+    def reset_after_fork(self) -> None:
         self.waiting: deque[SpooledBatch] = deque()
         self._lock = threading.RLock()
 
-    def survey(self) -> None:
+    def scan(self) -> None:
         """When nothing is known to wait, looks for what other processes have left."""
         with self._lock:
             if self.waiting:
                 return
-            with self._failures(), self._tally() as tally:
+            with self._failures(), self._usage_file() as usage:
                 used = newest = 0
                 for found in filter(None, map(_NAME.fullmatch, sorted(os.listdir(self.folder)))):  # noqa: PTH208
                     path, entry = self.folder / found[0], SpooledBatch(found[0], found[2])
@@ -72,22 +75,22 @@ class Spool:
                             path.unlink()
                             continue
                         used, newest = used + _footprint(path.stat().st_size), int(found[1])
-                        if found[3] == "batch" and entry not in self._passed_over:
+                        if found[3] == "batch" and entry not in self._skipped:
                             self.waiting.append(entry)
-                _write_tally(tally, used, newest)
+                _write_usage(usage, used, newest)
 
     def add(self, request: pb.ValidateRequest) -> None:
         """Returns once the batch would outlive a power cut."""
         body = request.SerializeToString()
         content = _HEADER.pack(_MAGIC, FORMAT_VERSION, zlib.crc32(body)) + body
-        with self._lock, self._failures(), self._tally() as tally:
-            used, newest = _read_tally(tally)
+        with self._lock, self._failures(), self._usage_file() as usage:
+            used, newest = _read_usage(usage)
             if used + _footprint(len(content)) > self._max_bytes:
                 raise SpoolError(f"the spool {self.folder} is full")
             place = max(time.time_ns(), newest + 1)  # the clock may go back
             path = self.folder / f"{place:019}-{request.batch_id}.batch"
-            _write_whole(path, content)
-            _write_tally(tally, used + _footprint(len(content)), place)
+            _write_atomically(path, content)
+            _write_usage(usage, used + _footprint(len(content)), place)
             self.waiting.append(SpooledBatch(path.name, request.batch_id))
 
     @contextmanager
@@ -105,19 +108,19 @@ class Spool:
 
     def remove(self, entry: SpooledBatch) -> None:
         path = self.folder / entry.name
-        with self._lock, self._failures(), self._tally() as tally, suppress(FileNotFoundError):
+        with self._lock, self._failures(), self._usage_file() as usage, suppress(FileNotFoundError):
             size = path.stat().st_size
             path.unlink()
-            used, newest = _read_tally(tally)
-            _write_tally(tally, max(0, used - _footprint(size)), newest)
+            used, newest = _read_usage(usage)
+            _write_usage(usage, max(0, used - _footprint(size)), newest)
 
-    def pass_over(self, entry: SpooledBatch) -> None:
+    def skip(self, entry: SpooledBatch) -> None:
         """Leaves the file for another process."""
-        self._passed_over.add(entry)
+        self._skipped.add(entry)
 
     @contextmanager
-    def _tally(self) -> Iterator[int]:
-        """It spares listing the folder for each batch. Every survey puts it right."""
+    def _usage_file(self) -> Iterator[int]:
+        """Lock the file of bytes in use, which saves listing the folder. A scan corrects it."""
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
         descriptor = os.open(self.folder / "tally", os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -143,10 +146,10 @@ def _parse(path: Path, content: bytes) -> pb.ValidateRequest:
         if (magic, version, checksum) == (_MAGIC, FORMAT_VERSION, zlib.crc32(body)) and body:
             return pb.ValidateRequest.FromString(body)
     aside = path.rename(path.with_suffix(".damaged"))
-    raise DamagedError(f"a spooled batch is damaged, and is set aside as {aside}")
+    raise DamagedFileError(f"a spooled batch is damaged, and is set aside as {aside}")
 
 
-def _write_whole(path: Path, content: bytes) -> None:
+def _write_atomically(path: Path, content: bytes) -> None:
     part = path.with_suffix(".part")
     try:
         with os.fdopen(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -164,12 +167,12 @@ def _write_whole(path: Path, content: bytes) -> None:
         os.close(folder)
 
 
-def _read_tally(descriptor: int) -> tuple[int, int]:
-    return _TALLY.unpack(os.pread(descriptor, _TALLY.size, 0).ljust(_TALLY.size, b"\0"))
+def _read_usage(descriptor: int) -> tuple[int, int]:
+    return _USAGE.unpack(os.pread(descriptor, _USAGE.size, 0).ljust(_USAGE.size, b"\0"))
 
 
-def _write_tally(descriptor: int, used: int, newest: int) -> None:
-    os.pwrite(descriptor, _TALLY.pack(used, newest), 0)
+def _write_usage(descriptor: int, used: int, newest: int) -> None:
+    os.pwrite(descriptor, _USAGE.pack(used, newest), 0)
 
 
 def _footprint(size: int) -> int:

@@ -16,7 +16,7 @@ from .v1.validation_pb2_grpc import ValidationServiceStub
 
 
 class Stream:
-    """Made by `Client.stream`. Use it in a `with` block."""
+    """One open stream, made by `Client.stream`. Use it in a `with` block."""
 
     def __init__(self, connection: Connection, state: StreamState) -> None:
         connection.require_open()
@@ -111,8 +111,8 @@ class Stream:
     def _wait_until(self, ready: Callable[[], bool]) -> None:
         since = time.monotonic()
         while not (ready() or self._state.finished):
-            if (patience := self._state.patience(since)) > 0:
-                self._changed.wait(patience)
+            if (seconds_left := self._state.seconds_left(since)) > 0:
+                self._changed.wait(seconds_left)
             else:
                 self._hang_up()
 
@@ -122,7 +122,7 @@ class Stream:
         self._changed.notify_all()
 
     def _open(self, address: str, stub: ValidationServiceStub) -> None:
-        """While another replica could take the run, none of it goes to one that has not agreed."""
+        """Start the call. With several replicas, send no data until this one has acknowledged."""
         replicas = self._connection.replicas
         asks_first = len(replicas.addresses) > 1
         agreed: Future[bool] = Future()
@@ -161,7 +161,7 @@ class Stream:
     def _read_replies(self) -> None:
         failure = None
         try:
-            self._connection.first_answer(self._open)
+            self._connection.with_failover(self._open)
             with self._connection.replicas.client_errors(self._state.address):
                 for reply in self._call:
                     self._state.receive(reply)

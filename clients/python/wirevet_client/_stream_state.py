@@ -15,7 +15,9 @@ MAX_BUFFERED_BYTES = 4 * MAX_DATA_BYTES
 ABANDON_SECONDS = 1.0
 
 
-class StreamState:
+class StreamProtocol:
+    """The state of one ValidateStream call: what to send next, and what has come back."""
+
     def __init__(
         self,
         start: pb.StreamStart,
@@ -67,7 +69,7 @@ class StreamState:
         """Closes the input with no end step, which the service records as a cut-off run."""
         self.input_closed = self._abandoned = True
 
-    def patience(self, waiting_since: float) -> float:
+    def seconds_left(self, waiting_since: float) -> float:
         """Seconds left to wait for the service. Fails the stream when there are none."""
         if self._in_callback or self._opening:  # the delay is ours, or has its own limit
             return self._timeout
@@ -131,7 +133,7 @@ class StreamState:
             self._result = _wire.read_result(reply, self._verdicts)
 
     def finish(self, failure: BaseException | None = None) -> None:
-        """The call is over. Of several reasons, the first is the true one."""
+        """Mark the call as over. Only the first failure is kept."""
         if self.finished:
             return
         if failure is None and self._result is None:

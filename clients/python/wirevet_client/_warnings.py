@@ -1,4 +1,4 @@
-"""Warnings from background mode, at a rate that a log can bear."""
+"""Rate-limited warnings from background mode."""
 
 import logging
 import time
@@ -12,7 +12,7 @@ _logger = logging.getLogger("wirevet_client")
 _QUIET_SECONDS = 30.0
 
 
-class Warnings:
+class ThrottledLog:
     def __init__(self, address: str) -> None:
         self._address = address
         self._quiet_until: dict[str, float] = {}
@@ -33,7 +33,7 @@ class Warnings:
         template = "%s %s posted message %d: %s"
         self.warn(verdict.status, template, self._address, verdict.status, verdict.line, faults)
 
-    def sum_up(self, stats: Stats) -> None:
+    def log_totals(self, stats: Stats) -> None:
         """Gives the totals that the rate limit may have hidden, if anything went wrong."""
         if stats.spooled:
             template = "wirevet: %d message(s) for %s were left to the spool"

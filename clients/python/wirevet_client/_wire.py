@@ -14,10 +14,10 @@ from .encoding import encode
 from .v1 import validation_pb2 as pb
 from .verdicts import Counts, Finding, Severity, Status, StreamVerdict, Verdict
 
-# A newer service may send enum values that are missing here: none of them may read as good news.
+# A newer service may send enum values that are missing here: treat those as the worst case.
 _STATUSES: dict[int, Status] = {pb.STATUS_ACCEPTED: "accepted", pb.STATUS_IGNORED: "ignored"}
 _SEVERITIES: dict[int, Severity] = {pb.SEVERITY_INFO: "info", pb.SEVERITY_WARNING: "warning"}
-_Figure = pb.Indicator | pb.SourceHealth | pb.HistoryPoint
+_Reading = pb.Indicator | pb.SourceHealth | pb.HistoryPoint
 _LEVELS: dict[int, str] = {pb.LEVEL_GREEN: "green", pb.LEVEL_AMBER: "amber", pb.LEVEL_RED: "red"}
 
 _STDERR_TAIL_BYTES = 16 * 1024
@@ -162,13 +162,13 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
     return record | {key: value for key, value in optional.items() if value}
 
 
-def _read_value(holder: _Figure, representation: str) -> float | str | None:
+def _read_value(holder: _Reading, representation: str) -> float | str | None:
     if holder.HasField("number"):
         return int(holder.number) if representation == "binary" else holder.number
     return holder.text if holder.HasField("text") else None
 
 
-def _read_level(holder: pb.Health | _Figure) -> str:
+def _read_level(holder: pb.Health | _Reading) -> str:
     return _LEVELS.get(holder.level, "unknown")
 
 

@@ -56,7 +56,7 @@ def _pointer(within: object, wanted: object) -> str | None:
 
 
 def _holds_nones(message: Any, wanted: int) -> bool:
-    """If a None explains every null, none was a NaN. Shallow ones are found soonest."""
+    """Whether the message has `wanted` Nones, so that no null in the output was a NaN."""
     groups: list[Iterable[Any]] = [message.values() if type(message) is dict else (message,)]
     for values in groups:
         for value in values:

@@ -8,7 +8,7 @@ Status = Literal["accepted", "rejected", "ignored"]
 
 
 class Finding(NamedTuple):
-    """One thing worth saying about a message or a stream. Read it by attribute."""
+    """An error, warning or note about a message or a stream. Read it by attribute."""
 
     code: str
     severity: Severity

@@ -1,1 +1,1 @@
-"""Help with writing contracts: inferring one, and testing it by its examples."""
+"""Tools for contract authors: inferring, importing and testing a contract."""

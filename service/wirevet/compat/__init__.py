@@ -1,1 +1,1 @@
-"""Whether a change to a contract or a schema breaks anyone: proved, refuted, or unknown."""
+"""Compatibility between two contracts or schemas: proved, refuted by an example, or unknown."""

@@ -25,7 +25,7 @@ class Change(NamedTuple):
     old: Any = None
     new: Any = None
     unchecked: str | None = None
-    """Why the verdict says nothing of it, where a reader would think that it does."""
+    """Why the compatibility verdict does not cover this change, if it does not."""
 
     def __str__(self) -> str:
         return self._described() + (f" (not compared: {self.unchecked})" if self.unchecked else "")
@@ -36,10 +36,10 @@ class Change(NamedTuple):
             value = self.new if self.change == "added" else self.old
             return f"{subject}: {self.change}" + (f" {quote(value)}" if self.path else "")
         if _is_set(self.path.rpartition("/")[2], self.old, self.new):
-            gained, lost = _beyond(self.new, self.old), _beyond(self.old, self.new)
+            gained, lost = _not_in(self.new, self.old), _not_in(self.old, self.new)
             parts = (("gained", gained), ("lost", lost))
-            told = (f"{verb} {excerpt(', '.join(each), 120)}" for verb, each in parts if each)
-            return f"{subject}: {'; '.join(told)}"
+            phrases = (f"{verb} {excerpt(', '.join(each), 120)}" for verb, each in parts if each)
+            return f"{subject}: {'; '.join(phrases)}"
         return f"{subject}: {quote(self.old)} → {quote(self.new)}"
 
 
@@ -64,13 +64,13 @@ def _unchecked(change: Change, roots: list[dict[str, Source]]) -> str | None:
 
 
 def _roots(side: Side, versions: list[int]) -> dict[str, Source]:
-    """A schema goes by its role, so that renaming its file changes nothing."""
+    """The root schemas, named by role, so that renaming a file is no change."""
     sources: dict[str, Source] = {"envelope": side.envelope} if side.envelope else {}
     return sources | {f"v{each}" if side.entry else "": side.versions[each] for each in versions}
 
 
 def _parts(side: Side, versions: list[int]) -> dict[tuple[str, str], Any]:
-    """By kind and name."""
+    """The parts of a contract to compare, keyed by kind and name."""
     parts: dict[tuple[str, str], Any] = {}
     for name, source in _roots(side, versions).items():
         has_cases = side.data.get("discriminator")  # they are listed as such, not as `allOf`
@@ -101,13 +101,13 @@ def _compare(
     elif new is _ABSENT:
         yield Change(kind, name, pointer(path), "removed", old=old)
     elif path and _is_set(path[-1], old, new):
-        if _beyond(old, new) or _beyond(new, old):
+        if _not_in(old, new) or _not_in(new, old):
             yield Change(kind, name, pointer(path), "changed", old, new)
     elif (before := _members(old)) and (after := _members(new)) and type(old) is type(new):
         for step in before | after:
             pair = before.get(step, _ABSENT), after.get(step, _ABSENT)
             yield from _compare(kind, name, (*path, step), *pair)
-    elif _spelled(old) != _spelled(new):
+    elif _canonical(old) != _canonical(new):
         yield Change(kind, name, pointer(path), "changed", old, new)
 
 
@@ -121,11 +121,11 @@ def _is_set(keyword: str | int, old: Any, new: Any) -> bool:
     return keyword in _UNORDERED and isinstance(old, list) and isinstance(new, list)
 
 
-def _beyond(values: list[Any], others: list[Any]) -> list[str]:
-    known = set(map(_spelled, others))
-    return [quote(each) for each in values if _spelled(each) not in known]
+def _not_in(values: list[Any], others: list[Any]) -> list[str]:
+    known = set(map(_canonical, others))
+    return [quote(each) for each in values if _canonical(each) not in known]
 
 
-def _spelled(value: Any) -> str:
-    """Python would take true for 1."""
+def _canonical(value: Any) -> str:
+    """JSON text to compare by, because in Python True equals 1."""
     return json.dumps(value, sort_keys=True)

@@ -11,7 +11,7 @@ from wirevet.compat.logic.truth import NotModelledError, holds
 from wirevet.compat.sources import Place
 from wirevet.compat.translation import (
     Conditional,
-    Translator,
+    FormulaTranslator,
     fields_beyond,
     identity,
     other_fields,
@@ -20,10 +20,13 @@ from wirevet.compat.translation import (
 _Cases = list[tuple[Formula, Place]]
 
 
-class Declared:
-    """A branch, such as a discriminator's case, declares its fields only while it applies."""
+class DeclaredFields:
+    """Builds the formula "has only declared fields".
 
-    def __init__(self, translator: Translator) -> None:
+    A branch, such as a discriminator's case, declares its fields only while it applies.
+    """
+
+    def __init__(self, translator: FormulaTranslator) -> None:
         self._translator = translator
         self._done: dict[frozenset[tuple[int, int]], Formula] = {}
 

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from wirevet.compat.declared import Declared
-from wirevet.compat.logic.facts import Example
+from wirevet.compat.declared import DeclaredFields
+from wirevet.compat.logic.facts import Solution
 from wirevet.compat.logic.formula import FALSE, TRUE, Formula, among, any_of
 from wirevet.compat.logic.solver import Solver
 from wirevet.compat.logic.truth import NotModelledError
 from wirevet.compat.rules import likely_accepted, unproved
 from wirevet.compat.sides import Side
 from wirevet.compat.sources import Source
-from wirevet.compat.translation import Translator
+from wirevet.compat.translation import FormulaTranslator
 from wirevet.model.verdicts import Verdict
 from wirevet.text.quoting import excerpt, quote
 
@@ -20,24 +20,28 @@ _TRIES = 4
 
 
 @dataclass(frozen=True)
-class Answer:
+class DirectionResult:
+    """Whether one direction is compatible. If breaking, `witness` is a counterexample."""
+
     verdict: Literal["compatible", "breaking", "unknown"]
     witness: Any = None
     reason: str | None = None
     version: int | None = None
-    """The witness's, as the writer sees it."""
+    """The witness's version, according to the writer."""
     assumed: bool = False
     """Whether `compatible` rests on producers sending only declared fields and listed tags."""
 
 
-def decide(writer: Side, reader: Side | None, *, strict: bool) -> Answer:
-    """No reader accepts nothing."""
+def decide(writer: Side, reader: Side | None, *, strict: bool) -> DirectionResult:
+    """Whether `reader` accepts all that `writer` does. A reader of None accepts nothing."""
     try:
         return _Direction(writer, reader).decide(strict)
     except NotModelledError as error:
-        return Answer("unknown", reason=str(error))
+        return DirectionResult("unknown", reason=str(error))
     except RecursionError:
-        return Answer("unknown", reason="the schemas nest or refer to themselves too deeply")
+        return DirectionResult(
+            "unknown", reason="the schemas nest or refer to themselves too deeply"
+        )
 
 
 class _Direction:
@@ -46,9 +50,9 @@ class _Direction:
         self._find = Solver().find
         self._doubts: list[str] = []
 
-    def decide(self, strict: bool) -> Answer:
-        writer, reader, translator = self._writer, self._reader, Translator()
-        declared = Declared(translator)
+    def decide(self, strict: bool) -> DirectionResult:
+        writer, reader, translator = self._writer, self._reader, FormulaTranslator()
+        declared = DeclaredFields(translator)
         shared: dict[str, Source] = {}
         cases = writer.cases(shared)
         accepted = any_of(map(translator.formula, reader.cases(shared).values() if reader else ()))
@@ -71,10 +75,10 @@ class _Direction:
                     if answer := self._confirmed(example):
                         return answer
         if doubts := changed_rules + self._doubts:
-            return Answer("unknown", reason=doubts[0])
-        return Answer("compatible", assumed=assumed)
+            return DirectionResult("unknown", reason=doubts[0])
+        return DirectionResult("compatible", assumed=assumed)
 
-    def _examples(self, formula: Formula) -> Iterator[Example]:
+    def _examples(self, formula: Formula) -> Iterator[Solution]:
         for _ in range(_TRIES):
             if not (example := self._find(formula)):
                 return
@@ -83,8 +87,8 @@ class _Direction:
                 return
             formula &= ~among([example.value])
 
-    def _confirmed(self, example: Example) -> Answer | None:
-        """Nothing is called breaking on the search's word: the engine and both validators judge."""
+    def _confirmed(self, example: Solution) -> DirectionResult | None:
+        """Confirm a counterexample with the engine and both validators before reporting a break."""
         message, reader = example.value, self._reader
         sent = self._writer.verdict(message)
         received = reader.verdict(message) if reader else None
@@ -96,7 +100,7 @@ class _Direction:
                     or received is None
                     or reader.validators_agree(message, received.version)
                 ):
-                    return Answer("breaking", message, refusal(received), sent.version)
+                    return DirectionResult("breaking", message, refusal(received), sent.version)
                 problem = "the two validators disagree on it"
         except Exception as error:  # such as a pattern that only the first validator can read
             problem = f"the second validator fails on it: {excerpt(str(error), 80)}"

@@ -17,7 +17,7 @@ REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 
 
 def keywords(place: Place) -> dict[str, Any]:
-    """Those in force, spelled as in 2020-12, except that every dependency is in `dependencies`."""
+    """The keywords that apply, in their 2020-12 form, with all dependencies in `dependencies`."""
     if not isinstance(place.schema, dict):
         return {}
     draft = place.draft

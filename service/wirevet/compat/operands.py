@@ -1,4 +1,4 @@
-"""What OLD and NEW on the command line name."""
+"""Reading the OLD and NEW arguments of `contract diff`: files, folders or git revisions."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def read_operands(old: str, new: Path, scratch: Path, *, formats: bool) -> tuple
         except ContractError as error:
             revision = printable(old.partition(":")[0])
             raise ContractError(str(error).replace(f"{scratch}/", f"{revision}:")) from None
-        # Only the very path that the revision has can have been removed. Another is a slip.
+        # A missing NEW is a removal only if the revision has that same path; otherwise a typo.
         is_removed = before and not _holds_any(new) and _in_revision(old, new) == new.resolve()
         after = {} if is_removed else _read_new(new, formats)
     if path and before and after and _is_single(path) and _is_single(new):

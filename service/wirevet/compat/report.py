@@ -1,11 +1,11 @@
-"""The outcome of `contract diff`, for people and for programs."""
+"""The result of `contract diff`, as text and as JSON."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from wirevet.compat.comparison import DIRECTIONS, Comparison, gravest
+from wirevet.compat.comparison import DIRECTIONS, Comparison, most_severe
 from wirevet.compat.replay import Replay
 from wirevet.reports.styling import Painter, plural
 from wirevet.text.quoting import excerpt, printable
@@ -27,7 +27,7 @@ class Report:
     def failures(self) -> list[str]:
         found = []
         for direction in self.required:
-            verdict = gravest(self.comparisons, direction).answers[direction].verdict
+            verdict = most_severe(self.comparisons, direction).answers[direction].verdict
             if verdict != "compatible":
                 found.append(f"{direction} is {verdict}")
             elif self.traffic and (lost := self.traffic.lost(direction)):
@@ -38,7 +38,9 @@ class Report:
         def answer(each: Comparison, direction: str) -> dict[str, Any]:
             return asdict(each.answers[direction]) | {"contract": each.name}
 
-        result: dict[str, Any] = {d: answer(gravest(self.comparisons, d), d) for d in DIRECTIONS}
+        result: dict[str, Any] = {
+            d: answer(most_severe(self.comparisons, d), d) for d in DIRECTIONS
+        }
         result["changes"] = [
             {"contract": each.name, **change._asdict(), "message": str(change)}
             for each in self.comparisons

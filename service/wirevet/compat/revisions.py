@@ -44,7 +44,7 @@ def work_tree(folder: Path) -> Path:
 
 
 def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    """Its output. A failure of which git says nothing gives none."""
+    """Run git and return its output, which is empty if it fails without a message."""
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True)
     except FileNotFoundError:

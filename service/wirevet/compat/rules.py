@@ -14,55 +14,57 @@ from wirevet.contracts.expressions.syntax import parse
 
 _NAMED = ("thresholds", "define", "values", "state")
 _EXPRESSIONS = ("when", "each", "from", "update", "key", "starts", "opens", "closes", "orphan")
-_REMEMBERING = {"prev", "first", "repeated", "found"}
+_STATEFUL = {"prev", "first", "repeated", "found"}
 _LITERALS = {"true": True, "false": False, "null": None}
 _MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE}
 
 
 def unproved(writer: Side, reader: Side) -> Iterator[str]:
     """Why the reader might refuse a message of the writer's that its schemas allow."""
-    if _meaning(writer, writer.data.get("select")) != _meaning(reader, reader.data.get("select")):
+    if _normalized(writer, writer.data.get("select")) != _normalized(
+        reader, reader.data.get("select")
+    ):
         yield "`select` differs"
     if writer.contract.reads_text != reader.contract.reads_text:
         yield "`input` differs"
     if reader.contract.nan_anywhere_rejects and not writer.contract.nan_anywhere_rejects:
         yield "`non_finite` is stricter, so a bare NaN may be rejected"
-    known = [_rule_meaning(writer, rule) for rule in _rejecting(writer)]
+    known = [_normalized_rule(writer, rule) for rule in _rejecting(writer)]
     for rule in _rejecting(reader):
-        if _rule_meaning(reader, rule) not in known:
+        if _normalized_rule(reader, rule) not in known:
             yield f"the rule {rule['code']} rejects messages, and is not the same on both sides"
 
 
 def likely_accepted(side: Side) -> Formula:
     """Roughly, that a message is selected and no rule rejects it. It only steers the search."""
     fired = any_of(
-        _Sketch(side, side.contract.versioning.path).test(parse(rule["when"]))
+        _RuleApproximation(side, side.contract.versioning.path).test(parse(rule["when"]))
         for rule in _rejecting(side)
         if "each" not in rule
     )
-    return ~fired & _Sketch(side, ()).test(parse(side.data.get("select", "true")))
+    return ~fired & _RuleApproximation(side, ()).test(parse(side.data.get("select", "true")))
 
 
 def _rejecting(side: Side) -> list[dict[str, Any]]:
     return [rule for rule in side.data.get("rule", ()) if rule.get("rejects")]
 
 
-def _rule_meaning(side: Side, rule: dict[str, Any]) -> Any:
+def _normalized_rule(side: Side, rule: dict[str, Any]) -> Any:
     data = side.data
-    meaning = _meaning(side, [rule.get("each"), rule["when"]])
+    meaning = _normalized(side, [rule.get("each"), rule["when"]])
     names = meaning[1].keys()
     history = None
-    if rule.get("once") or names & {*_REMEMBERING, *data.get("state", ())}:
+    if rule.get("once") or names & {*_STATEFUL, *data.get("state", ())}:
         history = [data.get("segments")]
     if history and (rule.get("once") or "found" in names):
         history += [[_without(each, "message", "severity") for each in data["rule"]]]
         history += [data.get("discriminator"), data.get("pair")]
     section = side.contract.versioning.path
-    return meaning, section, rule.get("once", False), _meaning(side, history)
+    return meaning, section, rule.get("once", False), _normalized(side, history)
 
 
-def _meaning(side: Side, written: Any) -> tuple[Any, dict[str, Any]]:
-    """Expressions without their layout, and the same for every name that they reach."""
+def _normalized(side: Side, written: Any) -> tuple[Any, dict[str, Any]]:
+    """Expressions, and the definitions that they use, in a form that ignores layout."""
     reached: dict[str, Any] = {}
 
     def read(value: Any) -> Any:
@@ -88,8 +90,8 @@ def _without(table: dict[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in table.items() if key not in keys}
 
 
-class _Sketch:
-    """Comparisons of a field with a constant, and logic over them. The rest stays opaque."""
+class _RuleApproximation:
+    """Translates comparisons of a field with a constant to formulas. The rest is opaque."""
 
     def __init__(self, side: Side, section: tuple[str, ...]) -> None:
         self._constants = _LITERALS | side.data.get("thresholds", {})
@@ -143,7 +145,7 @@ class _Sketch:
                 return self._at(owner, f.field(name, demand))
             case ast.Name("root"):
                 return demand
-            case ast.Name(name) if name not in _REMEMBERING and name not in self._definitions:
+            case ast.Name(name) if name not in _STATEFUL and name not in self._definitions:
                 for step in reversed([*self._section, name]):
                     demand = f.field(step, demand)
                 return demand

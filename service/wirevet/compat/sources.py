@@ -1,4 +1,4 @@
-"""A schema with the files that it refers to, and the places within them."""
+"""A schema with the files that it refers to, and its subschemas."""
 
 import json
 import os
@@ -150,7 +150,7 @@ class Place:
 
 @cache
 def _specification(dialect: str) -> referencing.Specification[Any]:
-    """The library's own trips over a `dependencies` that mixes schemas with lists of names."""
+    """Like the library's, which fails on `dependencies` that mix schemas and name lists."""
     plain = specification_with(dialect)
     return referencing.Specification(  # type: ignore[call-arg]
         name=plain.name,

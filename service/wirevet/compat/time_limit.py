@@ -1,22 +1,22 @@
-"""Giving up in time. Only a process can be stopped inside a regular expression or a validator."""
+"""Running a search in a child process, since only a process can be stopped mid-regex."""
 
 import multiprocessing
 import signal
 import sys
 from collections.abc import Callable
 
-from wirevet.compat.direction import Answer
+from wirevet.compat.direction import DirectionResult
 from wirevet.text.numbers import shortest
 from wirevet.text.quoting import excerpt
 
 _RECURSION_LIMIT = 5000
-_LONGEST_WAIT = 1_000_000
+_MAX_SECONDS = 1_000_000
 
 
-def within(seconds: float, work: Callable[[], Answer]) -> Answer:
+def within(seconds: float, work: Callable[[], DirectionResult]) -> DirectionResult:
     context = multiprocessing.get_context("fork")  # compiled contracts cannot be pickled
     receiver, sender = context.Pipe(duplex=False)
-    seconds = min(_LONGEST_WAIT, seconds)
+    seconds = min(_MAX_SECONDS, seconds)
 
     def run() -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -26,18 +26,22 @@ def within(seconds: float, work: Callable[[], Answer]) -> Answer:
         try:
             sender.send(work())
         except Exception as error:
-            sender.send(Answer("unknown", reason=f"the search failed: {excerpt(repr(error))}"))
+            sender.send(
+                DirectionResult("unknown", reason=f"the search failed: {excerpt(repr(error))}")
+            )
 
     process = context.Process(target=run)
     process.start()
     sender.close()
     try:
         if receiver.poll(seconds):
-            answer: Answer = receiver.recv()
+            answer: DirectionResult = receiver.recv()
             return answer
-        return Answer("unknown", reason=f"no answer in {shortest(seconds)} s; raise --timeout")
+        return DirectionResult(
+            "unknown", reason=f"no answer in {shortest(seconds)} s; raise --timeout"
+        )
     except EOFError:
-        return Answer("unknown", reason="the search ran out of memory or stack")
+        return DirectionResult("unknown", reason="the search ran out of memory or stack")
     finally:
         process.kill()
         process.join()

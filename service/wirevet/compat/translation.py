@@ -18,7 +18,9 @@ Conditional = list[tuple[Formula, Formula]]
 """Pairs of a condition on the whole value, and something that counts while it holds."""
 
 
-class Translator:
+class FormulaTranslator:
+    """Translates subschemas to formulas, each once, including recursive ones."""
+
     def __init__(self) -> None:
         # The place is kept so that its schema's id stays taken.
         self._done: dict[tuple[int, int], tuple[Place, Formula]] = {}
@@ -30,7 +32,7 @@ class Translator:
         if key not in self._done:
             self._done[key] = place, f.later(lambda: self._done[key][1])
             try:
-                result = all_of(self._demands(place))
+                result = all_of(self._constraints(place))
             except NotModelledError as error:
                 result = f.atom("opaque", None, str(error), place)
             self._done[key] = place, result
@@ -39,7 +41,7 @@ class Translator:
     def in_force(
         self, place: Place, condition: Formula = TRUE, *, every_if: bool = False
     ) -> Iterator[tuple[Formula, Place]]:
-        """The subschemas that describe a valid value itself, each with when it does."""
+        """The subschemas that apply to the value itself, each with its condition."""
         yield condition, place
         found = keywords(place)
         inner = [(TRUE, place.follow(name)) for name in REFERENCES if name in found]
@@ -54,13 +56,13 @@ class Translator:
         for when, each in inner:
             yield from self.in_force(each, condition & when, every_if=every_if)
 
-    def _demands(self, place: Place) -> Iterator[Formula]:
+    def _constraints(self, place: Place) -> Iterator[Formula]:
         found = keywords(place)
 
         def inner(schema: Any) -> Formula:
             return self.formula(place.child(schema))
 
-        yield from _scalar_demands(place, found)
+        yield from _scalar_constraints(place, found)
 
         yield from (~f.is_a("object") | f.field(name) for name in found.get("required", ()))
         for name, each in found.get("properties", {}).items():
@@ -175,7 +177,7 @@ def _unions(groups: Conditional) -> Iterator[tuple[Formula, Formula]]:
         yield all_of(conditions[group] for group in chosen), any_of([*always, *chosen])
 
 
-def _scalar_demands(place: Place, found: dict[str, Any]) -> Iterator[Formula]:
+def _scalar_constraints(place: Place, found: dict[str, Any]) -> Iterator[Formula]:
     if "type" in found:
         names: list[Any] = found["type"] if isinstance(found["type"], list) else [found["type"]]
         yield any_of(_integer(place.draft) if n == "integer" else f.is_a(n) for n in names)

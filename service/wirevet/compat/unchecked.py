@@ -1,4 +1,4 @@
-"""Changes that look as if they were compared, and cannot bear on the verdict."""
+"""Detecting schema changes that the comparison does not cover, so that the report says so."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,1 +1,1 @@
-"""A contract's examples: reading them, running them, and finding what none reaches."""
+"""A contract's examples: reading them, running them, and measuring what they cover."""

@@ -8,16 +8,16 @@ from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import printable, quote
 from wirevet.text.suggestions import nearest
 
-_WRITTEN = re.compile(r"(?:(\d{1,12}): ?)?([\w.-]+)(?: at (/.*))?")
-_MOST_LISTED = 30
+_SYNTAX = re.compile(r"(?:(\d{1,12}): ?)?([\w.-]+)(?: at (/.*))?")
+_MAX_LISTED = 30
 
 
-class Expected(NamedTuple):
+class ExpectedFinding(NamedTuple):
     line: int | None
     code: str
     path: str | None
 
-    def fits(self, finding: Finding) -> bool:
+    def matches(self, finding: Finding) -> bool:
         return (
             self.code == finding.code
             and self.line in (None, finding.line)
@@ -29,46 +29,47 @@ class Expected(NamedTuple):
         return printable(line + self.code + (f" at {self.path}" if self.path else ""))
 
 
-def expected_findings(codes: Iterable[str]) -> list[Expected]:
+def expected_findings(codes: Iterable[str]) -> list[ExpectedFinding]:
     expected = []
     for text in codes:
-        if not (match := _WRITTEN.fullmatch(text)):
+        if not (match := _SYNTAX.fullmatch(text)):
             raise ValueError(
                 f'write {quote(text)} as "CODE", "CODE at /PATH" or "LINE: CODE at /PATH"'
             )
-        expected.append(Expected(int(match[1]) if match[1] else None, match[2], match[3]))
+        expected.append(ExpectedFinding(int(match[1]) if match[1] else None, match[2], match[3]))
     return expected
 
 
 def described(finding: Finding) -> str:
-    """It starts as an expectation is written, so that it can be copied into one."""
-    return f"{Expected(finding.line, finding.code, finding.path)}  ({printable(finding.message)})"
+    """A finding as text. It starts in the syntax of an expectation, so it can be pasted in."""
+    expectation = ExpectedFinding(finding.line, finding.code, finding.path)
+    return f"{expectation}  ({printable(finding.message)})"
 
 
-def difference(expected: Sequence[Expected], findings: Sequence[Finding]) -> list[str]:
+def difference(expected: Sequence[ExpectedFinding], findings: Sequence[Finding]) -> list[str]:
     """The lines of a diff, with - for expected and + for found; none when the two agree."""
-    claims = _pair_off(expected, findings)
+    claims = _match(expected, findings)
     met = set(claims.values())
     missing = [each for index, each in enumerate(expected) if index not in met]
     extra = [each for index, each in enumerate(findings) if index not in claims]
     if not missing and not extra:
         return []
-    lines = [f"  {expected[index]}" for index in sorted(met)][:_MOST_LISTED]
+    lines = [f"  {expected[index]}" for index in sorted(met)][:_MAX_LISTED]
     for each in missing:
         typo = nearest(each.code, [finding.code for finding in extra])
         lines.append(f"- {each}  (expected, not found{f'; a typo for {typo}?' if typo else ''})")
-    lines += [f"+ {described(each)}" for each in extra[:_MOST_LISTED]]
-    if unlisted := len(extra[_MOST_LISTED:]):
+    lines += [f"+ {described(each)}" for each in extra[:_MAX_LISTED]]
+    if unlisted := len(extra[_MAX_LISTED:]):
         lines.append(f"+ and {unlisted:,} more")
     return lines
 
 
-def _pair_off(expected: Sequence[Expected], findings: Sequence[Finding]) -> dict[int, int]:
-    """For each finding, the expectation that it meets. A loose one yields to a narrow one."""
+def _match(expected: Sequence[ExpectedFinding], findings: Sequence[Finding]) -> dict[int, int]:
+    """Match findings to expectations one to one, by index (maximum bipartite matching)."""
     claims: dict[int, int] = {}
 
     def claim(wanted: int, tried: set[int]) -> bool:
-        fitting = [index for index, each in enumerate(findings) if expected[wanted].fits(each)]
+        fitting = [index for index, each in enumerate(findings) if expected[wanted].matches(each)]
         for index in sorted(fitting, key=claims.__contains__):
             if index not in tried:
                 tried.add(index)

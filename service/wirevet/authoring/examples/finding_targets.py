@@ -1,4 +1,4 @@
-"""The findings that a contract words itself, told apart although they may share a code."""
+"""Coverage targets for the findings that a contract declares, even if they share a code."""
 
 from collections.abc import Hashable, Iterable, Iterator
 from copy import deepcopy
@@ -13,33 +13,35 @@ from wirevet.text.quoting import excerpt
 
 Key = tuple[str | int, ...]
 
-_MARK = "\0"  # a producer's text never brings one into a message
+_MARK = "\0"  # quoting escapes NUL, so a producer's text cannot contain it
 
 
-class Target(NamedTuple):
-    """Something for an example to reach. Contracts that inherit it have equal targets."""
+class CoverageTarget(NamedTuple):
+    """Something that an example should exercise. Contracts that inherit it share it."""
 
     identity: Hashable
     label: str
 
 
 class FindingTargets:
+    """Lists the findings that a contract declares, and traces actual ones back to them."""
+
     def __init__(self, definition: Definition) -> None:
         data = deepcopy(definition.data)
         self.marked = replace(definition, data=data)
         """The same contract, but each message starts with the number of its target."""
-        self.declared: list[Target] = []
-        self._by_code: dict[str, Target] = {}
+        self.declared: list[CoverageTarget] = []
+        self._by_code: dict[str, CoverageTarget] = {}
         for key, label in _declarations(definition.data):
             table = _at(data, key)
-            target = Target(origin(definition, key), label)
+            target = CoverageTarget(origin(definition, key), label)
             if "message" in table:
                 table["message"] = _marked(table["message"], f"{_MARK}{len(self.declared)}{_MARK}")
             else:
                 self._by_code[table["code"]] = target
             self.declared.append(target)
 
-    def reached_by(self, findings: Iterable[Finding]) -> Iterator[Target]:
+    def reached_by(self, findings: Iterable[Finding]) -> Iterator[CoverageTarget]:
         for finding in findings:
             if finding.message.startswith(_MARK):
                 yield self.declared[int(finding.message.split(_MARK)[1])]
@@ -48,7 +50,7 @@ class FindingTargets:
 
 
 def origin(definition: Definition, key: Key) -> Hashable:
-    """The file that wrote what stands at `key`: the furthest base that has it unchanged."""
+    """Where `key` was written: the most distant ancestor that has the same value there."""
     parallel = [b for b in definition.lineage if _at(b.data, key) == _at(definition.data, key)]
     return parallel[-1].path.resolve(), key
 
@@ -77,6 +79,6 @@ def _at(data: dict[str, Any], key: Key) -> Any:
 
 
 def _marked(template: str | list[dict[str, str]], mark: str) -> list[dict[str, str]]:
-    """The wording stays, since what it reads decides whether the rule needs a stream."""
+    """Prefix a template with `mark`. Its text stays, as it decides if the rule needs a stream."""
     choices = [{"text": template}] if isinstance(template, str) else template
     return [*({**each, "text": mark + each["text"]} for each in choices), {"text": mark}]

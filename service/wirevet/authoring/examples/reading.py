@@ -1,4 +1,4 @@
-"""Reading a contract's examples: inputs, each with exactly what must be found in it."""
+"""Reading a contract's examples: inputs, each with the findings that are expected."""
 
 import gzip
 import zlib
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from wirevet.authoring.examples.expected import Expected, expected_findings
+from wirevet.authoring.examples.expected import ExpectedFinding, expected_findings
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.loading.toml_files import read_toml, require_layout
 from wirevet.model.ending import Ending
@@ -22,18 +22,20 @@ _FOR_STREAMS = ("rejected", "ignored", "stall", "end")
 
 @dataclass(frozen=True)
 class Example:
+    """One test case of a contract: an input and its expected result."""
+
     name: str
     path: Path
     """The file that declares it."""
     data: bytes
     alone: bool = False
     """Whether it is one message, to which no stream rule applies."""
-    codes: list[Expected] = field(default_factory=list)
+    codes: list[ExpectedFinding] = field(default_factory=list)
     rejected: int = 0
     ignored: int = 0
     stall: float | None = None
     ending: Ending = field(default_factory=Ending)
-    minds_info: bool = True
+    checks_info: bool = True
 
 
 def folder_of(definition: Definition) -> Path:
@@ -41,7 +43,7 @@ def folder_of(definition: Definition) -> Path:
 
 
 def read_examples(definition: Definition) -> list[Example]:
-    """An input file that no table names is an example too, so that none lies there unread."""
+    """Read all examples. An input file that no TOML table names must simply be healthy."""
     for base in definition.lineage:
         if base.abstract and _files(folder_of(base)):
             raise ContractError(
@@ -57,8 +59,10 @@ def read_examples(definition: Definition) -> list[Example]:
             examples += [_example(path, table) for table in tables]
             named |= {path, *(path.parent / each["file"] for each in tables if "file" in each)}
     named = {path.resolve() for path in named}
-    loose = [path for path in files if path.resolve() not in named]
-    return examples + [Example("is healthy", path, _read(path), minds_info=False) for path in loose]
+    unlisted = [path for path in files if path.resolve() not in named]
+    return examples + [
+        Example("is healthy", path, _read(path), checks_info=False) for path in unlisted
+    ]
 
 
 def _files(folder: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from wirevet.model.verdicts import Finding, Verdict
 _OPTIONS = Options(all_verdicts=True)
 
 
-class Outcome(NamedTuple):
+class ExampleResult(NamedTuple):
     verdicts: list[Verdict]
     findings: list[Finding]
     """Those of the messages, then those of the stream."""
@@ -23,13 +23,13 @@ class Outcome(NamedTuple):
     """The messages that were accepted, parsed."""
 
 
-def run_example(contract: CompiledContract, example: Example) -> Outcome:
+def run_example(contract: CompiledContract, example: Example) -> ExampleResult:
     accepted: list[Any] = []
-    contract = _noting_accepted(contract, accepted)
+    contract = _recording_accepted(contract, accepted)
     if example.alone:
         frames = frames_of([example.data], _OPTIONS.max_bytes)
         verdicts = BatchCheck(ContractSelector(contract), _OPTIONS).feed_frames(frames, 0.0)
-        return Outcome(verdicts, verdicts[0].findings, accepted)
+        return ExampleResult(verdicts, verdicts[0].findings, accepted)
     check = StreamCheck(ContractSelector(contract), _OPTIONS)
     verdicts = check.feed(example.data, 0.0)
     if example.stall is not None:
@@ -37,7 +37,7 @@ def run_example(contract: CompiledContract, example: Example) -> Outcome:
     rest, whole = check.finish(example.ending, 0.0)
     verdicts += rest
     located = [each._replace(line=v.line) for v in verdicts for each in v.findings]
-    return Outcome(verdicts, located + whole.findings, accepted)
+    return ExampleResult(verdicts, located + whole.findings, accepted)
 
 
 def failure_of(contract: CompiledContract, example: Example) -> list[str]:
@@ -53,12 +53,12 @@ def failure_of(contract: CompiledContract, example: Example) -> list[str]:
         for status, count in (("rejected", example.rejected), ("ignored", example.ignored)):
             if (found := statuses.count(status)) != count:
                 lines += [f"- {status} = {count}", f"+ {status} = {found}"]
-    findings = [each for each in findings if example.minds_info or each.severity != "info"]
+    findings = [each for each in findings if example.checks_info or each.severity != "info"]
     return lines + difference(example.codes, findings)
 
 
-def _noting_accepted(contract: CompiledContract, accepted: list[Any]) -> CompiledContract:
-    """The engine gathers from each accepted message, however the input was framed and parsed."""
+def _recording_accepted(contract: CompiledContract, accepted: list[Any]) -> CompiledContract:
+    """A copy of the contract that appends each accepted message to `accepted`."""
 
     def gather(root: Any, part: Any, run: Any, out: list[Finding]) -> None:
         accepted.append(root)

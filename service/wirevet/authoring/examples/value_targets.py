@@ -1,4 +1,4 @@
-"""The versions, discriminator tags and enum values that accepted messages can show."""
+"""Coverage targets for a contract's versions, discriminator tags and enum values."""
 
 import json
 from collections import deque
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from wirevet.authoring.examples.finding_targets import Target, origin
+from wirevet.authoring.examples.finding_targets import CoverageTarget, origin
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.functions import get
 from wirevet.contracts.schema.shape import Shape
@@ -29,30 +29,30 @@ class ValueTargets:
         schemas = tuple(definition.locate(file, "schema")[0].resolve() for file in files if file)
         self._discriminators = data.get("discriminator", [])
         self._versions = {
-            version: Target((schemas, version), f"version {version}")
+            version: CoverageTarget((schemas, version), f"version {version}")
             for version in versioning.schemas
             if schemas  # without one, the version is only nominal
         }
         self._tags = {
-            (index, tag): Target((origin(definition, ("discriminator", index)), tag), label)
+            (index, tag): CoverageTarget((origin(definition, ("discriminator", index)), tag), label)
             for index, table in enumerate(self._discriminators)
             for tag, label in _tags(table)
         }
         # A discriminator's `within` becomes an enum in the schema, and its tags cover that.
         limits = {
-            (field.rpartition(".")[2], _spelt(values))
+            (field.rpartition(".")[2], _canonical(values))
             for table in self._discriminators
             for field, values in within(table).items()
         }
-        self._enums: dict[_EnumValue, Target] = {}
+        self._enums: dict[_EnumValue, CoverageTarget] = {}
         for path, name, values in _enums(contract.shape):
-            for value in () if (name, _spelt(values)) in limits else values:
-                key = (name, _spelt(values), _spelt(value))
+            for value in () if (name, _canonical(values)) in limits else values:
+                key = (name, _canonical(values), _canonical(value))
                 label = f"enum value {quote(value)}" + (f" at {printable(path)}" if path else "")
-                self._enums.setdefault(key, Target((schemas, key), label))
+                self._enums.setdefault(key, CoverageTarget((schemas, key), label))
         self.declared = [*self._versions.values(), *self._tags.values(), *self._enums.values()]
 
-    def reached_by(self, message: Any, version: int | None) -> Iterator[Target]:
+    def reached_by(self, message: Any, version: int | None) -> Iterator[CoverageTarget]:
         for key in _enum_values(message, self._contract.shape, ""):
             if key in self._enums:
                 yield self._enums[key]
@@ -70,7 +70,7 @@ class ValueTargets:
 
 
 def _tags(table: dict[str, Any]) -> Iterator[tuple[str | None, str]]:
-    """None stands for any other tag, where the contract says what becomes of one."""
+    """Each tag and its label. None stands for any other tag, if the contract handles those."""
     scope = "".join(
         f", where {field} is {either([quote(each) for each in values])}"
         for field, values in within(table).items()
@@ -101,7 +101,7 @@ def _enum_values(value: Any, shape: Shape, name: str) -> Iterator[_EnumValue]:
     if not shape.covered:
         return
     for values in shape.keyword("enum"):
-        yield name, _spelt(values), _spelt(value)
+        yield name, _canonical(values), _canonical(value)
     if isinstance(value, dict):
         for key, member in value.items():
             yield from _enum_values(member, shape.child(key), key if key in shape.names else _ANY)
@@ -110,8 +110,8 @@ def _enum_values(value: Any, shape: Shape, name: str) -> Iterator[_EnumValue]:
             yield from _enum_values(item, shape.child(index), name)
 
 
-def _spelt(value: Any) -> str:
-    """As JSON Schema compares: 1.0 is 1, and true is not."""
+def _canonical(value: Any) -> str:
+    """A value as text that is equal where JSON Schema says so: 1.0 is 1, and true is not."""
     whole = isinstance(value, float) and value.is_integer()
     return json.dumps(int(value) if whole else value, sort_keys=True)
 

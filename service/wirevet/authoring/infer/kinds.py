@@ -7,8 +7,8 @@ from wirevet.authoring.infer.names import is_data, tag_rank
 from wirevet.authoring.infer.profile import NON_FINITE, Profile
 from wirevet.authoring.infer.survey import Groups
 
-_MAX_VERSIONS = 4  # more of them count a record's edits, not a format's
-_ENOUGH_OF_A_KIND = 5
+_MAX_VERSIONS = 4  # with more, the field is probably a record's revision number
+_MIN_MESSAGES_PER_KIND = 5
 
 
 class Split(NamedTuple):
@@ -22,8 +22,8 @@ def find_version(groups: Groups) -> Split | None:
 
 
 def find_tag(groups: Groups, everything: Profile) -> Split | None:
-    """The field whose value best foretells which other fields a message has."""
-    objects = {marks: each for marks, each in groups.items() if marks}
+    """The field whose value best predicts which other fields a message has."""
+    objects = {candidates: each for candidates, each in groups.items() if candidates}
     if _objects(objects) < _objects(groups):
         return None
     scored = [
@@ -37,7 +37,7 @@ def find_tag(groups: Groups, everything: Profile) -> Split | None:
 
 
 def having(groups: Groups, field: str, value: str | int) -> Groups:
-    return {marks: each for marks, each in groups.items() if (field, value) in marks}
+    return {candidates: each for candidates, each in groups.items() if (field, value) in candidates}
 
 
 def _objects(groups: Groups) -> int:
@@ -45,20 +45,22 @@ def _objects(groups: Groups) -> int:
 
 
 def _splits(groups: Groups, kind: type) -> Iterator[Split]:
-    """By each field that all the messages have, with a value of that kind."""
-    marked = [{key: value for key, value in marks if type(value) is kind} for marks in groups]
+    """Split the groups by each field that all messages have with a value of type `kind`."""
+    marked = [
+        {key: value for key, value in candidates if type(value) is kind} for candidates in groups
+    ]
     for field in sorted(set(marked[0]).intersection(*marked) if marked else ()):
         values = sorted({each[field] for each in marked})
         yield Split(field, {value: having(groups, field, value) for value in values})
 
 
 def _gain(split: Split) -> float:
-    """How many traits a message has, on average, that all of its kind have and some kind lacks."""
+    """Score a split: the mean number of traits that are constant in one kind and not in all."""
     kinds = [Profile.of(part.values()) for part in split.parts.values()]
     total = sum(each.count for each in kinds)
     is_conventional = tag_rank(split.field) > 0
     if not is_conventional:  # among few messages, any field seems to explain the others
-        kinds = [each for each in kinds if each.count >= _ENOUGH_OF_A_KIND]
+        kinds = [each for each in kinds if each.count >= _MIN_MESSAGES_PER_KIND]
     if len(kinds) < 2:
         return 0
     shared = set.intersection(*(set(_traits(each, (), always=False)) for each in kinds))
@@ -67,11 +69,11 @@ def _gain(split: Split) -> float:
 
 
 def _traits(profile: Profile, path: tuple[str, ...], *, always: bool) -> Iterator[object]:
-    """The fields, and the types, that were there always or else at least once."""
+    """The paths and types that were seen in every message (`always`), or at least once."""
     yield path
     types = {"number" if kind in ("integer", NON_FINITE) else kind for kind in +profile.kinds}
     if not always or len(types) == 1:
         yield from ((path, each) for each in types - {"null"})
-    for key in profile.steady if always else profile.fields:
+    for key in profile.constant_keys if always else profile.fields:
         if not is_data(key):
             yield from _traits(profile.fields[key], (*path, key), always=always)

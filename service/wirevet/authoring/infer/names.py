@@ -1,12 +1,12 @@
-"""What the spelling of a key or a value says about it."""
+"""Heuristics that classify a key or a value by its name."""
 
 import re
 from functools import lru_cache
 
 from wirevet.text.secrets import mask_secrets, names_a_secret
 
-_LONGEST_KEY = 120
-_LONGEST_LABEL = 64
+_MAX_KEY_LENGTH = 120
+_MAX_LABEL_LENGTH = 64
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LABEL = re.compile(r"[A-Za-z][A-Za-z0-9_.:/ -]*")
@@ -23,7 +23,9 @@ _OPEN_ENDED = (
     "version city country text message msg content title description summary comment note query "
     "prompt output input body delta by"
 )
-_WHOLE = "id count index idx seq sequence line port pid tokens bytes epoch attempt attempts retries"
+_INTEGER_NAMES = (
+    "id count index idx seq sequence line port pid tokens bytes epoch attempt attempts retries"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -32,18 +34,18 @@ def _words(key: str) -> tuple[str, ...]:
 
 
 def can_be_written(key: str) -> bool:
-    """Contracts are committed, so a key that is itself a secret stays out of them."""
-    return len(key) <= _LONGEST_KEY and mask_secrets(key) == key
+    """Whether a key may appear in a contract: it is not too long, and not a secret."""
+    return len(key) <= _MAX_KEY_LENGTH and mask_secrets(key) == key
 
 
 def is_data(key: str) -> bool:
-    """An id, a date or a path, rather than the name of a field."""
+    """Whether a key is an id, a date or a path, rather than the name of a field."""
     return _DATA_KEY.search(key) is not None
 
 
 def is_label(value: str) -> bool:
     """Whether a string could name a kind of message."""
-    return len(value) <= _LONGEST_LABEL and _is_label(value)
+    return len(value) <= _MAX_LABEL_LENGTH and _is_label(value)
 
 
 @lru_cache(maxsize=4096)
@@ -79,4 +81,4 @@ def names_a_version(key: str) -> bool:
 
 def names_a_whole_number(key: str) -> bool:
     words = _words(key)
-    return words[-1] in _WHOLE.split() or (len(words) > 1 and words[0] in ("n", "num"))
+    return words[-1] in _INTEGER_NAMES.split() or (len(words) > 1 and words[0] in ("n", "num"))

@@ -1,4 +1,4 @@
-"""What was seen at one place in the messages. Profiles merge, and keep no message."""
+"""Statistics of the values seen at one path. Profiles merge, and keep no message."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -23,6 +23,8 @@ _KINDS = {
 
 
 class Profile:
+    """The types, frequent values and child profiles seen at one path, in bounded memory."""
+
     __slots__ = ("crowded", "fields", "items", "kinds", "others", "values")
 
     def __init__(self) -> None:
@@ -48,7 +50,7 @@ class Profile:
         return self.kinds.total()
 
     @property
-    def steady(self) -> list[str]:
+    def constant_keys(self) -> list[str]:
         """The keys that every object had."""
         return [key for key, each in self.fields.items() if each.count == self.kinds["object"]]
 
@@ -68,8 +70,8 @@ class Profile:
         self.kinds[kind] += 1
         if kind == "object" and depth:
             for key, item in value.items():
-                (self.fields.get(key) or self._place_for(key)).add(item, depth - 1)
-            self._thin_out()
+                (self.fields.get(key) or self._profile_for(key)).add(item, depth - 1)
+            self._limit_keys()
         elif kind == "array" and depth and value:
             self.items = self.items or Profile()
             for item in value:
@@ -88,14 +90,14 @@ class Profile:
         if other.crowded:  # a key that it does not list may be among its others
             self._keep_only(other.fields)
         for key, field in other.fields.items():
-            (self.fields.get(key) or self._place_for(key)).merge(field)
+            (self.fields.get(key) or self._profile_for(key)).merge(field)
         self.crowded |= other.crowded
         if other.others:
             self._others().merge(other.others)
         if other.items:
             self.items = self.items or Profile()
             self.items.merge(other.items)
-        self._thin_out()
+        self._limit_keys()
 
     def prune(self, depth: int) -> None:
         """Forget what lies more than `depth` levels down."""
@@ -104,7 +106,7 @@ class Profile:
         for child in self.children:
             child.prune(depth - 1)
 
-    def _place_for(self, key: str) -> "Profile":
+    def _profile_for(self, key: str) -> "Profile":
         if self.crowded or not can_be_written(key):
             return self._others()
         return self.fields.setdefault(key, Profile())
@@ -113,9 +115,9 @@ class Profile:
         self.others = self.others or Profile()
         return self.others
 
-    def _thin_out(self) -> None:
+    def _limit_keys(self) -> None:
         if len(self.fields) > MAX_KEYS:
-            self._keep_only(set(self.steady[:MAX_KEYS]))
+            self._keep_only(set(self.constant_keys[:MAX_KEYS]))
             self.crowded = True
 
     def _keep_only(self, keys: Collection[str]) -> None:

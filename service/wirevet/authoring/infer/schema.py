@@ -1,4 +1,4 @@
-"""A profile as a JSON Schema: strict where the evidence is strong, and open elsewhere."""
+"""Turning a profile into a JSON Schema: strict where there is enough data, and open elsewhere."""
 
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -8,47 +8,49 @@ from wirevet.authoring.infer.profile import NON_FINITE, Profile
 
 _TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _ENUM_SAMPLES = 30
-_ENUM_SAMPLES_A_VALUE = 10
+_ENUM_SAMPLES_PER_VALUE = 10
 _ENUM_RAREST = 3  # where a value is rare, others are probably still to come
 _INTEGER_VALUES = 8
 _MAP_KEYS = 12
-_STEADY_SAMPLES = 20
+_MIN_SAMPLES = 20
 
 
-class Place(NamedTuple):
+class SchemaLocation(NamedTuple):
     path: tuple[str, ...]
     """With `*` for any item of an array, or any key of a map."""
     name: str
     everywhere: list[Profile]
     """What was seen here in messages of every kind and version."""
 
-    def field(self, key: str) -> "Place":
+    def field(self, key: str) -> "SchemaLocation":
         found = (each.fields.get(key, each.others) for each in self.everywhere)
-        return Place((*self.path, key), key, list(filter(None, found)))
+        return SchemaLocation((*self.path, key), key, list(filter(None, found)))
 
-    def items(self) -> "Place":
+    def items(self) -> "SchemaLocation":
         found = (each.items for each in self.everywhere)
-        return Place((*self.path, "*"), self.name, list(filter(None, found)))
+        return SchemaLocation((*self.path, "*"), self.name, list(filter(None, found)))
 
-    def others(self, named: list[str]) -> "Place":
+    def others(self, named: list[str]) -> "SchemaLocation":
         found = [p for each in self.everywhere for k, p in each.fields.items() if k not in named]
         found += filter(None, (each.others for each in self.everywhere))
-        return Place((*self.path, "*"), self.name, found)
+        return SchemaLocation((*self.path, "*"), self.name, found)
 
     def ever(self, kind: str) -> bool:
         return any(each.kinds[kind] for each in self.everywhere)
 
 
 class SchemaWriter:
+    """Builds schemas from profiles, and notes the guesses that a person should review."""
+
     def __init__(self, everything: Profile) -> None:
-        self._root = Place((), "", [everything])
+        self._root = SchemaLocation((), "", [everything])
         self.guesses: dict[str, set[tuple[str, ...]]] = defaultdict(set)
         """The places that a person should look over: "enum", "map", "null", "mixed" and "nan"."""
 
     def message(self, profile: Profile) -> dict[str, Any]:
         return self._schema(profile, self._root)
 
-    def _schema(self, profile: Profile, place: Place) -> dict[str, Any]:
+    def _schema(self, profile: Profile, place: SchemaLocation) -> dict[str, Any]:
         if place.ever(NON_FINITE):  # any keyword, in any kind of message, would cover it
             self.guesses["nan"].add(place.path)
             return {}
@@ -66,10 +68,10 @@ class SchemaWriter:
             schema["items"] = self._schema(profile.items, place.items())
         return schema | self._members(profile, place)
 
-    def _members(self, profile: Profile, place: Place) -> dict[str, Any]:
-        named, steady = _named_keys(profile), set(profile.steady)
+    def _members(self, profile: Profile, place: SchemaLocation) -> dict[str, Any]:
+        named, constant_keys = _named_keys(profile), set(profile.constant_keys)
         members: dict[str, Any] = {
-            "required": [key for key in named if key in steady],
+            "required": [key for key in named if key in constant_keys],
             "properties": {k: self._schema(profile.fields[k], place.field(k)) for k in named},
         }
         rest = [each for key, each in profile.fields.items() if key not in members["properties"]]
@@ -80,7 +82,7 @@ class SchemaWriter:
         return {keyword: value for keyword, value in members.items() if value}
 
 
-def _types(profile: Profile, place: Place) -> list[str]:
+def _types(profile: Profile, place: SchemaLocation) -> list[str]:
     seen = set(+profile.kinds)
     if seen == {"null"}:  # other kinds of message may show what it holds when it is set
         seen.update(*(+each.kinds for each in place.everywhere))
@@ -89,24 +91,24 @@ def _types(profile: Profile, place: Place) -> list[str]:
     return [each for each in _TYPES if each in seen]
 
 
-def _is_whole(place: Place) -> bool:
+def _is_whole(place: SchemaLocation) -> bool:
     """JavaScript writes 2.0 as 2, so a few whole values do not make an integer."""
     if place.ever("number"):
         return False
     return names.names_a_whole_number(place.name) or any(
-        each.kinds["integer"] >= _STEADY_SAMPLES
+        each.kinds["integer"] >= _MIN_SAMPLES
         and (each.values is None or len(each.values) >= _INTEGER_VALUES)
         for each in place.everywhere
     )
 
 
-def _choices(profile: Profile, place: Place) -> list[str | int | None]:
-    """One value alone is no enum: it is as likely a setting of this one run."""
+def _choices(profile: Profile, place: SchemaLocation) -> list[str | int | None]:
+    """The values of an enum, if the field is one. A single value may just be this run's setting."""
     values = profile.values
     if not values or len(values) < 2 or set(+profile.kinds) - {"string", "null"}:
         return []
     is_settled = min(values.values()) >= _ENUM_RAREST and values.total() >= max(
-        _ENUM_SAMPLES, _ENUM_SAMPLES_A_VALUE * len(values)
+        _ENUM_SAMPLES, _ENUM_SAMPLES_PER_VALUE * len(values)
     )
     is_open = names.is_open_ended(place.name) or any(map(names.holds_secrets, place.path))
     if is_open or not is_settled or not all(map(names.is_plain_words, values)):
@@ -116,21 +118,21 @@ def _choices(profile: Profile, place: Place) -> list[str | int | None]:
 
 def _named_keys(profile: Profile) -> list[str]:
     """The keys that are fields. The rest are those of a map."""
-    objects, steady = profile.kinds["object"], set(profile.steady)
-    passing = [key for key in profile.fields if key not in steady]
-    if profile.crowded or _keep_changing([profile.fields[key] for key in passing], objects):
-        candidates = profile.steady
+    objects, constant_keys = profile.kinds["object"], set(profile.constant_keys)
+    optional = [key for key in profile.fields if key not in constant_keys]
+    if profile.crowded or _look_like_map_keys([profile.fields[key] for key in optional], objects):
+        candidates = profile.constant_keys
     else:
         candidates = list(profile.fields)
     data = {key for key in candidates if names.is_data(key)}
-    if objects >= _STEADY_SAMPLES:
-        data -= steady
+    if objects >= _MIN_SAMPLES:
+        data -= constant_keys
     if 2 * len(data) <= len(candidates):  # a field such as `2fa`, among ordinary ones
         return candidates
     return [key for key in candidates if key not in data]
 
 
-def _keep_changing(fields: list[Profile], objects: int) -> bool:
+def _look_like_map_keys(fields: list[Profile], objects: int) -> bool:
     """Many keys, each rare, whose values are all alike."""
     if len(fields) < _MAP_KEYS or sum(each.count for each in fields) > len(fields) * objects / 5:
         return False

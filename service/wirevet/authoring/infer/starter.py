@@ -51,7 +51,7 @@ def starter(survey: Survey, name: str) -> Starter:
         for number in (version.parts if version else [1])
     }
     files = {number: f"v{number}.schema.json" for number in schemas}
-    notes = [*_caveats(survey, root), *toml.things_to_look_over(writer.guesses)]
+    notes = [*_caveats(survey, root), *toml.review_notes(writer.guesses)]
 
     head = [toml.setting("format_version", FORMAT_VERSION), toml.setting("name", name)]
     if not version:
@@ -61,7 +61,7 @@ def starter(survey: Survey, name: str) -> Starter:
         [toml.comment(f"Inferred from {plural(survey.messages, 'message')}. To look over:")]
         + [toml.comment(f"- {note}").replace("\n# ", "\n#   ") for note in notes],
         head,
-        toml.detection(everything, survey.telltales, tags),
+        toml.detection(everything, survey.detection_keys, tags),
     ]
     if survey.has_non_finite:
         note = "Bare NaN and Infinity are not JSON. Remove this once the producer writes null."
@@ -117,7 +117,7 @@ def _document(writer: SchemaWriter, root: _Kind, version: tuple[str, int] | None
 
 
 def _hoist(kinds: list[dict[str, Any]], tag: str, other_types: str | list[str]) -> dict[str, Any]:
-    """Take out of the kinds' schemas what they all say, and return that."""
+    """Move what the schemas of all kinds share into a new schema, and return it."""
     first = kinds[0]
     required = [
         key for key in first.get("required", ()) if all(key in k.get("required", ()) for k in kinds)

@@ -15,33 +15,35 @@ from wirevet.inputs.json.framing import Framer
 from wirevet.inputs.json.parsing import parse_each
 from wirevet.model.verdicts import Finding
 
-Marks = frozenset[tuple[str, str | int]]
+Tags = frozenset[tuple[str, str | int]]
 """A message's possible tags and versions, each with its value."""
-Groups = dict[Marks, Profile]
+Groups = dict[Tags, Profile]
 
 MAX_DEPTH = 12
 
 _MAX_GROUPS = 400
-_MAX_MARKS = 16
+_MAX_CANDIDATES = 16
 _MAX_DISMISSED = 10_000
 _MAX_PLACES = 60_000
-_BYTES_BETWEEN_WEIGHINGS = 256 * 1024
-_MAX_TELLTALES = 8
+_SIZE_CHECK_INTERVAL_BYTES = 256 * 1024
+_MAX_DETECTION_KEYS = 8
 _MAX_LISTED = 5
 
 
 class Survey:
+    """Profiles sample traffic, grouped by the fields that might be its tag or version."""
+
     def __init__(self) -> None:
         self.groups: Groups = {}
         self.messages = 0
         self.depth = MAX_DEPTH
         self.has_non_finite = False
-        self.telltales: list[str] | None = []
+        self.detection_keys: list[str] | None = []
         """A few keys, of which every object had at least one; None if there are no such."""
         self.skipped = 0
         self.first_skipped: list[tuple[str, int, Finding]] = []
         self._dismissed: set[str] = set()
-        self._unweighed = 0
+        self._bytes_since_size_check = 0
 
     def read(self, file: str, pieces: Iterable[bytes], max_bytes: int) -> None:
         framer = Framer(max_bytes)
@@ -61,44 +63,46 @@ class Survey:
             self.messages += 1
             self.has_non_finite |= bool(non_finite)
             self._add(message)
-            self._unweighed += len(raw)
-            if self._unweighed > _BYTES_BETWEEN_WEIGHINGS:
-                self._unweighed = 0
-                self._lighten()
+            self._bytes_since_size_check += len(raw)
+            if self._bytes_since_size_check > _SIZE_CHECK_INTERVAL_BYTES:
+                self._bytes_since_size_check = 0
+                self._shrink()
 
     def _add(self, message: Any) -> None:
-        marks: Marks = frozenset()
+        candidates: Tags = frozenset()
         if type(message) is dict:
-            marks = self._marks(message)
-            self._note_telltale(message)
-        if marks not in self.groups:
-            self.groups[marks] = Profile()
-        self.groups[marks].add(message, self.depth)
+            candidates = self._candidate_tags(message)
+            self._note_detection_key(message)
+        if candidates not in self.groups:
+            self.groups[candidates] = Profile()
+        self.groups[candidates].add(message, self.depth)
         while len(self.groups) > _MAX_GROUPS:
             self._dismiss(self._least_promising())
 
-    def _marks(self, message: dict[str, Any]) -> Marks:
+    def _candidate_tags(self, message: dict[str, Any]) -> Tags:
         is_full = len(self._dismissed) >= _MAX_DISMISSED
-        marks = [
+        candidates = [
             (key, value)
             for key, value in message.items()
-            if key not in self._dismissed and _is_mark(key, value) and (not is_full or _rank(key))
+            if key not in self._dismissed
+            and _is_candidate(key, value)
+            and (not is_full or _rank(key))
         ]
-        if len(marks) > _MAX_MARKS:
-            marks.sort(key=lambda mark: (-_rank(mark[0]), mark[0]))
-        return frozenset(marks[:_MAX_MARKS])
+        if len(candidates) > _MAX_CANDIDATES:
+            candidates.sort(key=lambda candidate: (-_rank(candidate[0]), candidate[0]))
+        return frozenset(candidates[:_MAX_CANDIDATES])
 
-    def _note_telltale(self, message: dict[str, Any]) -> None:
-        if self.telltales is None or any(key in message for key in self.telltales):
+    def _note_detection_key(self, message: dict[str, Any]) -> None:
+        if self.detection_keys is None or any(key in message for key in self.detection_keys):
             return
         key = next((k for k in message if names.can_be_written(k) and not names.is_data(k)), None)
-        is_lost = key is None or len(self.telltales) == _MAX_TELLTALES
-        self.telltales = None if key is None or is_lost else [*self.telltales, key]
+        is_lost = key is None or len(self.detection_keys) == _MAX_DETECTION_KEYS
+        self.detection_keys = None if key is None or is_lost else [*self.detection_keys, key]
 
     def _least_promising(self) -> str:
         values = defaultdict(set)
-        for marks in self.groups:
-            for key, value in marks:
+        for candidates in self.groups:
+            for key, value in candidates:
                 values[key].add(value)
         return max(
             values,
@@ -114,13 +118,13 @@ class Survey:
         if len(self._dismissed) < _MAX_DISMISSED:
             self._dismissed.add(key)
         groups, self.groups = self.groups, {}
-        for marks, profile in groups.items():
-            rest = frozenset(mark for mark in marks if mark[0] != key)
+        for candidates, profile in groups.items():
+            rest = frozenset(candidate for candidate in candidates if candidate[0] != key)
             if self.groups.setdefault(rest, profile) is not profile:
                 self.groups[rest].merge(profile)
 
-    def _lighten(self) -> None:
-        """Give up unlikely tags first, then the deepest level, then the likely tags."""
+    def _shrink(self) -> None:
+        """Stay within the size limit: drop unlikely tags, the deepest level, then likely tags."""
         while sum(profile.size for profile in self.groups.values()) > _MAX_PLACES:
             key = self._least_promising() if len(self.groups) > 1 else None
             if key is not None and (not _rank(key) or self.depth == 1):
@@ -131,7 +135,7 @@ class Survey:
                     profile.prune(self.depth)
 
 
-def _is_mark(key: str, value: Any) -> bool:
+def _is_candidate(key: str, value: Any) -> bool:
     if type(value) is str:
         is_tag = names.is_label(value) and names.can_be_written(key) and _may_be_a_tag(key)
         return is_tag and bool(names.tag_rank(key) or names.is_plain_words(value))

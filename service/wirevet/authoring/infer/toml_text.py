@@ -45,25 +45,29 @@ def _value(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def things_to_look_over(guesses: dict[str, set[tuple[str, ...]]]) -> Iterator[str]:
+def review_notes(guesses: dict[str, set[tuple[str, ...]]]) -> Iterator[str]:
     for kind, title in _GUESSES.items():
         if places := [excerpt(pointer(path) or "the message") for path in sorted(guesses[kind])]:
             more = f" and {len(places) - _LISTED} more" if places[_LISTED:] else ""
             yield f"{title}: {', '.join(places[:_LISTED])}{more}."
 
 
-def detection(everything: Profile, telltales: list[str] | None, tags: dict[str, Any]) -> list[str]:
+def detection(
+    everything: Profile, detection_keys: list[str] | None, tags: dict[str, Any]
+) -> list[str]:
     """`tags` holds the values of the discriminator, if there is one."""
     if not everything.kinds["object"]:
         note = "Only objects can be detected, so ask for this contract with --contract."
         return [comment(note), setting("detect", "not is_object(root)")]
-    keys = [key for key in everything.steady if not is_data(key) and key not in tags]
+    keys = [key for key in everything.constant_keys if not is_data(key) and key not in tags]
     tags = tags or _constant_tag(everything, keys)
     # The longer a name, the less likely it is that other traffic has it too.
     keys = sorted((key for key in keys if key not in tags), key=len, reverse=True)
     tests = [_is_one_of(*each) for each in tags.items()] + [f"{key!r} in root" for key in keys]
     if not tests:
-        anything = " or ".join(f"{key!r} in root" for key in telltales or ()) or "is_object(root)"
+        anything = (
+            " or ".join(f"{key!r} in root" for key in detection_keys or ()) or "is_object(root)"
+        )
         note = "The messages share no field. Narrow this, or it will claim other traffic too."
         return [comment(note), setting("detect", anything)]
     tests = tests[:_DETECTING_KEYS]
@@ -96,7 +100,7 @@ def _is_one_of(key: str, tags: Iterable[str]) -> str:
 
 
 def number_rules(everything: Profile, places: set[tuple[str, ...]]) -> Iterator[list[str]]:
-    """A schema cannot both type a field and let NaN through, but a rule can."""
+    """Type rules for fields that may be NaN, which any schema keyword would reject."""
     for path in sorted(places):
         seen: Profile | None = everything
         for key in path:

@@ -7,7 +7,7 @@ _SHORTEST_ABBREVIATION = 3
 
 
 def own_names(key: str, names: Iterable[str]) -> set[str]:
-    """In a table of `corr`, `entropy` and `clip`, only the first is entropy_clip_correlation."""
+    """The names that stand for `key`: `corr`, not `clip`, for entropy_clip_correlation."""
     words = key.lower().split("_")
     fitting = {name for name in names if name != "value" and _shortens(name, words)}
     if exact := {name for name in fitting if name.lower() == key.lower()}:

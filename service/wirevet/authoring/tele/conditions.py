@@ -1,4 +1,4 @@
-"""Giving a parsed condition its meaning: which field each name is, and each number's scale.
+"""Resolving a parsed condition: which field each name is, and each number's unit.
 
 The result is a tree of `and`, `or`, comparisons, `is_null(key)` and `is_nan(key)`, whose names are
 the keys of fields.
@@ -14,14 +14,16 @@ from functools import lru_cache
 from typing import Any
 
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.parsing import SAME_SUBJECT, Unreadable
+from wirevet.authoring.tele.parsing import SAME_SUBJECT, ConditionError
 
 _UNITS = ("percent", "seconds", "milliseconds")
 _TIME_UNITS = {"seconds": (r"s\b|sec", 0), "milliseconds": (r"ms\b|millisec", -3)}
 _SCALARS = {"number": float, "integer": float, "series": float, "boolean": bool, "string": str}
 
 
-class Reader:
+class ConditionResolver:
+    """Binds the names in a record's conditions to its fields, and converts units."""
+
     def __init__(self, fields: list[Field], subject: Field | None, own_names: set[str]) -> None:
         """A name that is none of these is read as one more field of the message."""
         self._fields = {field.key: field for field in fields}
@@ -53,7 +55,7 @@ class Reader:
                 return self._comparison([self._last_subject, *rest], operators)
             case ast.Compare(left, operators, rest):
                 return self._comparison([left, *rest], operators)
-        raise Unreadable("it is, or is qualified by, prose")
+        raise ConditionError("it is, or is qualified by, prose")
 
     def _comparison(self, sides: list[ast.expr], operators: list[ast.cmpop]) -> ast.expr:
         match sides, operators:
@@ -64,10 +66,10 @@ class Reader:
             ] if all(isinstance(x, ast.Constant) and isinstance(x.value, str) for x in items):
                 return ast.Compare(self._name(name, str), operators, [ast.List(items)])
         if any(isinstance(each, ast.Is | ast.IsNot | ast.In | ast.NotIn) for each in operators):
-            raise Unreadable("it is, or is qualified by, prose")
+            raise ConditionError("it is, or is qualified by, prose")
         subjects = [side for side in sides if names_in(side)]
         if not subjects:
-            raise Unreadable("it names no field")
+            raise ConditionError("it names no field")
         self._last_subject = subjects[0]
         measured = self._fields.get(self._name(names_in(subjects[0])[0]).id)
         left, *rest = (self._quantity(side, measured) for side in sides)
@@ -93,16 +95,16 @@ class Reader:
             # No division, since `events/sec` is a unit; nor two numbers, since `5-10` is a span.
             case ast.BinOp(a, ast.Add() | ast.Sub() | ast.Mult() as operator, b) if names_in(node):
                 return ast.BinOp(self._quantity(a, measured), operator, self._quantity(b, measured))
-        raise Unreadable("it compares something other than a field or a number")
+        raise ConditionError("it compares something other than a field or a number")
 
     def _name(self, name: str, compared_with: type | None = None) -> ast.Name:
         if name in self._own_names and name not in self._fields:
             if self._subject is None:
-                raise Unreadable("it does not say which of the record's fields it means")
+                raise ConditionError("it does not say which of the record's fields it means")
             name = self._subject.key
         kind = self._fields[name].kind if name in self._fields else "any"
         if compared_with and kind != "any" and _SCALARS.get(kind) is not compared_with:
-            raise Unreadable(f"the comparison does not suit the type of {name}")
+            raise ConditionError(f"the comparison does not suit the type of {name}")
         return ast.Name(name)
 
 
@@ -122,7 +124,7 @@ def _scaled(number: float, unit: str, field: Field | None) -> float:
         return float(Decimal(repr(number)).scaleb(-2))
     elif re.match(r"percent|%", units) and not re.search(r"\b0(\.0)? ?(-|to) ?1(\.0)?\b", units):
         return number
-    raise Unreadable(f"it is in {unit}, and nothing says that the field is")
+    raise ConditionError(f"it is in {unit}, and nothing says that the field is")
 
 
 @lru_cache(maxsize=1024)
@@ -153,18 +155,18 @@ def holds(tree: ast.expr, values: Mapping[str, Any]) -> bool:
 
 @lru_cache(maxsize=1024)
 def _compiled(comparison: ast.expr) -> Any:
-    """The reader built this tree, of nothing but names, literals and arithmetic."""
+    """Compile a comparison. It is safe: the resolver admits only names, literals and arithmetic."""
     names = {key: f"x{index}" for index, key in enumerate(names_in(comparison))}
-    source = f"lambda {', '.join(names.values())}: {spell_with(comparison, names)}"
+    source = f"lambda {', '.join(names.values())}: {substitute(comparison, names)}"
     return eval(source, {"__builtins__": {"abs": abs, "true": True, "false": False}})
 
 
-def spell_with(comparison: ast.expr, names: dict[str, str]) -> str:
-    """In the contract's language, with an expression in the place of each key."""
-    return ast.unparse(_Spelling(names).visit(copy.deepcopy(comparison)))
+def substitute(comparison: ast.expr, names: dict[str, str]) -> str:
+    """The comparison as a contract expression, with each key replaced as `names` says."""
+    return ast.unparse(_Substitution(names).visit(copy.deepcopy(comparison)))
 
 
-class _Spelling(ast.NodeTransformer):
+class _Substitution(ast.NodeTransformer):
     def __init__(self, names: dict[str, str]) -> None:
         self._names = names
 

@@ -11,9 +11,9 @@ from wirevet.authoring.tele import expressions
 from wirevet.authoring.tele.conditions import tests_in
 from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.gauges import Gauge, Rank, Reading
-from wirevet.authoring.tele.places import Place, Places, reach
-from wirevet.authoring.tele.review import Remark
+from wirevet.authoring.tele.gauges import Gauge, Rank, Threshold
+from wirevet.authoring.tele.places import EventPath, Places, path_expression
+from wirevet.authoring.tele.review import ReviewNote
 from wirevet.reports.styling import plural
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import excerpt, quote
@@ -26,14 +26,16 @@ _SEVERITIES = {Rank.CRITICAL: "error", Rank.WARNING: "warning", Rank.NOTE: "info
 def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) -> Iterator[str]:
     everywhere = [place for each in places.values() for place in each]
     guards = list(dict.fromkeys(place.guard for place in everywhere if place.event))
-    paths = [f"{reach(place.path[:1])} != null" for place in everywhere if not place.event]
+    paths = [
+        f"{path_expression(place.path[:1])} != null" for place in everywhere if not place.event
+    ]
     keys = list(dict.fromkeys(field.key for field in places))
     flat = "not is_event and any(flat_key in root for flat_key in flat_fields)"
     select = "\nor ".join(dict.fromkeys([flat, *guards, *paths]))
     # A single word, such as status, is in all kinds of traffic.
-    telling = [x.key for x in places if x.is_declared and "_" in x.key.strip("_")]
+    distinctive = [x.key for x in places if x.is_declared and "_" in x.key.strip("_")]
     detect = ["is_event"] if guards else []
-    if telling:
+    if distinctive:
         detect.append(flat.replace("in flat_fields", "in telling_fields"))
     yield comment(
         "Written by `wirevet contract import-tele`, which stops rather than overwrite an edit. "
@@ -54,30 +56,31 @@ def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) 
         "[define]", is_event="is_text(root.event_type) and 'data' in root", is_judged=select
     )
     limits = {name: limit.number for gauge in gauges for limit, name in gauge.limits.items()}
-    fields = {"flat_fields": keys, "telling_fields": list(dict.fromkeys(telling))}
+    fields = {"flat_fields": keys, "telling_fields": list(dict.fromkeys(distinctive))}
     yield _table("[thresholds]", **limits, **fields)
 
 
-def section(gauges: list[Gauge], remarks: list[Remark], places: Places) -> Iterator[str]:
+def section(gauges: list[Gauge], review_notes: list[ReviewNote], places: Places) -> Iterator[str]:
     record = gauges[0].record
     notes = [f"---- {record.id}: {record.title}"]
     notes += [
-        f"{x.row.level} {x.row.condition}: {x.message}" if x.row else x.message for x in remarks
+        f"{x.row.level} {x.row.condition}: {x.message}" if x.row else x.message
+        for x in review_notes
     ]
     yield "\n" + "\n".join(comment(excerpt(note, 600)) for note in notes)
     for field in record.fields:
         yield from _field(record, field, places[field])
     for gauge in gauges:
         level = _level_name(gauge, places)
-        if gauge.ladder:
+        if gauge.by_precedence:
             yield _table(f"[values.{level}]", **{"from": expressions.level(gauge, places)})
-        for reading in gauge.readings:
-            if reading.marks_no_value:
+        for threshold in gauge.thresholds:
+            if threshold.marks_no_value:
                 yield from _rule(
-                    gauge, reading, expressions.condition(reading, gauge, places), places
+                    gauge, threshold, expressions.condition(threshold, gauge, places), places
                 )
-            elif reading in gauge.ladder:
-                yield from _rule(gauge, reading, f"{level} == {reading.label!r}", places)
+            elif threshold in gauge.by_precedence:
+                yield from _rule(gauge, threshold, f"{level} == {threshold.label!r}", places)
         yield _indicator(gauge, level)
 
 
@@ -88,7 +91,7 @@ def _level_name(gauge: Gauge, places: Places) -> str:
     return name
 
 
-def _field(record: Record, field: Field, places: list[Place]) -> Iterator[str]:
+def _field(record: Record, field: Field, places: list[EventPath]) -> Iterator[str]:
     about = f"{record.id} {record.title}."
     if not field.is_declared:
         about = f"Named by a condition of {record.id}."
@@ -125,7 +128,7 @@ def _field(record: Record, field: Field, places: list[Place]) -> Iterator[str]:
 
 
 def _rules(
-    field: Field | None, places: list[Place], *, when: str, message: str, **settings: Any
+    field: Field | None, places: list[EventPath], *, when: str, message: str, **settings: Any
 ) -> Iterator[str]:
     """A rule has one path, so a mapped field gets a rule for each of its places."""
     for path, test in (expressions.origins(field, places) if field else {(): ""}).items():
@@ -133,25 +136,25 @@ def _rules(
         yield _table("[[rule]]", **settings, path=pointer(path), when=there, message=message)
 
 
-def _rule(gauge: Gauge, reading: Reading, when: str, places: Places) -> Iterator[str]:
-    if reading.rank not in _SEVERITIES:
+def _rule(gauge: Gauge, threshold: Threshold, when: str, places: Places) -> Iterator[str]:
+    if threshold.rank not in _SEVERITIES:
         return
-    fields = [gauge.field(key) for key in reading.keys]
+    fields = [gauge.field(key) for key in threshold.keys]
     shown = ", ".join(f"{x.key} is {{{expressions.measure(x)}}}" for x in fields)
-    if reading.marks_no_value:
+    if threshold.marks_no_value:
         shown = f"{fields[0].key} has no value"
-    meaning = f": {reading.row.meaning}" if reading.row.meaning else ""
+    meaning = f": {threshold.row.meaning}" if threshold.row.meaning else ""
     field = gauge.subject or (fields[0] if len(fields) == 1 else None)
-    assert reading.test
-    if field and places[field] and any(isinstance(x, ast.Call) for x in tests_in(reading.test)):
+    assert threshold.test
+    if field and places[field] and any(isinstance(x, ast.Call) for x in tests_in(threshold.test)):
         field = None  # a place is known by its value, and this row holds without one
     yield from _rules(
         field,
         places[field] if field else [],
-        code=f"{gauge.name}_{reading.label}",
-        severity=_SEVERITIES[reading.rank],
+        code=f"{gauge.name}_{threshold.label}",
+        severity=_SEVERITIES[threshold.rank],
         when=when,
-        message=shown + _text(f" ({gauge.record.id} {reading.row.level}){meaning}"),
+        message=shown + _text(f" ({gauge.record.id} {threshold.row.level}){meaning}"),
     )
 
 
@@ -159,22 +162,22 @@ def _indicator(gauge: Gauge, level: str) -> str:
     record, field = gauge.record, gauge.subject
     levels = {"green": "true"}
     reason = f"{record.id}: the newest value, which no row rates"
-    if gauge.ladder:
-        red = [each.label for each in gauge.ladder if each.rank == Rank.CRITICAL]
-        calm = [each.label for each in gauge.ladder if not each.is_alarm]
-        calm += [] if gauge.knows_health else ["unrated"]
+    if gauge.by_precedence:
+        red = [each.label for each in gauge.by_precedence if each.rank == Rank.CRITICAL]
+        non_alarms = [each.label for each in gauge.by_precedence if not each.is_alarm]
+        non_alarms += [] if gauge.defines_healthy else ["unrated"]
         levels = {
             "red": f"last({level}) in {red!r}" if red else "",
-            "green": f"last({level}) in {calm!r}",
+            "green": f"last({level}) in {non_alarms!r}",
             "otherwise": "amber",
         }
         reason = f"{record.id}: {{last({level})}} at the newest"
-        if alarms := [each.label for each in gauge.ladder if each.is_alarm]:
+        if alarms := [each.label for each in gauge.by_precedence if each.is_alarm]:
             reason += (
                 f"; {{count({level} in {alarms!r})}} of {{count({level} != null)}} raised alarms"
             )
     representation, value = _measurement(field) if field else ("enum", f"last({level})")
-    if not field and not gauge.ladder:
+    if not field and not gauge.by_precedence:
         representation, value = _measurement(record.fields[0])
     return _table(
         "[[indicator]]",

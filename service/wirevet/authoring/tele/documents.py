@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wirevet.authoring.tele.fields import Field, field_keys, kind_of, read_field, slug
-from wirevet.authoring.tele.markdown import Table, label, plain, read_page
+from wirevet.authoring.tele.markdown import MarkdownTable, label, plain, read_page
 from wirevet.inputs.encoding import Decoder
 from wirevet.model.errors import WirevetError
 
@@ -15,7 +15,7 @@ _ID = re.compile(r"(?ai)\bTELE-\d+(?![a-z0-9])")
 _FIELD_KEYS = ("field", "fields", "field(s)", "property")
 
 
-class Row(NamedTuple):
+class ThresholdRow(NamedTuple):
     line: int
     level: str
     condition: str
@@ -26,11 +26,13 @@ class Row(NamedTuple):
 
 @dataclass
 class Record:
+    """One TELE page: a metric's id, fields and threshold rows."""
+
     id: str
     title: str
     file: Path
     fields: list[Field]
-    rows: list[Row]
+    rows: list[ThresholdRow]
     group: str
     """The name of the object that holds the fields, if each has a description of its own."""
     place: str
@@ -101,7 +103,7 @@ def _name(file: Path, title: str) -> str:
     return slug(rest) or slug(title) or "metric"
 
 
-def _entries(tables: list[Table], heading: str = "") -> dict[str, str]:
+def _entries(tables: list[MarkdownTable], heading: str = "") -> dict[str, str]:
     """The keys and values of two-column tables. Of a key that repeats, the first counts."""
     entries: dict[str, str] = {}
     for table in tables:
@@ -111,7 +113,7 @@ def _entries(tables: list[Table], heading: str = "") -> dict[str, str]:
     return entries
 
 
-def _members(record: str, tables: list[Table]) -> Iterator[Field]:
+def _members(record: str, tables: list[MarkdownTable]) -> Iterator[Field]:
     seen = set()
     for table in tables:
         is_specification = table.is_under("format") or table.is_under("specification")
@@ -124,11 +126,13 @@ def _members(record: str, tables: list[Table]) -> Iterator[Field]:
                         yield read_field(record, key, cells)
 
 
-def _rows(tables: list[Table]) -> Iterator[Row]:
+def _rows(tables: list[MarkdownTable]) -> Iterator[ThresholdRow]:
     for table in tables:
         first, *others = table.header
         if "condition" in others and (table.is_under("threshold") or first == "level"):
             for number, cells in table.lines:
                 row = dict(zip(table.header, cells, strict=True))
                 meaning = plain(row.get("meaning", ""))
-                yield Row(number, plain(cells[0]), row["condition"], meaning, first == "context")
+                yield ThresholdRow(
+                    number, plain(cells[0]), row["condition"], meaning, first == "context"
+                )

@@ -1,18 +1,18 @@
-"""Spelling fields, ranges and conditions in the contract's own language."""
+"""Writing fields, ranges and conditions as contract expressions."""
 
 import ast
 import math
 import re
 from collections import defaultdict
 
-from wirevet.authoring.tele.conditions import names_in, spell_with, tests_in
+from wirevet.authoring.tele.conditions import names_in, substitute, tests_in
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.gauges import Gauge, Reading
+from wirevet.authoring.tele.gauges import Gauge, Threshold
 from wirevet.authoring.tele.limits import with_names
-from wirevet.authoring.tele.places import Place, Places, reach
+from wirevet.authoring.tele.places import EventPath, Places, path_expression
 
 
-def _scopes(places: list[Place]) -> dict[Place, list[tuple[str, ...]]]:
+def _scopes(places: list[EventPath]) -> dict[EventPath, list[tuple[str, ...]]]:
     """For each kind of message, as a place without a path, the paths to try in it."""
     scopes = {}
     # Where a kind is named, that branch must come before the one for its whole event type.
@@ -22,29 +22,31 @@ def _scopes(places: list[Place]) -> dict[Place, list[tuple[str, ...]]]:
     return scopes
 
 
-def source(field: Field, places: list[Place]) -> str:
+def source(field: Field, places: list[EventPath]) -> str:
     """Where a message holds the field. Of several places, the first with a value counts."""
-    paths = {scope.guard: list(map(reach, each)) for scope, each in _scopes(places).items()}
+    paths = {
+        scope.guard: list(map(path_expression, each)) for scope, each in _scopes(places).items()
+    }
     anywhere = paths.pop("", [])
-    branches = [f"{_first([reach([field.key]), *anywhere])} if not is_event"]
+    branches = [f"{_first([path_expression([field.key]), *anywhere])} if not is_event"]
     branches += [f"{_first(each)} if {guard}" for guard, each in paths.items()]
     return ("\nelse " if paths else " else ").join([*branches, _first(anywhere)])
 
 
-def origins(field: Field, places: list[Place]) -> dict[tuple[str, ...], str]:
+def origins(field: Field, places: list[EventPath]) -> dict[tuple[str, ...], str]:
     """For each path that the field's value can come from, the test that it did."""
     if not places:
         return {(field.key,): ""}
     scopes = _scopes(places)
-    branches = [(["not is_event"], [(field.key,), *scopes.get(Place(()), [])])]
+    branches = [(["not is_event"], [(field.key,), *scopes.get(EventPath(()), [])])]
     for scope, paths in scopes.items():
         narrower = [f"not ({x.guard})" for x in scopes if x != scope and scope.covers(x)]
         branches.append((["is_event", scope.guard, *narrower], paths))
     tests = defaultdict(list)
     for guards, paths in branches:
         for index, path in enumerate(paths):
-            empty = [f"{reach(each)} == null" for each in paths[:index]]
-            filled = [f"{reach(path)} != null"] if paths[1:] else []
+            empty = [f"{path_expression(each)} == null" for each in paths[:index]]
+            filled = [f"{path_expression(path)} != null"] if paths[1:] else []
             tests[path].append(" and ".join(filter(None, [*guards, *empty, *filled])))
     return {path: " or ".join(each) for path, each in tests.items()}
 
@@ -54,7 +56,7 @@ def _first(choices: list[str]) -> str:
 
 
 def measure(field: Field) -> str:
-    """A history is judged by its newest entry."""
+    """The expression for a field's current value: for a series, its newest entry."""
     return f"{field.name}[-1]" if field.kind == "series" else field.name
 
 
@@ -74,45 +76,49 @@ def within_range(field: Field) -> str:
 
 
 def level(gauge: Gauge, places: Places) -> str:
-    """The label of the row that wins; null when the message has nothing to judge."""
-    keys = dict.fromkeys(key for each in gauge.ladder for key in each.keys)
+    """An expression for the label of the first row that holds, or null if there is no value."""
+    keys = dict.fromkeys(key for each in gauge.by_precedence for key in each.keys)
     fields = [gauge.subject] if gauge.subject else [gauge.field(key) for key in keys]
-    tests = (test for each in gauge.ladder if each.test for test in tests_in(each.test))
-    nulls = [_spell(x, gauge, places, None) for x in tests if isinstance(x, ast.Call)]
+    tests = (test for each in gauge.by_precedence if each.test for test in tests_in(each.test))
+    nulls = [_write(x, gauge, places, None) for x in tests if isinstance(x, ast.Call)]
     nulls = [each for each in nulls if each != "false"]
-    sure = None if nulls else gauge.subject
+    known = None if nulls else gauge.subject
     gate = " or ".join([*map(has_value, fields), *nulls]) or "false"
-    steps = [f"{each.label!r} if {condition(each, gauge, places, sure)}" for each in gauge.ladder]
-    rest = "'uncovered'" if gauge.knows_health else "'unrated'"
+    steps = [
+        f"{each.label!r} if {condition(each, gauge, places, known)}" for each in gauge.by_precedence
+    ]
+    rest = "'uncovered'" if gauge.defines_healthy else "'unrated'"
     is_empty = re.sub(r"^not (\w+) != null$", r"\1 == null", tidy(f"not ({gate})"))
     return "\nelse ".join([f"null if {is_empty}", *steps, rest])
 
 
-def condition(reading: Reading, gauge: Gauge, places: Places, sure: Field | None = None) -> str:
-    """`sure` is a field that is known to have a value."""
-    assert reading.test
-    return tidy(_spell(reading.test, gauge, places, sure))
+def condition(
+    threshold: Threshold, gauge: Gauge, places: Places, known: Field | None = None
+) -> str:
+    """`known` is a field that is known to have a value."""
+    assert threshold.test
+    return tidy(_write(threshold.test, gauge, places, known))
 
 
 def tidy(expression: str) -> str:
     return ast.unparse(ast.parse(expression))
 
 
-def _spell(test: ast.expr, gauge: Gauge, places: Places, sure: Field | None) -> str:
+def _write(test: ast.expr, gauge: Gauge, places: Places, known: Field | None) -> str:
     fields = [gauge.field(key) for key in names_in(test)]
     match test:
         case ast.BoolOp(operator, parts):
             word = " and " if isinstance(operator, ast.And) else " or "
-            spelt = [_spell(part, gauge, places, sure) for part in parts]
+            written = [_write(part, gauge, places, known) for part in parts]
             if word == " or ":
-                spelt = [each for each in spelt if each != "false"] or ["false"]
-            return word.join(f"({each})" for each in spelt) if spelt[1:] else spelt[0]
+                written = [each for each in written if each != "false"] or ["false"]
+            return word.join(f"({each})" for each in written) if written[1:] else written[0]
         case ast.Call(ast.Name("is_nan")) if not fields[0].may_be_nan:
             return "false"  # the schema has rejected that message already
         case ast.Call():
             return _sent_without_value(fields[0], places[fields[0]])
-    comparison = spell_with(with_names(test, gauge.limits), {x.key: measure(x) for x in fields})
-    # Ordering on null would skip the whole ladder, and with it the rows that do apply.
+    comparison = substitute(with_names(test, gauge.limits), {x.key: measure(x) for x in fields})
+    # Ordering on null would skip every row, including those that do apply.
     is_numeric = not any(
         isinstance(node, ast.List) or isinstance(getattr(node, "value", None), str | bool)
         for node in ast.walk(test)
@@ -120,16 +126,16 @@ def _spell(test: ast.expr, gauge: Gauge, places: Places, sure: Field | None) -> 
     guards = [
         f"is_number({measure(field)})" if is_numeric else has_value(field)
         for field in fields
-        if field is not sure or field.kind == "any"
+        if field is not known or field.kind == "any"
     ]
     return " and ".join([*guards, comparison])
 
 
-def _sent_without_value(field: Field, places: list[Place]) -> str:
+def _sent_without_value(field: Field, places: list[EventPath]) -> str:
     tests = [f"not is_event and {field.key!r} in root"]
     for place in places:
         *steps, last = place.path
-        parent = reach(steps)
+        parent = path_expression(steps)
         parts = [place.guard, f"is_object({parent})", f"{last!r} in {parent}"]
         tests.append(" and ".join(filter(None, parts)))
     return f"{field.name} == null and ({' or '.join(tests)})"

@@ -1,10 +1,10 @@
-"""The contract's folder. Generated files are replaced only if unedited; the mapping only grows."""
+"""Writing the contract's folder. Edited files are kept, and the mapping is only appended to."""
 
 import hashlib
 from pathlib import Path
 
 from wirevet.authoring.tele.documents import read_text
-from wirevet.authoring.tele.places import EXAMPLE, Entry, read_entries
+from wirevet.authoring.tele.places import EXAMPLE, MappingEntry, read_entries
 from wirevet.contracts.loading.definition import FILE_NAME
 from wirevet.model.errors import WirevetError
 
@@ -19,7 +19,7 @@ _MAPPING_HEAD = f"""\
 """
 
 
-class Folder:
+class OutputFolder:
     def __init__(self, path: Path) -> None:
         if path.exists() and not path.is_dir():
             raise WirevetError(f"cannot write to {path}: it is not a folder")
@@ -30,7 +30,7 @@ class Folder:
         self.path = path
         self.mapping = path / MAPPING_FILE
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[MappingEntry]:
         return read_entries(self._read(MAPPING_FILE), str(self.mapping))
 
     def write(self, files: dict[str, str], mapping_lines: list[str], *, force: bool) -> None:

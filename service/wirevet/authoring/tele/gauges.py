@@ -1,4 +1,4 @@
-"""A record's threshold rows, read and put in the order in which they win."""
+"""A record's threshold rows, parsed and ordered by precedence."""
 
 import ast
 import dataclasses
@@ -12,12 +12,12 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 
-from wirevet.authoring.tele.conditions import Reader, holds, names_in, tests_in
-from wirevet.authoring.tele.documents import Record, Row
+from wirevet.authoring.tele.aliases import own_names
+from wirevet.authoring.tele.conditions import ConditionResolver, holds, names_in, tests_in
+from wirevet.authoring.tele.documents import Record, ThresholdRow
 from wirevet.authoring.tele.fields import Field, Scalar, slug
 from wirevet.authoring.tele.limits import Limit, limits_in
-from wirevet.authoring.tele.aliases import own_names
-from wirevet.authoring.tele.parsing import Unreadable, is_placeholder, parse
+from wirevet.authoring.tele.parsing import ConditionError, is_placeholder, parse
 
 OTHER_TEXT = "\0"
 
@@ -44,8 +44,10 @@ _RANKS = {
 
 
 @dataclass(eq=False)
-class Reading:
-    row: Row
+class Threshold:
+    """One threshold row, with its severity and its parsed condition."""
+
+    row: ThresholdRow
     rank: Rank
     label: str
     test: ast.expr | None = None
@@ -71,11 +73,11 @@ class Reading:
 
 @dataclass(eq=False)
 class Gauge:
-    """What becomes one indicator. Without a subject, it judges a record's fields together."""
+    """The thresholds that become one indicator, for one field (`subject`) or a whole record."""
 
     record: Record
     subject: Field | None
-    readings: list[Reading]
+    thresholds: list[Threshold]
     name: str = ""
     limits: dict[Limit, str] = dataclasses.field(default_factory=dict)
     """The name of each among the contract's thresholds."""
@@ -84,8 +86,8 @@ class Gauge:
         return next(field for field in self.record.fields if field.key == key)
 
     def probes(self, field: Field) -> list[Scalar]:
-        """A value on, between and beyond the numbers that the rows name, which is every case."""
-        tests = [test for each in self.readings if each.test for test in tests_in(each.test)]
+        """Test values on, between and beyond the numbers in the rows, which cover every case."""
+        tests = [test for each in self.thresholds if each.test for test in tests_in(each.test)]
         tests = [test for test in tests if field.key in names_in(test)]
         named = [n.value for test in tests for n in ast.walk(test) if isinstance(n, ast.Constant)]
         if field.kind == "boolean" or any(isinstance(x, bool) for x in named):
@@ -97,19 +99,19 @@ class Gauge:
         edges = sorted({x for x in [*bounds, *field.range.choices] if _is_finite(x)})
         return _around([float(x) for x in edges], whole=field.kind == "integer")
 
-    def is_always_true(self, reading: Reading) -> bool:
-        """Of every value in the field's range."""
-        if not reading.keys:
+    def is_always_true(self, threshold: Threshold) -> bool:
+        """Whether the threshold holds for every value in its field's range."""
+        if not threshold.keys:
             return False
-        for field in map(self.field, reading.keys):
+        for field in map(self.field, threshold.keys):
             values = [x for x in self.probes(field) if field.range.allows(x)]
-            if values and all(reading.holds({field.key: x}) for x in values):
+            if values and all(threshold.holds({field.key: x}) for x in values):
                 return True
         return False
 
     @cached_property
-    def ladder(self) -> list[Reading]:
-        """The most severe first, and among equals the narrowest.
+    def by_precedence(self) -> list[Threshold]:
+        """The usable thresholds: the most severe first, and among equals the narrowest.
 
         An alarm that is always true would hide every row below it, so it is left out.
         """
@@ -117,20 +119,20 @@ class Gauge:
         key = self.subject.key if self.subject else ""
         usable = [
             each
-            for each in self.readings
+            for each in self.thresholds
             if each.test
             and not each.marks_no_value
             and not (each.is_alarm and self.is_always_true(each))
         ]
         return sorted(usable, key=lambda x: (-x.rank, sum(x.holds({key: at}) for at in probes)))
 
-    def winner(self, values: dict[str, Scalar | None]) -> Reading | None:
-        return next((each for each in self.ladder if each.holds(values)), None)
+    def winner(self, values: dict[str, Scalar | None]) -> Threshold | None:
+        return next((each for each in self.by_precedence if each.holds(values)), None)
 
     @property
-    def knows_health(self) -> bool:
-        """Whether a value that no row covers is thereby known not to be healthy."""
-        healthy = [x for x in self.readings if x.rank == Rank.HEALTHY and (x.test or x.problem)]
+    def defines_healthy(self) -> bool:
+        """Whether the healthy rows are all understood, so that any other value is unhealthy."""
+        healthy = [x for x in self.thresholds if x.rank == Rank.HEALTHY and (x.test or x.problem)]
         return bool(healthy) and all(
             each.test and all(self.field(key).is_declared for key in each.keys) for each in healthy
         )
@@ -153,53 +155,55 @@ def read_gauges(records: list[Record]) -> list[Gauge]:
     gauges = [gauge for record in records for gauge in _gauges(record)]
     for gauge in gauges:
         fields = gauge.record.fields
-        for reading in gauge.readings:
-            for key in reading.keys:
+        for threshold in gauge.thresholds:
+            for key in threshold.keys:
                 if all(field.key != key for field in fields):
                     fields.append(Field(gauge.record.id, key, is_declared=False))
-                if reading.marks_no_value and "is_nan" in ast.unparse(reading.test or ast.Pass()):
+                if threshold.marks_no_value and "is_nan" in ast.unparse(
+                    threshold.test or ast.Pass()
+                ):
                     gauge.field(key).may_be_nan = True
     _give_names(records, gauges)
     return gauges
 
 
 def _gauges(record: Record) -> list[Gauge]:
-    each = [Gauge(record, field, _readings(record, field)) for field in record.fields]
-    if len(each) == 1 or (not record.group and all(map(_judges_its_subject, each))):
+    each = [Gauge(record, field, _thresholds(record, field)) for field in record.fields]
+    if len(each) == 1 or (not record.group and all(map(_tests_its_subject, each))):
         return each
-    together = Gauge(record, None, _readings(record, None))
-    if any(reading.test for reading in together.readings):
+    together = Gauge(record, None, _thresholds(record, None))
+    if any(threshold.test for threshold in together.thresholds):
         return [together]
-    return [Gauge(record, field, together.readings) for field in record.fields]
+    return [Gauge(record, field, together.thresholds) for field in record.fields]
 
 
-def _judges_its_subject(gauge: Gauge) -> bool:
-    tests = (test for each in gauge.readings if each.test for test in tests_in(each.test))
+def _tests_its_subject(gauge: Gauge) -> bool:
+    tests = (test for each in gauge.thresholds if each.test for test in tests_in(each.test))
     compared = {key for test in tests if isinstance(test, ast.Compare) for key in names_in(test)}
     return gauge.subject is not None and gauge.subject.key in compared
 
 
-def _readings(record: Record, subject: Field | None) -> list[Reading]:
+def _thresholds(record: Record, subject: Field | None) -> list[Threshold]:
     names: list[str] = []
     for row in record.rows:
-        with suppress(Unreadable):
+        with suppress(ConditionError):
             names += names_in(parse(row.condition))
     is_scalar = subject is not None and subject.kind not in ("array", "object")
     own = own_names(subject.key, names) if subject and is_scalar else {"value"}
-    reader = Reader(record.fields, subject, own)
-    readings: list[Reading] = []
+    reader = ConditionResolver(record.fields, subject, own)
+    thresholds: list[Threshold] = []
     for row in record.rows:
         rank = Rank.LABEL if row.is_context else _rank(row.level)
         words = re.split(r"[(;,.]", row.meaning)[0] if row.is_context else row.level
-        taken = {"uncovered", "unrated", *(each.label for each in readings)}
-        reading = Reading(row, rank, _unique(slug(words[:40]) or "row", taken))
-        readings.append(reading)
+        taken = {"uncovered", "unrated", *(each.label for each in thresholds)}
+        threshold = Threshold(row, rank, _unique(slug(words[:40]) or "row", taken))
+        thresholds.append(threshold)
         if not is_placeholder(row.condition):
             try:
-                reading.test = _in_context(row, reader.read(parse(row.condition)))
-            except Unreadable as error:
-                reading.problem = str(error)
-    return readings
+                threshold.test = _in_context(row, reader.read(parse(row.condition)))
+            except ConditionError as error:
+                threshold.problem = str(error)
+    return thresholds
 
 
 def _rank(level: str) -> Rank:
@@ -209,12 +213,12 @@ def _rank(level: str) -> Rank:
     return ranks[0] if ranks and not words & {"no", "not", "non"} else Rank.LABEL
 
 
-def _in_context(row: Row, test: ast.expr) -> ast.expr:
+def _in_context(row: ThresholdRow, test: ast.expr) -> ast.expr:
     if not row.is_context or re.match(r"(?i)(any|all)\b", row.level):
         return test
     stages = re.split(r" ?[/,] ?", row.level)
     if not all(re.fullmatch(r"[A-Z_]+", stage) for stage in stages):
-        raise Unreadable("its context is not a list of stages")
+        raise ConditionError("its context is not a list of stages")
     listed = ast.List([ast.Constant(stage) for stage in stages])
     return ast.BoolOp(ast.And(), [ast.Compare(ast.Name("stage"), [ast.In()], [listed]), test])
 
@@ -239,14 +243,14 @@ def _give_names(records: list[Record], gauges: list[Gauge]) -> None:
 
 
 def _name_limits(gauge: Gauge, taken: set[str]) -> None:
-    """After the most severe row that each one bounds, as in queue_load_warning_above."""
-    for reading in gauge.ladder:
-        assert reading.test
-        for test in tests_in(reading.test):
+    """Name each limit after the most severe row that it bounds: queue_load_warning_above."""
+    for threshold in gauge.by_precedence:
+        assert threshold.test
+        for test in tests_in(threshold.test):
             stem = gauge.name if gauge.subject else gauge.field(names_in(test)[0]).name
             for _, limit, side in limits_in(test):
                 if limit not in gauge.limits:
-                    gauge.limits[limit] = _unique(f"{stem}_{reading.label}_{side}", taken)
+                    gauge.limits[limit] = _unique(f"{stem}_{threshold.label}_{side}", taken)
                     taken.add(gauge.limits[limit])
 
 

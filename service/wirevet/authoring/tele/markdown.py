@@ -8,7 +8,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 # Authors write |x| and `int | None` without escaping the bars, and Markdown would cut the row
-# short there. So ever fewer bars count as borders, until the row fits its header.
+# short there. Try these, each stricter than the last, until the row fits its header.
 _BORDERS = (
     re.compile(r"(?<!\\)\|"),
     re.compile(r"(?<!\\)\|(?=(?:[^`]*`[^`]*`)*[^`]*$)"),
@@ -17,15 +17,15 @@ _BORDERS = (
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "code", "html_block"])
 
 
-class Line(NamedTuple):
+class TableLine(NamedTuple):
     number: int
     cells: list[str]
 
 
-class Table(NamedTuple):
+class MarkdownTable(NamedTuple):
     headings: tuple[str, ...]
     header: list[str]
-    lines: list[Line]
+    lines: list[TableLine]
 
     def is_under(self, word: str) -> bool:
         return any(word in heading for heading in self.headings)
@@ -33,7 +33,7 @@ class Table(NamedTuple):
 
 class Page(NamedTuple):
     title: str
-    tables: list[Table]
+    tables: list[MarkdownTable]
 
 
 def read_page(text: str) -> Page:
@@ -51,7 +51,7 @@ def read_page(text: str) -> Page:
             start, end = token.map
             header = [label(cell) for cell in _BORDERS[0].split(_inside(source[start]))]
             lines = list(_lines(source, range(start + 2, end), len(header)))
-            tables.append(Table(tuple(above.values()), header, lines))
+            tables.append(MarkdownTable(tuple(above.values()), header, lines))
     return Page(title, tables)
 
 
@@ -67,7 +67,7 @@ def _inside(line: str) -> str:
     return re.sub(r"^[ >]*\|?|(?<!\\)\| *$", "", line)
 
 
-def _lines(source: list[str], indexes: range, width: int) -> Iterator[Line]:
+def _lines(source: list[str], indexes: range, width: int) -> Iterator[TableLine]:
     for index in indexes:
         inside = _inside(source[index])
         for border in _BORDERS:
@@ -77,4 +77,4 @@ def _lines(source: list[str], indexes: range, width: int) -> Iterator[Line]:
             cells[1 : 2 + extra] = ["|".join(cells[1 : 2 + extra])]
         cells = [cell.strip().replace("\\|", "|") for cell in cells] + [""] * -extra
         if any(cells) and "|" in source[index]:
-            yield Line(index + 1, cells)
+            yield TableLine(index + 1, cells)

@@ -1,4 +1,4 @@
-"""From the ways in which people spell a condition to one syntax tree.
+"""Parsing a threshold condition, in any of its usual notations, into a syntax tree.
 
 Every word of the cell must be accounted for: `count > 0 (rare)` is not `count > 0`.
 """
@@ -52,8 +52,8 @@ _REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
 ]
 
 
-class Unreadable(Exception):
-    """The text says why."""
+class ConditionError(Exception):
+    """A condition cannot be understood. The message says why."""
 
 
 def is_placeholder(cell: str) -> bool:
@@ -62,11 +62,11 @@ def is_placeholder(cell: str) -> bool:
 
 def parse(cell: str) -> ast.expr:
     if len(cell) > _MAX_LENGTH:
-        raise Unreadable("it is too long")
+        raise ConditionError("it is too long")
     text = re.sub(r"`([^`]*)`", _unquote, straighten(cell)).strip()
     # Strings are set aside, so that no rewrite reaches into one.
     strings = iter(_STRING.findall(text))
-    text = _STRING.sub("$", _without_gloss(text))
+    text = _STRING.sub("$", _without_repeated_percentage(text))
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)
     try:
@@ -76,7 +76,7 @@ def parse(cell: str) -> ast.expr:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise Unreadable("it is, or is qualified by, prose") from None
+        raise ConditionError("it is, or is qualified by, prose") from None
 
 
 def _unquote(span: re.Match[str]) -> str:
@@ -85,7 +85,7 @@ def _unquote(span: re.Match[str]) -> str:
     return f"({span[1]})" if is_compound else span[1]
 
 
-def _without_gloss(text: str) -> str:
+def _without_repeated_percentage(text: str) -> str:
     """In `< 0.05 (5%)`, the bracket only repeats the number."""
     gloss = re.fullmatch(rf"(.*[ <>=]({NUMBER})) \(({NUMBER})%\+?\)", text)
     return gloss[1] if gloss and math.isclose(float(gloss[2]) * 100, float(gloss[3])) else text

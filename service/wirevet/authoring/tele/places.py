@@ -20,7 +20,9 @@ _LINE = re.compile(
 )
 
 
-class Place(NamedTuple):
+class EventPath(NamedTuple):
+    """Where a field's value is found: a path, in all events or in one type or kind."""
+
     path: tuple[str, ...]
     event: str = ""
     kind: str = ""
@@ -29,7 +31,7 @@ class Place(NamedTuple):
         scope = "/".join(filter(None, [self.event, self.kind]))
         return f"{scope}:{'.'.join(self.path)}".lstrip(":")
 
-    def covers(self, other: "Place") -> bool:
+    def covers(self, other: "EventPath") -> bool:
         is_in_scope = self.event in ("", other.event) and self.kind in ("", other.kind)
         return is_in_scope and self.path == other.path
 
@@ -40,32 +42,34 @@ class Place(NamedTuple):
         return " and ".join(tests + ([f"root.data.kind == {self.kind!r}"] if self.kind else []))
 
 
-Places = dict[Field, list[Place]]
+Places = dict[Field, list[EventPath]]
 
 
-class Entry(NamedTuple):
+class MappingEntry(NamedTuple):
+    """One line of the mapping: a record or field, its path, and where it was written."""
+
     key: str
-    place: Place
+    place: EventPath
     origin: str
 
     def __str__(self) -> str:
         return f"{self.key} = {self.place}"
 
 
-def reach(path: Iterable[str]) -> str:
+def path_expression(path: Iterable[str]) -> str:
     """An expression for a path. It starts at root, since a value may have the name of a step."""
     steps = (f".{x}" if x.isidentifier() and not keyword.iskeyword(x) else f"[{x!r}]" for x in path)
     return "root" + "".join(steps)
 
 
-def read_entry(text: str, origin: str) -> Entry:
+def read_entry(text: str, origin: str) -> MappingEntry:
     if not (line := _LINE.fullmatch(text.strip())):
         raise WirevetError(f"{origin}: write {quote(text.strip())} in the form {EXAMPLE}")
-    place = Place(tuple(line["path"].split(".")), line["event"] or "", line["kind"] or "")
-    return Entry(re.sub(r"(?i)^tele-", "TELE-", line["key"]), place, origin)
+    place = EventPath(tuple(line["path"].split(".")), line["event"] or "", line["kind"] or "")
+    return MappingEntry(re.sub(r"(?i)^tele-", "TELE-", line["key"]), place, origin)
 
 
-def read_entries(text: str, file: str) -> list[Entry]:
+def read_entries(text: str, file: str) -> list[MappingEntry]:
     lines = enumerate((line.partition("#")[0] for line in text.splitlines()), 1)
     return [read_entry(line, f"{file}:{number}") for number, line in lines if line.strip()]
 
@@ -75,8 +79,8 @@ def key_of(record: Record, field: Field) -> str:
     return record.id if is_alone and not record.group else f"{record.id}.{field.key}"
 
 
-def targets(entry: Entry, records: list[Record]) -> list[tuple[Field, Place]]:
-    """An entry names a record, a record's field, or a field by its name in the contract."""
+def targets(entry: MappingEntry, records: list[Record]) -> list[tuple[Field, EventPath]]:
+    """The fields that an entry maps. It names a record, a record's field, or a contract name."""
     number, _, key = entry.key.partition(".")
     for record in records:
         declared = [field for field in record.fields if field.is_declared]
@@ -91,7 +95,7 @@ def targets(entry: Entry, records: list[Record]) -> list[tuple[Field, Place]]:
     return []
 
 
-def why_unknown(entry: Entry, records: list[Record]) -> str:
+def why_unknown(entry: MappingEntry, records: list[Record]) -> str:
     fields = [(key_of(record, field), field) for record in records for field in record.fields]
     if sharing := [key for key, field in fields if field.key == entry.key]:
         return f"{entry.origin}: {quote(entry.key)} is ambiguous; write {either(sharing)}"
@@ -101,7 +105,7 @@ def why_unknown(entry: Entry, records: list[Record]) -> str:
     return f"{entry.origin}: {quote(entry.key)} is not among these records{hint}"
 
 
-def resolve(entries: list[Entry], records: list[Record]) -> Places:
+def resolve(entries: list[MappingEntry], records: list[Record]) -> Places:
     places: Places = {field: [] for record in records for field in record.fields}
     for entry in entries:
         for field, place in targets(entry, records):

@@ -1,4 +1,4 @@
-"""What an import did, for programs and for people."""
+"""The result of an import, as JSON and as text."""
 
 import ast
 import shlex
@@ -9,16 +9,16 @@ from typing import Any
 from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.expressions import within_range
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.folder import Folder
-from wirevet.authoring.tele.gauges import Reading
-from wirevet.authoring.tele.importing import Import
+from wirevet.authoring.tele.folder import OutputFolder
+from wirevet.authoring.tele.gauges import Threshold
+from wirevet.authoring.tele.importing import TeleImport
 from wirevet.reports.styling import plural
 from wirevet.text.quoting import excerpt
 
 Json = dict[str, Any]
 
 
-def as_json(done: Import, folder: Folder, name: str) -> Json:
+def as_json(done: TeleImport, folder: OutputFolder, name: str) -> Json:
     records = [_record(done, record) for record in done.records]
     rows = Counter(row["status"] for record in records for row in record["rows"])
     return {
@@ -39,7 +39,7 @@ def as_json(done: Import, folder: Folder, name: str) -> Json:
     }
 
 
-def _record(done: Import, record: Record) -> Json:
+def _record(done: TeleImport, record: Record) -> Json:
     gauges = done.gauges[record.id]
     return {
         "id": record.id,
@@ -47,15 +47,15 @@ def _record(done: Import, record: Record) -> Json:
         "file": str(record.file),
         "fields": [_field(done, field) for field in record.fields],
         "indicators": [gauge.name for gauge in gauges],
-        "rows": [_row(reading) for reading in gauges[0].readings],
+        "rows": [_row(threshold) for threshold in gauges[0].thresholds],
         "remarks": [
             {"kind": each.kind, "line": each.row and each.row.line, "message": each.message}
-            for each in done.remarks[record.id]
+            for each in done.review_notes[record.id]
         ],
     }
 
 
-def _field(done: Import, field: Field) -> Json:
+def _field(done: TeleImport, field: Field) -> Json:
     return {
         "key": field.key,
         "name": field.name,
@@ -68,31 +68,29 @@ def _field(done: Import, field: Field) -> Json:
     }
 
 
-def _row(reading: Reading) -> Json:
+def _row(threshold: Threshold) -> Json:
     return {
-        "line": reading.row.line,
-        "level": reading.row.level,
-        "condition": reading.row.condition,
-        "status": "read" if reading.test else "unread" if reading.problem else "placeholder",
-        "rank": reading.rank.name.lower(),
-        "read_as": reading.test and ast.unparse(reading.test),
+        "line": threshold.row.line,
+        "level": threshold.row.level,
+        "condition": threshold.row.condition,
+        "status": "read" if threshold.test else "unread" if threshold.problem else "placeholder",
+        "rank": threshold.rank.name.lower(),
+        "read_as": threshold.test and ast.unparse(threshold.test),
     }
 
 
-def as_text(done: Import, folder: Folder, name: str) -> Iterator[str]:
+def as_text(done: TeleImport, folder: OutputFolder, name: str) -> Iterator[str]:
     for record in done.records:
-        if remarks := done.remarks[record.id]:
+        if review_notes := done.review_notes[record.id]:
             yield f"{record.id} {excerpt(record.title)} ({record.file})"
-            for _, message, row in remarks:
+            for _, message, row in review_notes:
                 if row:
                     yield f"  line {row.line}: {excerpt(f'{row.level}, {row.condition}')}"
                 yield f"{'      ' if row else '  '}{message}"
             yield ""
     if done.suggestions:
         yield f"Suggested places; to use one, remove its # in {folder.mapping} and import again:"
-        yield from (
-            f"  {x.key} = {x.place}  ({x.field.key}: {x.evidence})" for x in done.suggestions
-        )
+        yield from (f"  {x.key} = {x.place}  ({x.field.key}: {x.reason})" for x in done.suggestions)
         yield ""
     counts = as_json(done, folder, name)["summary"]
     yield f"Wrote {folder.path} from {plural(counts['records'], 'record')}."
@@ -102,6 +100,6 @@ def as_text(done: Import, folder: Folder, name: str) -> Iterator[str]:
     )
     yield f"  {plural(counts['mapped'], 'record')} mapped to events"
     if not counts["mapped"]:
-        yield "  Only flat records will be judged; for events, give --sample LOG or --map."
+        yield "  Only flat records will be checked; for events, give --sample LOG or --map."
     check = ["wirevet", "check", "--contracts", str(folder.path), "--contract", name, "FILE"]
     yield from ("", "Look it over, then run:", f"  {shlex.join(check)}")

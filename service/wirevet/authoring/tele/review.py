@@ -1,56 +1,56 @@
-"""What a record's author should look at: rows that were not read, or cannot be what was meant."""
+"""Review notes for a record's author: rows that were not understood, or look wrong."""
 
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from wirevet.authoring.tele.documents import Row
+from wirevet.authoring.tele.documents import ThresholdRow
 from wirevet.authoring.tele.fields import Field, Scalar
-from wirevet.authoring.tele.gauges import OTHER_TEXT, Gauge, Rank, Reading
+from wirevet.authoring.tele.gauges import OTHER_TEXT, Gauge, Rank, Threshold
 from wirevet.text.numbers import shortest
 from wirevet.text.quoting import either, quote
 
 
-class Remark(NamedTuple):
+class ReviewNote(NamedTuple):
     kind: str
     message: str
-    row: Row | None = None
+    row: ThresholdRow | None = None
 
 
-def review(gauges: list[Gauge]) -> list[Remark]:
-    """For the gauges of one record. They share their rows, so the first speaks for all."""
+def review(gauges: list[Gauge]) -> list[ReviewNote]:
+    """Review the gauges of one record. They share their rows, so only the first is examined."""
     gauge = gauges[0]
-    remarks = [remark for reading in gauge.readings for remark in _of_row(gauge, reading)]
-    return [*remarks, *_gaps(gauge), *_defaults(gauge), *_untyped(gauge)]
+    review_notes = [note for threshold in gauge.thresholds for note in _of_row(gauge, threshold)]
+    return [*review_notes, *_gaps(gauge), *_defaults(gauge), *_untyped(gauge)]
 
 
-def _of_row(gauge: Gauge, reading: Reading) -> Iterator[Remark]:
-    row = reading.row
-    if reading.problem:
-        yield Remark("unread", f"not read: {reading.problem}", row)
-    if not reading.test:
+def _of_row(gauge: Gauge, threshold: Threshold) -> Iterator[ReviewNote]:
+    row = threshold.row
+    if threshold.problem:
+        yield ReviewNote("unread", f"not read: {threshold.problem}", row)
+    if not threshold.test:
         return
-    if others := [key for key in reading.keys if not gauge.field(key).is_declared]:
-        yield Remark("other_field", f"needs {' and '.join(others)} in the same message", row)
-    if reading.rank == Rank.LABEL and not row.is_context:
-        yield Remark("no_severity", "the level names no severity, so it raises no finding", row)
-    if gauge.is_always_true(reading):
-        result = ", so it was left out" if reading.is_alarm else ""
-        yield Remark("always_true", f"always true within the range{result}", row)
-    elif len(reading.keys) == 1 and reading in gauge.ladder:
-        key = reading.keys[0]
+    if others := [key for key in threshold.keys if not gauge.field(key).is_declared]:
+        yield ReviewNote("other_field", f"needs {' and '.join(others)} in the same message", row)
+    if threshold.rank == Rank.LABEL and not row.is_context:
+        yield ReviewNote("no_severity", "the level names no severity, so it raises no finding", row)
+    if gauge.is_always_true(threshold):
+        result = ", so it was left out" if threshold.is_alarm else ""
+        yield ReviewNote("always_true", f"always true within the range{result}", row)
+    elif len(threshold.keys) == 1 and threshold in gauge.by_precedence:
+        key = threshold.keys[0]
         cases: list[dict[str, Scalar | None]] = [{key: x} for x in gauge.probes(gauge.field(key))]
-        winners = [gauge.winner(case) for case in cases if reading.holds(case)]
-        if winners and all(x and x.is_alarm and x.rank > reading.rank for x in winners):
-            yield Remark("hidden", "never wins, since a more severe row covers it", row)
+        winners = [gauge.winner(case) for case in cases if threshold.holds(case)]
+        if winners and all(x and x.is_alarm and x.rank > threshold.rank for x in winners):
+            yield ReviewNote("hidden", "never wins, since a more severe row covers it", row)
 
 
-def _gaps(gauge: Gauge) -> Iterator[Remark]:
-    if not gauge.knows_health and not all(x.test and len(x.keys) == 1 for x in gauge.readings):
+def _gaps(gauge: Gauge) -> Iterator[ReviewNote]:
+    if not gauge.defines_healthy and not all(x.test and len(x.keys) == 1 for x in gauge.thresholds):
         return
-    keys = (key for each in gauge.ladder if not each.is_alarm for key in each.keys)
+    keys = (key for each in gauge.by_precedence if not each.is_alarm for key in each.keys)
     for field in [gauge.subject] if gauge.subject else map(gauge.field, dict.fromkeys(keys)):
-        if not any(field.key in each.keys for each in gauge.ladder):
+        if not any(field.key in each.keys for each in gauge.by_precedence):
             continue
         values = [x for x in dict.fromkeys(gauge.probes(field)) if field.range.allows(x)]
         is_open = {x: gauge.winner({field.key: x}) is None for x in values}
@@ -59,8 +59,8 @@ def _gaps(gauge: Gauge) -> Iterator[Remark]:
         else:
             gaps = [quote(x) if x != OTHER_TEXT else "any other text" for x in values if is_open[x]]
         if gaps:
-            read = " that was read" if any(each.problem for each in gauge.readings) else ""
-            yield Remark("gap", f"no row{read} covers {either(gaps)}")
+            read = " that was read" if any(each.problem for each in gauge.thresholds) else ""
+            yield ReviewNote("gap", f"no row{read} covers {either(gaps)}")
 
 
 def _spans(gauge: Gauge, field: Field, is_open: dict[float, bool]) -> Iterator[str]:
@@ -83,18 +83,18 @@ def _spans(gauge: Gauge, field: Field, is_open: dict[float, bool]) -> Iterator[s
         yield text
 
 
-def _defaults(gauge: Gauge) -> Iterator[Remark]:
+def _defaults(gauge: Gauge) -> Iterator[ReviewNote]:
     fields = gauge.record.fields
     if (winner := gauge.winner({x.key: x.default for x in fields})) and winner.is_alarm:
         named = (x for x in map(gauge.field, winner.keys) if x.default is not None)
         shown = ", ".join(f"{x.key} = {quote(x.default)}" for x in named)
-        yield Remark("flags_default", f"flags the record's own default, {shown}", winner.row)
+        yield ReviewNote("flags_default", f"flags the record's own default, {shown}", winner.row)
     for field in fields:
         if field.default is not None and not field.range.allows(field.default):
             message = f"the default of {field.key}, {quote(field.default)}, is outside its range"
-            yield Remark("flags_default", message)
+            yield ReviewNote("flags_default", message)
 
 
-def _untyped(gauge: Gauge) -> Iterator[Remark]:
+def _untyped(gauge: Gauge) -> Iterator[ReviewNote]:
     if keys := [x.key for x in gauge.record.fields if x.is_declared and x.kind == "any"]:
-        yield Remark("untyped", f"no known type for {either(keys, 3)}, so any value passes")
+        yield ReviewNote("untyped", f"no known type for {either(keys, 3)}, so any value passes")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.places import Place, Places
+from wirevet.authoring.tele.places import EventPath, Places
 
 Json = dict[str, Any]
 
@@ -15,7 +15,7 @@ def build_schema(places: Places) -> Json:
     flat: Json = {}
     events: dict[tuple[str, str], Json] = {}
     for field, mapped in places.items():
-        _declare(flat, Place((field.key,)), field)
+        _declare(flat, EventPath((field.key,)), field)
         for place in mapped:
             part = events.setdefault((place.event, place.kind), {}) if place.event else anywhere
             _declare(part, place, field)
@@ -45,7 +45,7 @@ def _is_typed(field: Field) -> bool:
     return field.kind != "any" and not field.may_be_nan
 
 
-def _declare(schema: Json, place: Place, field: Field) -> None:
+def _declare(schema: Json, place: EventPath, field: Field) -> None:
     for step in place.path:
         schema = schema.setdefault("properties", {}).setdefault(step, {})
     if not _is_typed(field):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.places import STEP, Place, Places, key_of
+from wirevet.authoring.tele.places import STEP, EventPath, Places, key_of
 from wirevet.inputs.frames import Frame
 from wirevet.inputs.json.framing import Framer
 from wirevet.inputs.json.parsing import parse_each
@@ -27,28 +27,28 @@ _TYPES: dict[str, set[type]] = {
     "array": {list},
     "object": {dict},
 }
-# These tell how a thing is measured and not what it is, so sharing one makes no likeness.
+# These say how a thing is measured, not what it is, so sharing one does not make names similar.
 _MEASURES = {"avg", "count", "fraction", "max", "mean", "min", "percent", "rate", "ratio", "std"}
 
 
 class Suggestion(NamedTuple):
     key: str
     field: Field
-    place: Place
+    place: EventPath
     seen: int
     has_same_name: bool
 
     @property
-    def evidence(self) -> str:
+    def reason(self) -> str:
         return f"{'same' if self.has_same_name else 'similar'} name, {plural(self.seen, 'value')}"
 
 
-class Sample:
+class SampleLog:
     """How often each place held a value, and of which types."""
 
     def __init__(self, file: str, pieces: Iterable[bytes], max_bytes: int) -> None:
-        self.seen: Counter[Place] = Counter()
-        self.types: dict[Place, set[type]] = defaultdict(set)
+        self.seen: Counter[EventPath] = Counter()
+        self.types: dict[EventPath, set[type]] = defaultdict(set)
         framer = Framer(max_bytes)
         for piece in pieces:
             self._learn(framer.feed(piece))
@@ -64,11 +64,11 @@ class Sample:
                 data = message.get("data")
                 event = _tag(message.get("event_type")) if "data" in message else ""
                 kind = _tag(data.get("kind")) if event and type(data) is dict else ""
-                self._note(message, Place((), event, kind))
+                self._note(message, EventPath((), event, kind))
 
-    def _note(self, part: dict[str, Any], parent: Place) -> None:
+    def _note(self, part: dict[str, Any], parent: EventPath) -> None:
         for key, value in part.items():
-            place = Place((*parent.path, key), parent.event, parent.kind)
+            place = EventPath((*parent.path, key), parent.event, parent.kind)
             if place in self.seen or (len(self.seen) < _MAX_PLACES and _tag(key)):
                 self.seen[place] += value is not None
                 self.types[place] |= {type(value)} - {type(None)}
@@ -80,36 +80,38 @@ def _tag(value: object) -> str:
     return value if isinstance(value, str) and _STEP.fullmatch(value) else ""
 
 
-def suggest(records: list[Record], places: Places, samples: list[Sample]) -> list[Suggestion]:
-    """For each field the likeliest first. Each sample is asked alone, since names change."""
+def suggest(records: list[Record], places: Places, samples: list[SampleLog]) -> list[Suggestion]:
+    """Suggest paths for each field, likeliest first. Samples are searched one by one."""
     keys = {field.key for field in places if field.is_declared}
     suggestions = []
     for record in records:
         for field in record.fields:
-            found: Counter[Place] = Counter()
+            found: Counter[EventPath] = Counter()
             for sample in samples:
                 if not any(sample.seen[x] for x in sample.seen if _is_among(x, places[field])):
                     found.update(_candidates(record, field, sample, keys))
             for place in sorted(found, key=lambda x: _order(record, field, x, found[x])):
                 same = place.path[-1] == field.key
-                if place != Place((field.key,)):  # a flat record needs no mapping
+                if place != EventPath((field.key,)):  # a flat record needs no mapping
                     key = key_of(record, field)
                     suggestions.append(Suggestion(key, field, place, found[place], same))
     return suggestions
 
 
-def unseen(places: Places, samples: list[Sample]) -> Iterator[tuple[Field, Place]]:
+def unseen(places: Places, samples: list[SampleLog]) -> Iterator[tuple[Field, EventPath]]:
     for field, mapped in places.items():
         for place in mapped if samples else ():
             if not any(place.covers(x) for sample in samples for x in sample.seen):
                 yield field, place
 
 
-def _is_among(place: Place, mapped: list[Place]) -> bool:
+def _is_among(place: EventPath, mapped: list[EventPath]) -> bool:
     return any(each.covers(place) for each in mapped)
 
 
-def _candidates(record: Record, field: Field, sample: Sample, keys: set[str]) -> dict[Place, int]:
+def _candidates(
+    record: Record, field: Field, sample: SampleLog, keys: set[str]
+) -> dict[EventPath, int]:
     allowed = _TYPES.get(field.kind)
     fitting = [
         place
@@ -124,7 +126,7 @@ def _candidates(record: Record, field: Field, sample: Sample, keys: set[str]) ->
     return {place: sample.seen[place] for place in best[:_MAX_LISTED]}
 
 
-def _is_alike(key: str, other: str, sample: Sample) -> bool:
+def _is_alike(key: str, other: str, sample: SampleLog) -> bool:
     """A word is added or dropped, or replaced beside a rare one: approx_kl and kl_divergence."""
     ours, theirs = _words(key), _words(other)
     shared, different = ours & theirs, ours ^ theirs
@@ -138,7 +140,7 @@ def _words(name: str) -> set[str]:
     return set(name.lower().split("_"))
 
 
-def _order(record: Record, field: Field, place: Place, seen: int) -> tuple[int, ...]:
+def _order(record: Record, field: Field, place: EventPath, seen: int) -> tuple[int, ...]:
     hints = set(re.findall(r"\w+", record.place))
     return (
         place.path[-1] != field.key,

@@ -64,24 +64,24 @@ def command(
     """
     from wirevet.authoring.tele import report
     from wirevet.authoring.tele.documents import read_records
-    from wirevet.authoring.tele.folder import Folder
-    from wirevet.authoring.tele.importing import Import
+    from wirevet.authoring.tele.folder import OutputFolder
+    from wirevet.authoring.tele.importing import TeleImport
     from wirevet.authoring.tele.places import read_entry
-    from wirevet.authoring.tele.suggestions import Sample
+    from wirevet.authoring.tele.suggestions import SampleLog
 
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):
         raise click.UsageError("--name takes a letter, and then letters, digits, . - and _")
     if accept and not logs:
         raise click.UsageError("--accept needs a --sample to take places from")
-    folder = Folder(out)
+    folder = OutputFolder(out)
     records, skipped = read_records(paths)
-    done = Import(records, folder.entries())
+    done = TeleImport(records, folder.entries())
     done.warnings += [f"skipped {file}, which is not a TELE record" for file in skipped]
     for text in maps:
         done.map(read_entry(text, "--map"))
     if logs:
         inputs = Inputs(logs, show_progress=True)
-        samples = [Sample(file, pieces, max_message_bytes) for file, pieces in inputs]
+        samples = [SampleLog(file, pieces, max_message_bytes) for file, pieces in inputs]
         inputs.raise_failure()
         done.learn(samples, accept=accept)
     folder.write(done.files(name), done.mapping_lines(), force=force)

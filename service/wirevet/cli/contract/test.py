@@ -32,11 +32,11 @@ def command(
     Exits 0 when all pass; 1 when one fails, a contract has none, or there is a gap under
     --fail-on warning; and 2 when a contract or an example cannot be read.
     """
-    from wirevet.authoring.examples.gaps import Gaps
+    from wirevet.authoring.examples.gaps import CoverageGaps
 
     # Examples are about a contract as it is written, so the project's overrides stay out.
     catalog, names = chosen_contracts(targets, contracts, Settings(path=settings.path))
-    paint, gaps, exit_code = Painter(sys.stdout), Gaps(catalog), 0
+    paint, gaps, exit_code = Painter(sys.stdout), CoverageGaps(catalog), 0
     for name in names:
         try:
             passed = _run_examples(catalog[name], paint)

@@ -1,11 +1,11 @@
-"""Finding an array."""
+"""Finding an array that satisfies constraints."""
 
 from collections import deque
 from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import Any
 
-from wirevet.compat.logic.facts import Example, Facts, Find, best, doubt_in, regions
+from wirevet.compat.logic.facts import Constraints, Find, Solution, best, doubt_in, regions
 from wirevet.compat.logic.formula import FALSE, TRUE, Formula, all_of, among, any_of
 
 _MAX_ITEMS = 20_000
@@ -14,19 +14,19 @@ _TRIES = 20
 _Pinned = dict[int, Formula]
 
 
-def find_array(facts: Facts, find: Find) -> Example | None:
-    search = _Search(facts, find)
+def find_array(facts: Constraints, find: Find) -> Solution | None:
+    search = _ArraySearch(facts, find)
     if search.least > search.most:
         return None
     if search.least > _MAX_ITEMS:
-        return Example([], f"a counterexample would need {search.least:,} items")
+        return Solution([], f"a counterexample would need {search.least:,} items")
     if facts.asserted("repeats"):
         return search.with_repeat()
     return search.distinct() if facts.denied("repeats") else search.plain({})
 
 
-class _Search:
-    def __init__(self, facts: Facts, find: Find) -> None:
+class _ArraySearch:
+    def __init__(self, facts: Constraints, find: Find) -> None:
         self._find = find
         present = facts.asserted("item")
         self._at = present + [(index, ~value) for index, value in facts.denied("item")]
@@ -39,19 +39,19 @@ class _Search:
         starts = [each[0] for each in (*self._from, *self._counts)]
         self._alike_from: int = max([0, *starts, *(index + 1 for index, _ in self._at)])
 
-    def plain(self, pinned: _Pinned) -> Example | None:
+    def plain(self, pinned: _Pinned) -> Solution | None:
         plan = next(self._plans(pinned), None)
         if plan is None:
             return None
         items = [example for each in plan if (example := self._find(each))]
-        return Example([each.value for each in items], doubt_in(items))
+        return Solution([each.value for each in items], doubt_in(items))
 
-    def with_repeat(self) -> Example | None:
-        def repeating(first: int, second: int) -> Example | None:
+    def with_repeat(self) -> Solution | None:
+        def repeating(first: int, second: int) -> Solution | None:
             shared = self._demand(first) & self._demand(second)
             tests = [value for _, value, _, _ in self._counts]
             return best(
-                Example([], value.doubt)
+                Solution([], value.doubt)
                 if value.doubt
                 else self.plain(dict.fromkeys((first, second), among([value.value])))
                 for region, _ in regions(shared, tests, self._find)
@@ -61,21 +61,21 @@ class _Search:
         pairs = combinations(range(int(min(self._alike_from + 2, self.most))), 2)
         return best(repeating(*pair) for pair in pairs)
 
-    def distinct(self) -> Example | None:
+    def distinct(self) -> Solution | None:
         guess = None
         for plan in islice(self._plans({}), _TRIES):
             for order in (1, -1):
                 if (items := self._differing(plan[::order])) is not None:
-                    return Example([each.value for each in items[::order]], doubt_in(items))
-            guess = Example([], "no array of distinct items was found")
+                    return Solution([each.value for each in items[::order]], doubt_in(items))
+            guess = Solution([], "no array of distinct items was found")
         if guess:
             anywhere = any_of(self._demand(index) for index in range(self._alike_from + 1))
             if self._differing([anywhere] * self.least) is None:
                 return None  # there are fewer values than places
         return guess
 
-    def _differing(self, plan: list[Formula]) -> list[Example] | None:
-        items: list[Example] = []
+    def _differing(self, plan: list[Formula]) -> list[Solution] | None:
+        items: list[Solution] = []
         for demand in plan:
             taken = among(each.value for each in items if not each.doubt)
             if not (example := self._find(demand & ~taken)):

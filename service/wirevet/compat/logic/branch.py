@@ -1,4 +1,4 @@
-"""One line of argument: what has been taken to hold, and the choices that remain."""
+"""One branch of the solver's search: the formulas assumed so far, and the open clauses."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -11,7 +11,7 @@ Clause = list[Formula]
 """Alternatives, of which one must hold."""
 
 _Values = frozenset[tuple[type, Any]]
-"""With their types, or Python would take true for 1."""
+"""Values with their types, because in Python True equals 1."""
 
 
 class Branch:
@@ -22,7 +22,7 @@ class Branch:
         self._tags: dict[str, _Values] = {}
 
     def extended(self, formula: Formula, clauses: Iterable[Clause] = ()) -> "Branch | None":
-        """With a formula and all that follows without a choice; None on a contradiction."""
+        """Assume a formula and propagate what it forces. None on a contradiction."""
         branch = Branch()
         branch.known, branch._tags = dict(self.known), dict(self._tags)
         branch.clauses = list(clauses)
@@ -48,7 +48,7 @@ class Branch:
                 self._limit(*each.arguments)
             elif (~each).operator == "field":
                 self._limit((~each).arguments[0], ~(~each).arguments[1])
-        # The newest come first, so that one line of argument is followed to its end.
+        # The newest come first, so that the search is depth first.
         self.clauses[:0] = newest
         return all(values or field(name) not in self.known for name, values in self._tags.items())
 
@@ -57,7 +57,7 @@ class Branch:
             self._tags[name] = self._tags.get(name, values) & values
 
     def _narrow(self) -> list[Formula] | None:
-        """Strike out the options that cannot hold, and return those that are then forced."""
+        """Remove the options that cannot hold, and return those that are then forced."""
         forced: list[Formula] = []
         settled: dict[Formula, bool | None] = {}
         self.clauses, before = [], self.clauses
@@ -106,7 +106,7 @@ def _options(formula: Formula) -> Clause:
 
 @cache
 def _listed(formula: Formula) -> _Values | None:
-    """Values among which are all that satisfy the formula, if it plainly lists them."""
+    """A superset of the values that satisfy the formula, if it enumerates them."""
     if formula.operator == "and":
         return next((v for each in formula.arguments if (v := _listed(each)) is not None), None)
     if formula.operator != "among":
@@ -121,7 +121,7 @@ def _listed(formula: Formula) -> _Values | None:
 
 @cache
 def _of_all(formula: Formula, values: _Values) -> bool | None:
-    """What the formula says of every one of the values, if it says the same of each."""
+    """The formula's truth value, if it is the same for all the values."""
     try:
         results = {holds(formula, value) for _, value in values}
     except NotModelledError:

@@ -1,4 +1,4 @@
-"""What the search for each kind of value is given, and what it gives back."""
+"""The input and the result of the search for each type of value."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,17 +8,19 @@ from wirevet.compat.logic.formula import Formula, Operator
 from wirevet.compat.logic.truth import holds
 
 
-class Example(NamedTuple):
+class Solution(NamedTuple):
+    """A value that satisfies a formula. With a `doubt`, it is only a guess."""
+
     value: Any
     doubt: str | None = None
     """Why the value is only a guess, and why there may be none."""
 
 
-Find = Callable[[Formula], Example | None]
+Find = Callable[[Formula], Solution | None]
 
 
-class Facts:
-    """Atoms of one kind, each asserted or denied."""
+class Constraints:
+    """The atoms that a value of one type must satisfy (asserted) or must not (denied)."""
 
     def __init__(self, literals: Iterable[Formula]) -> None:
         self._literals = list(literals)
@@ -34,7 +36,7 @@ class Facts:
         return all(holds(each, value) for each in self._literals)
 
     def sizes(self) -> tuple[int, float]:
-        """The least and the greatest."""
+        """The minimum and maximum size."""
         least = max((n for (n,) in self.asserted("size")), default=0)
         return least, min((n - 1 for (n,) in self.denied("size")), default=math.inf)
 
@@ -44,8 +46,8 @@ class Facts:
         return sorted(min(lists, key=len)) if lists else None
 
 
-def best(examples: Iterable[Example | None]) -> Example | None:
-    """The first that is certain, or else the first guess."""
+def best(examples: Iterable[Solution | None]) -> Solution | None:
+    """The first certain solution, or else the first guess."""
     guess = None
     for example in examples:
         if example and not example.doubt:
@@ -54,14 +56,14 @@ def best(examples: Iterable[Example | None]) -> Example | None:
     return guess
 
 
-def doubt_in(examples: Iterable[Example]) -> str | None:
+def doubt_in(examples: Iterable[Solution]) -> str | None:
     return next((each.doubt for each in examples if each.doubt), None)
 
 
 def regions(
     whole: Formula, tests: Sequence[Formula], find: Find
 ) -> Iterator[tuple[Formula, tuple[bool, ...]]]:
-    """The parts into which the tests cut `whole`, and their results in each. None is empty."""
+    """Partition `whole` by the tests. Yields each non-empty part with the tests' results."""
     if not find(whole):
         return
     if not tests:

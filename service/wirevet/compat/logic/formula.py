@@ -1,4 +1,4 @@
-"""Statements about a JSON value. Equal ones are the same object, across schemas too."""
+"""Logical formulas about a JSON value. Equal formulas are one object, across schemas too."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -131,7 +131,7 @@ def every_item(start: int, value: Formula) -> Formula:
 
 
 def exact(number: float) -> Fraction:
-    """As it was written, so that 0.3 is a multiple of 0.1."""
+    """The decimal value as written, so that 0.3 is a multiple of 0.1."""
     return Fraction(repr(number) if isinstance(number, float) else number)
 
 

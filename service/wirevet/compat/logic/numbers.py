@@ -1,4 +1,4 @@
-"""Finding a number."""
+"""Finding a number that satisfies constraints."""
 
 import math
 import sys
@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import count, islice
 
-from wirevet.compat.logic.facts import Example, Facts, Find
+from wirevet.compat.logic.facts import Constraints, Find, Solution
 from wirevet.compat.logic.formula import exact
 
 _TRIES = 2000
 _FINER_STEPS = [Fraction(1, 2**n) for n in range(4)] + [Fraction(1, 10**n) for n in range(1, 30)]
 
 
-def find_number(facts: Facts, _: Find) -> Example | None:
+def find_number(facts: Constraints, _: Find) -> Solution | None:
     low = max((bound for bound, _ in facts.asserted("above")), default=-math.inf)
     high = min((bound for bound, _ in facts.denied("above")), default=math.inf)
     steps = [step for (step,) in facts.asserted("multiple")]
@@ -38,8 +38,8 @@ def find_number(facts: Facts, _: Find) -> Example | None:
 
 
 def _choose(
-    facts: Facts, candidates: Iterable[Fraction], complete: bool, tries: int = 0
-) -> Example | None:
+    facts: Constraints, candidates: Iterable[Fraction], complete: bool, tries: int = 0
+) -> Solution | None:
     disputed = None
     for index, number in enumerate(candidates):
         if tries and index == tries:
@@ -52,17 +52,17 @@ def _choose(
         for value in [*filter(math.isfinite, rounded), *whole, *floats]:
             if facts.allow(value):
                 if _floats_agree(facts, value):
-                    return Example(value)
-                disputed = disputed or Example(value)
+                    return Solution(value)
+                disputed = disputed or Solution(value)
             elif not whole and exact(value) != number:
                 complete = False
     if disputed or complete:
         return disputed
-    return Example(0, "no number was found that meets the bounds and multiples")
+    return Solution(0, "no number was found that meets the bounds and multiples")
 
 
-def _floats_agree(facts: Facts, value: float) -> bool:
-    """The second validator divides floats, and could not confirm that 19.99 is in cents."""
+def _floats_agree(facts: Constraints, value: float) -> bool:
+    """Whether float division agrees with exact arithmetic: the second validator uses floats."""
     return abs(value) > 1e300 or all(
         (value / float(step)).is_integer() == (exact(value) % step == 0)
         for (step,) in facts.asserted("multiple") + facts.denied("multiple")

@@ -1,4 +1,4 @@
-"""A pattern as an automaton. Only its structure is read here: the validator judges characters."""
+"""A regular expression as an automaton. The validator decides which characters a class has."""
 
 import re
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class Automaton:
         self._nodes: list[tuple[str, list[int]]] = [("", [])]
         tree = self._alternatives()
         if self._position < len(pattern):
-            raise self._refusal()
+            raise self._unsupported()
         self._entry = self._build(tree, _ACCEPT)
         self._steps: dict[tuple[State, str], State] = {}
         self.start = self._reach([self._entry], "^")
@@ -89,7 +89,7 @@ class Automaton:
             elif self._take(_GROUP):
                 part = self._alternatives()
                 if not self._take(r"\)"):
-                    raise self._refusal()
+                    raise self._unsupported()
             else:
                 return ("sequence", parts)
             if repeat := self._take(_REPEAT):
@@ -124,11 +124,11 @@ class Automaton:
 
     def _node(self, test: str, after: list[int]) -> int:
         if len(self._nodes) == _MAX_NODES:
-            raise self._refusal()
+            raise self._unsupported()
         self._nodes.append((test, after))
         return len(self._nodes) - 1
 
-    def _refusal(self) -> NotModelledError:
+    def _unsupported(self) -> NotModelledError:
         return NotModelledError(f"the pattern {quote(self.pattern)} cannot be compared")
 
 

@@ -7,18 +7,18 @@ from typing import Any
 
 from wirevet.compat.logic.arrays import find_array
 from wirevet.compat.logic.branch import Branch, Clause
-from wirevet.compat.logic.facts import Example, Facts, Find, best
+from wirevet.compat.logic.facts import Constraints, Find, Solution, best
 from wirevet.compat.logic.formula import FALSE, KINDS, TRUE, Formula, Kind, all_of
 from wirevet.compat.logic.numbers import find_number
 from wirevet.compat.logic.objects import find_object
 from wirevet.compat.logic.strings import find_string
 from wirevet.compat.logic.truth import NotModelledError, holds
 
-_Search = Callable[[Facts, Find], Example | None]
+_Search = Callable[[Constraints, Find], Solution | None]
 
 
 def _one_of(*values: Any) -> _Search:
-    return lambda facts, _: next((Example(each) for each in values if facts.allow(each)), None)
+    return lambda facts, _: next((Solution(each) for each in values if facts.allow(each)), None)
 
 
 _SEARCHES: dict[Kind, _Search] = {
@@ -32,16 +32,18 @@ _SEARCHES: dict[Kind, _Search] = {
 
 
 class Solver:
+    """Finds a JSON value that satisfies a formula, or proves that none does. Results are cached."""
+
     def __init__(self) -> None:
-        self._answers: dict[Formula, Example | None] = {}
+        self._answers: dict[Formula, Solution | None] = {}
         self._open: dict[Formula, bool] = {}
         """The searches under way, and whether each has been met again inside itself."""
 
-    def find(self, formula: Formula) -> Example | None:
+    def find(self, formula: Formula) -> Solution | None:
         if formula in self._answers:
             return self._answers[formula]
         if formula in self._open:
-            # The smallest value that satisfies a formula holds no other that does.
+            # A minimal solution never contains another solution, so recursion can stop here.
             self._open[formula] = True
             return None
         self._open[formula] = False
@@ -51,14 +53,14 @@ class Solver:
             for kind in dict.fromkeys(KINDS.values())
         )
         if self._open.pop(formula) and answer:
-            # What was concluded meanwhile took for granted that there was no such value.
+            # Results cached meanwhile assumed that this formula had no solution.
             for other in list(islice(self._answers, mark, None)):
                 if self._answers[other] is None:
                     del self._answers[other]
         self._answers[formula] = answer
         return answer
 
-    def _search(self, kind: Kind, branch: Branch | None) -> Example | None:
+    def _search(self, kind: Kind, branch: Branch | None) -> Solution | None:
         if not branch or not (example := self._guess(kind, branch)):
             return None
         failing = []
@@ -80,8 +82,8 @@ class Solver:
         viable = (each for each in trials if each and self._guess(kind, each))
         return len(list(islice(viable, 2))) < 2
 
-    def _guess(self, kind: Kind, branch: Branch) -> Example | None:
-        """A value for the atoms alone, whatever the clauses say."""
+    def _guess(self, kind: Kind, branch: Branch) -> Solution | None:
+        """A value that satisfies the branch's atoms, ignoring its open clauses."""
         literals, doubt = [], None
         for each in branch.known:
             positive = ~each if each.operator == "not" else each
@@ -89,8 +91,8 @@ class Solver:
                 literals.append(each)
             elif positive.operator == "opaque":
                 doubt = positive.arguments[0]
-        example = _SEARCHES[kind](Facts(literals), self.find)
-        return example and Example(example.value, example.doubt or doubt)
+        example = _SEARCHES[kind](Constraints(literals), self.find)
+        return example and Solution(example.value, example.doubt or doubt)
 
 
 @cache

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from wirevet.compat.logic.facts import Example, Facts, Find
+from wirevet.compat.logic.facts import Constraints, Find, Solution
 from wirevet.compat.logic.patterns import MATCHED, Automaton, admits, automaton
 from wirevet.compat.logic.truth import NotModelledError
 from wirevet.text.quoting import quote
@@ -26,36 +26,36 @@ _FORMATTED = (
 )
 
 
-def find_string(facts: Facts, _: Find) -> Example | None:
+def find_string(facts: Constraints, _: Find) -> Solution | None:
     if (listed := facts.listed()) is not None:
-        return next((Example(each) for each in listed if facts.allow(each)), None)
+        return next((Solution(each) for each in listed if facts.allow(each)), None)
     least, most = facts.sizes()
     if least > most:
         return None
     if least > _MAX_LENGTH:
-        return Example("", f"a counterexample would need a string of {least:,} characters")
+        return Solution("", f"a counterexample would need a string of {least:,} characters")
     if facts.allow("a" * least):
-        return Example("a" * least)
-    search = _Search(facts)
+        return Solution("a" * least)
+    search = _StringSearch(facts)
     disputed, guess = None, None
     for text in islice(search, _TRIES):
-        guess = guess or Example(text, search.doubt or "`format` and `content…` are not compared")
+        guess = guess or Solution(text, search.doubt or "`format` and `content…` are not compared")
         if facts.allow(text):
             if not text.endswith("\n"):  # the second validator's `$` matches before it
-                return Example(text)
-            disputed = disputed or Example(text)
+                return Solution(text)
+            disputed = disputed or Solution(text)
     if guess is None and search.doubt is None:
         return None
     words = [word for (each,) in facts.asserted("pattern") for word in _WORD.findall(each)]
     variants = (each for word in words for each in (word, word.swapcase(), f"a{word}a"))
     samples = filter(facts.allow, chain(_FORMATTED, variants))
-    return next(map(Example, samples), disputed or guess or Example("", search.doubt))
+    return next(map(Solution, samples), disputed or guess or Solution("", search.doubt))
 
 
-class _Search:
-    """Leaves out the tests that it cannot model, so it finds too much but never too little."""
+class _StringSearch:
+    """Enumerates candidate strings. It skips what it cannot model, so it misses none."""
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Constraints) -> None:
         self.doubt: str | None = None
         self._least, self._most = facts.sizes()
         self._excluded = {text for (texts,) in facts.denied("among") for text in texts}

@@ -11,7 +11,7 @@ from wirevet.compat.logic.formula import KINDS, Formula, among, exact
 
 
 class NotModelledError(Exception):
-    """The text says what stands in the way of an answer."""
+    """A schema uses something that formulas cannot express. The message says what."""
 
 
 def holds(formula: Formula, value: Any) -> bool:

@@ -9,11 +9,11 @@ from matplotlib.patches import Patch, Rectangle
 
 from wirevet.studies import plotting
 from wirevet.studies.envelope import wording
-from wirevet.studies.envelope.grading import Row
+from wirevet.studies.envelope.grading import GradedRow
 from wirevet.studies.envelope.verdict import Envelope
 from wirevet.text.quoting import excerpt
 
-_MOST_CELLS = 120
+_MAX_CELLS = 120
 _LINE_INCHES, _MODE_INCHES, _LETTER_INCHES = 0.24, 1.75, 0.065
 
 # Fill and text colours. Only the two classes that make the verdict are strong.
@@ -30,7 +30,7 @@ _STYLES = {
 def draw_map(envelope: Envelope, path: Path) -> None:
     labels = {id_: excerpt(label, 60) for id_, label in envelope.trials.labels.items()}
     every_cell = {row["cell_id"] for row in envelope.rows}
-    cells = sorted(_most_telling(envelope), key=lambda id_: (_natural(labels[id_]), id_))
+    cells = sorted(_cells_to_draw(envelope), key=lambda id_: (_natural(labels[id_]), id_))
     planned = (*envelope.plan.graded, *envelope.plan.ungraded)
     modes = [mode for mode in planned if mode in envelope.trials.modes]
 
@@ -71,7 +71,7 @@ def draw_map(envelope: Envelope, path: Path) -> None:
     plotting.save(figure, path)
 
 
-def _tile(envelope: Envelope, row: Row) -> tuple[str, str]:
+def _tile(envelope: Envelope, row: GradedRow) -> tuple[str, str]:
     """Its style and its text."""
     if not row.deltas:
         return "not shown", "no pairs"
@@ -82,11 +82,11 @@ def _tile(envelope: Envelope, row: Row) -> tuple[str, str]:
     return row["cell_class"], f"{wording.signed(row.delta)}  {wording.interval(row)}"
 
 
-def _most_telling(envelope: Envelope) -> list[str]:
+def _cells_to_draw(envelope: Envelope) -> list[str]:
     """The cells to draw. The worst and the best are always among them."""
     by_size = sorted(envelope.rows, key=lambda row: -abs(row.delta) if row.deltas else 0)
     rows = [*envelope.failures[:1], *envelope.candidates[:1], *by_size]
-    return list(dict.fromkeys(row["cell_id"] for row in rows))[:_MOST_CELLS]
+    return list(dict.fromkeys(row["cell_id"] for row in rows))[:_MAX_CELLS]
 
 
 def _natural(label: str) -> list[float | str]:

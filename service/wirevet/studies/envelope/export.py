@@ -1,23 +1,25 @@
-"""The envelope for programs: envelope.csv and the JSON object."""
+"""Exporting the envelope as envelope.csv and as JSON."""
 
 import math
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from wirevet.studies.envelope.grading import Row
+from wirevet.studies.envelope.grading import GradedRow
 from wirevet.studies.envelope.verdict import Envelope
 from wirevet.studies.envelope.wording import notes
 from wirevet.studies.table import write_csv
 from wirevet.text.numbers import shortest
 
 
-def record(envelope: Envelope, row: Row, columns: dict[str, str] | None = None) -> dict[str, Any]:
+def record(
+    envelope: Envelope, row: GradedRow, columns: dict[str, str] | None = None
+) -> dict[str, Any]:
     """A row under these columns, or the plan's. One that the trials' table lacks is null."""
     trials = envelope.trials
 
     def value(source: str) -> Any:
-        if source in row.figures:
+        if source in row.results:
             return _rounded(row[source])
         return trials.column(source)[row.representative] if trials.find(source) else None
 
@@ -31,7 +33,7 @@ def write_rows(envelope: Envelope, path: Path) -> None:
 
 
 def as_json(envelope: Envelope) -> dict[str, Any]:
-    def first(rows: list[Row]) -> dict[str, Any] | None:
+    def first(rows: list[GradedRow]) -> dict[str, Any] | None:
         return record(envelope, rows[0]) if rows else None
 
     return {

@@ -9,7 +9,7 @@ from wirevet.contracts.compiled import Expression
 from wirevet.model.errors import WirevetError
 from wirevet.model.verdicts import Finding
 from wirevet.studies.envelope.inference import bootstrap_interval
-from wirevet.studies.envelope.plan import Delta, Plan
+from wirevet.studies.envelope.plan import Delta, StudyPlan
 from wirevet.studies.envelope.trials import Seed, Trials
 from wirevet.studies.fnv import fnv1a
 from wirevet.text.quoting import printable, quote
@@ -17,8 +17,10 @@ from wirevet.text.suggestions import did_you_mean
 
 
 @dataclass(frozen=True)
-class Row:
-    figures: dict[str, Any]
+class GradedRow:
+    """The result of one mode in one cell: a row of envelope.csv."""
+
+    results: dict[str, Any]
     """Unrounded, under the names that a plan's expressions and columns use."""
     deltas: list[float]
     """The primary ones, in order of seed."""
@@ -28,7 +30,7 @@ class Row:
     """The reasons, if any."""
 
     def __getitem__(self, name: str) -> Any:
-        return self.figures[name]
+        return self.results[name]
 
     @property
     def delta(self) -> float:
@@ -36,10 +38,12 @@ class Row:
 
 
 class _Scope:
-    """What a plan's expressions read: the figures so far, then the settings of one trial."""
+    """What a plan's expressions read: the results so far, then the settings of one trial."""
 
-    def __init__(self, plan: Plan, trials: Trials, trial: int, figures: dict[str, Any]) -> None:
-        self._plan, self._trials, self._trial, self._figures = plan, trials, trial, figures
+    def __init__(
+        self, plan: StudyPlan, trials: Trials, trial: int, results: dict[str, Any]
+    ) -> None:
+        self._plan, self._trials, self._trial, self._figures = plan, trials, trial, results
         self._read: list[str] = []
         self._key = ""
 
@@ -67,25 +71,25 @@ class _Scope:
         return result
 
 
-def grade(plan: Plan, trials: Trials, cell_id: str, mode: str) -> Row:
+def grade(plan: StudyPlan, trials: Trials, cell_id: str, mode: str) -> GradedRow:
     own, graded = trials.of(cell_id, mode), mode in plan.graded
     first_trial = next(iter(own.values()))
-    figures: dict[str, Any] = {"cell_id": cell_id, "label": trials.labels[cell_id], "mode": mode}
-    scope = _Scope(plan, trials, first_trial, figures)
+    results: dict[str, Any] = {"cell_id": cell_id, "label": trials.labels[cell_id], "mode": mode}
+    scope = _Scope(plan, trials, first_trial, results)
 
     for name, (column, other) in plan.means.items():
         played = trials.of(cell_id, other or mode).values() if trials.find(column) else ()
-        figures[name] = _mean([trials.measure(column, trial) for trial in played])
+        results[name] = _mean([trials.measure(column, trial) for trial in played])
     deltas = {name: _deltas(trials, cell_id, own, delta) for name, delta in plan.deltas.items()}
-    figures |= {name: _mean(list(by_seed.values())) for name, by_seed in deltas.items()}
+    results |= {name: _mean(list(by_seed.values())) for name, by_seed in deltas.items()}
     primary = deltas[plan.primary]
     low, high = _interval(plan, f"{cell_id}:{mode}", list(primary.values()))
-    figures |= {"seed_count": len(primary), "ci_low": low, "ci_high": high}
+    results |= {"seed_count": len(primary), "ci_low": low, "ci_high": high}
 
     status, codes = _static_boundary(plan, scope)
-    figures |= {"static_boundary_status": status, "static_boundary_mechanisms": _listed(codes)}
+    results |= {"static_boundary_status": status, "static_boundary_mechanisms": _listed(codes)}
     gates = {name: scope.holds(gate.when) for name, gate in plan.gates.items()}
-    figures |= {name: bool(passed) for name, passed in gates.items()}
+    results |= {name: bool(passed) for name, passed in gates.items()}
     harms = scope.holds(plan.failure.when)
     codes += [plan.gates[name].code for name, passed in gates.items() if passed is False]
     codes += [plan.failure.code] if harms else []
@@ -93,7 +97,7 @@ def grade(plan: Plan, trials: Trials, cell_id: str, mode: str) -> Row:
     candidate = graded and bool(primary) and all(gates.values())
     failure = graded and bool(primary) and bool(harms)
     seed = _representative(primary, candidate, failure)
-    figures |= {
+    results |= {
         "graded_candidate": graded,
         "candidate": candidate,
         "failure_regime": failure,
@@ -103,7 +107,7 @@ def grade(plan: Plan, trials: Trials, cell_id: str, mode: str) -> Row:
     }
     uncitable = [reason for test, reason in plan.uncitable if scope.holds(test)]
     trial = first_trial if seed is None else own[seed]
-    return Row(figures, list(primary.values()), trial, uncitable)
+    return GradedRow(results, list(primary.values()), trial, uncitable)
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -119,14 +123,14 @@ def _deltas(trials: Trials, cell_id: str, own: dict[Seed, int], delta: Delta) ->
     }
 
 
-def _interval(plan: Plan, row: str, deltas: list[float]) -> tuple[float | None, float | None]:
+def _interval(plan: StudyPlan, row: str, deltas: list[float]) -> tuple[float | None, float | None]:
     if not deltas:
         return None, None
     resamples, level, salt = plan.bootstrap
     return bootstrap_interval(deltas, fnv1a(f"{row}:{salt}"), resamples, level)
 
 
-def _static_boundary(plan: Plan, scope: _Scope) -> tuple[str, list[str | None]]:
+def _static_boundary(plan: StudyPlan, scope: _Scope) -> tuple[str, list[str | None]]:
     unsafe = [line for line in plan.boundary if scope.holds(line.unsafe)]
     crossed = [line for line in plan.boundary if line in unsafe or scope.holds(line.caution)]
     status = "do_not_use" if unsafe else "watch_boundary" if crossed else "likely_readable"

@@ -1,4 +1,4 @@
-"""The bootstrap interval of matched-seed deltas, and the correction for making many."""
+"""Bootstrap intervals of matched-seed deltas, and Holm's correction for multiple tests."""
 
 import math
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def paired_p(deltas: Sequence[float]) -> float:
     if size < 2:
         return 1.0
     mean, spread = float(np.mean(deltas)), float(np.std(deltas, ddof=1))
-    if not spread:  # t is undefined, so all that speaks is that the signs agree
+    if not spread:  # t is undefined, so use the sign test
         return 2.0 ** (1 - size) if mean else 1.0
     return 2 * float(stdtr(size - 1, -abs(mean) * math.sqrt(size) / spread))
 

@@ -38,13 +38,13 @@ class Mean(NamedTuple):
     mode: str | None = None
 
 
-class Test(NamedTuple):
+class Condition(NamedTuple):
     when: Expression
     text: str
     code: str | None
 
 
-class Line(NamedTuple):
+class BoundaryLine(NamedTuple):
     code: str
     caution: Expression
     unsafe: Expression
@@ -57,7 +57,9 @@ class Bootstrap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class StudyPlan:
+    """How to analyse a table of trials: what to compare, and the conditions to grade by."""
+
     path: Path
     cell: list[str]
     mode: str
@@ -69,12 +71,12 @@ class Plan:
     deltas: dict[str, Delta]
     means: dict[str, Mean]
     bootstrap: Bootstrap
-    gates: dict[str, Test]
-    failure: Test
-    boundary: list[Line]
+    gates: dict[str, Condition]
+    failure: Condition
+    boundary: list[BoundaryLine]
     uncitable: list[tuple[Expression, str]]
     columns: dict[str, str]
-    """For each column of envelope.csv, the figure or the trials' column that fills it."""
+    """For each column of envelope.csv, the result or the trials' column that fills it."""
 
     @property
     def baselines(self) -> list[str]:
@@ -87,7 +89,7 @@ class Plan:
         return {*self.graded, *self.ungraded, *self.baselines, *context}
 
 
-def read_plan(path: Path) -> Plan:
+def read_plan(path: Path) -> StudyPlan:
     data = read_toml(path)
     require_layout(data, _LAYOUT, str(path))
     definition = Definition(data, path, path.parent)
@@ -96,20 +98,20 @@ def read_plan(path: Path) -> Plan:
     def condition(key: str, text: str) -> Expression:
         return builder.expression(key, text, Translator(builder.vocabulary, "raw"), "bool")
 
-    def test(key: str, table: dict[str, str]) -> Test:
-        return Test(condition(f"{key}.when", table["when"]), table["when"], table.get("code"))
+    def test(key: str, table: dict[str, str]) -> Condition:
+        return Condition(condition(f"{key}.when", table["when"]), table["when"], table.get("code"))
 
-    def line(key: str, table: dict[str, str]) -> Line:
+    def line(key: str, table: dict[str, str]) -> BoundaryLine:
         caution, unsafe = (
             condition(f"{key}.{level}", table.get(level, "false"))
             for level in ("caution", "unsafe")
         )
-        return Line(table["code"], caution, unsafe)
+        return BoundaryLine(table["code"], caution, unsafe)
 
-    figures = [*_LEADING, *data.get("mean", {}), *data["delta"], *data["gate"], *_TRAILING]
-    _require_consistent(definition, figures)
+    results = [*_LEADING, *data.get("mean", {}), *data["delta"], *data["gate"], *_TRAILING]
+    _require_consistent(definition, results)
     bootstrap = Bootstrap(**data.get("bootstrap", {}))
-    return Plan(
+    return StudyPlan(
         path=path,
         cell=data["cell"],
         mode=data.get("mode", "mode"),
@@ -128,7 +130,7 @@ def read_plan(path: Path) -> Plan:
             (condition(f"uncitable[{n}].when", table["when"]), table["reason"])
             for n, table in enumerate(data.get("uncitable", ()), 1)
         ],
-        columns=dict(map(_name_and_source, data.get("columns", figures))),
+        columns=dict(map(_name_and_source, data.get("columns", results))),
     )
 
 
@@ -136,12 +138,12 @@ def _name_and_source(column: Any) -> tuple[str, str]:
     return (column, column) if isinstance(column, str) else (column["name"], column["from"])
 
 
-def _require_consistent(definition: Definition, figures: list[str]) -> None:
+def _require_consistent(definition: Definition, results: list[str]) -> None:
     data = definition.data
     if (primary := data["primary"]) not in data["delta"]:
         hint = did_you_mean(primary, data["delta"])
         raise definition.error("primary", f"[delta] has no {quote(primary)}{hint}")
-    for name, count in Counter(figures).items():
+    for name, count in Counter(results).items():
         if count > 1:
             raise definition.error(name, "another figure has this name")
     for mode in data["graded"]:

@@ -1,4 +1,4 @@
-"""The envelope for people. The worst cell comes first, and weighs as much as the best."""
+"""The envelope as text and Markdown. The worst cell is shown first, beside the best."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -6,12 +6,12 @@ from wirevet.health.markdown import markdown_text
 from wirevet.reports.styling import Painter, plural
 from wirevet.studies.envelope import wording
 from wirevet.studies.envelope.export import record
-from wirevet.studies.envelope.grading import Row
+from wirevet.studies.envelope.grading import GradedRow
 from wirevet.studies.envelope.verdict import Envelope
 from wirevet.text.numbers import shortest
 from wirevet.text.quoting import printable
 
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 
 
 def as_text(envelope: Envelope, paint: Painter) -> str:
@@ -48,7 +48,7 @@ def as_markdown(envelope: Envelope, map_file: str) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _extremes(envelope: Envelope) -> dict[str, Row]:
+def _extremes(envelope: Envelope) -> dict[str, GradedRow]:
     ranked = {"worst": envelope.failures, "best": envelope.published}
     return {name: rows[0] for name, rows in ranked.items() if rows}
 
@@ -71,7 +71,7 @@ def _extremes_section(envelope: Envelope) -> Iterator[str]:
 def _rows_sections(envelope: Envelope) -> Iterator[str]:
     header = ["cell", "mode", "delta", "interval", "pairs", "mechanisms"]
 
-    def described(row: Row) -> list[object]:
+    def described(row: GradedRow) -> list[object]:
         estimate = wording.signed(row.delta), wording.interval(row)
         codes = row["mechanism_codes"].replace("|", ", ")
         return [row["label"], row["mode"], *estimate, len(row.deltas), codes]
@@ -124,7 +124,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     def line(cells: Iterable[object]) -> str:
         return f"| {' | '.join(markdown_text(str(cell)) for cell in cells)} |"
 
-    lines = [line(header), "|---" * len(header) + "|", *map(line, rows[:_MOST_LISTED])]
-    if len(rows) > _MOST_LISTED:
-        lines += ["", f"And {len(rows) - _MOST_LISTED:,} more."]
+    lines = [line(header), "|---" * len(header) + "|", *map(line, rows[:_MAX_LISTED])]
+    if len(rows) > _MAX_LISTED:
+        lines += ["", f"And {len(rows) - _MAX_LISTED:,} more."]
     return "\n".join(lines)

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from wirevet.model.errors import WirevetError
-from wirevet.studies.envelope.plan import Plan
+from wirevet.studies.envelope.plan import StudyPlan
 from wirevet.studies.table import Table
 from wirevet.text.quoting import printable
 
@@ -23,9 +23,9 @@ class Duplicate(NamedTuple):
 
 
 class Trials:
-    """A trial is known by its position in the table."""
+    """A table's trials, indexed by cell, mode and seed. A trial is its row index."""
 
-    def __init__(self, table: Table, plan: Plan) -> None:
+    def __init__(self, table: Table, plan: StudyPlan) -> None:
         self.table = table
         self.find = cache(table.find)
         self.duplicates: list[Duplicate] = []
@@ -64,7 +64,7 @@ class Trials:
 
     def value(self, name: str, trial: int) -> Any:
         if (value := self.column(name)[trial]) is None:
-            raise self._mistake(trial, f"the trial has no {name}")
+            raise self._error(trial, f"the trial has no {name}")
         return value
 
     def measure(self, name: str, trial: int) -> float:
@@ -72,22 +72,22 @@ class Trials:
         value = self.value(name, trial)
         self.require_numeric(name)
         if abs(value) > _LARGEST_MEASURE:
-            raise self._mistake(trial, f"{name} is too large to average")
+            raise self._error(trial, f"{name} is too large to average")
         return float(value)
 
     def require_numeric(self, name: str) -> None:
-        """Of a column that has been read."""
+        """Raise unless the column, which must have been read already, is numeric."""
         if name in self._not_numeric:
             raise self._not_numeric[name]
 
     def _keys(self, name: str) -> list[str]:
         texts = self.table.text(name)
         if None in texts:
-            raise self._mistake(texts.index(None), f"the trial has no {name}")
+            raise self._error(texts.index(None), f"the trial has no {name}")
         return [text for text in texts if text is not None]
 
-    def _labels(self, plan: Plan) -> list[str]:
-        """Where the table has none, the values of several columns need their names."""
+    def _labels(self, plan: StudyPlan) -> list[str]:
+        """Each trial's cell label: from the table, or else built from the cell's columns."""
         parts = [
             [f"{name} {key}" if len(plan.cell) > 1 else key for key in self._keys(name)]
             for name in plan.cell
@@ -104,5 +104,5 @@ class Trials:
         pairs = zip(texts, self.column(name), strict=True)
         return [int(text if text.removeprefix("-").isdecimal() else x) for text, x in pairs]
 
-    def _mistake(self, trial: int, problem: str) -> WirevetError:
+    def _error(self, trial: int, problem: str) -> WirevetError:
         return WirevetError(f"{self.table.label}:{self.table.lines[trial]}: {printable(problem)}")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from wirevet.model.errors import WirevetError
 from wirevet.studies import checking
-from wirevet.studies.envelope.grading import Row, grade
+from wirevet.studies.envelope.grading import GradedRow, grade
 from wirevet.studies.envelope.inference import holm, paired_p
-from wirevet.studies.envelope.plan import Plan
+from wirevet.studies.envelope.plan import StudyPlan
 from wirevet.studies.envelope.trials import Seed, Trials
 from wirevet.studies.table import Table
 from wirevet.text.quoting import either, quote
@@ -23,7 +23,7 @@ class Unpaired(NamedTuple):
 
 
 class Correction(NamedTuple):
-    row: Row
+    row: GradedRow
     p: float
     adjusted_p: float
     survives: bool
@@ -31,23 +31,25 @@ class Correction(NamedTuple):
 
 @dataclass(frozen=True)
 class Envelope:
-    plan: Plan
+    """The result of a study: its graded rows, and the verdict that follows from them."""
+
+    plan: StudyPlan
     trials: Trials
-    rows: list[Row]
+    rows: list[GradedRow]
 
     @cached_property
-    def candidates(self) -> list[Row]:
+    def candidates(self) -> list[GradedRow]:
         """The citable ones, best first."""
         return sorted(self._citable("candidate"), key=lambda row: -row.delta)
 
     @cached_property
-    def failures(self) -> list[Row]:
+    def failures(self) -> list[GradedRow]:
         """The citable ones, worst first."""
         return sorted(self._citable("failure_regime"), key=lambda row: row.delta)
 
     @property
-    def contradictions(self) -> list[Row]:
-        """Only a plan whose gates are looser than its other lines can have any."""
+    def contradictions(self) -> list[GradedRow]:
+        """Candidates that also fail or are unsafe, which a plan with weak gates allows."""
         return [
             row
             for row in self.candidates
@@ -60,13 +62,13 @@ class Envelope:
         return "CONFIRM" if confirmed else "NO_ENVELOPE"
 
     @property
-    def published(self) -> list[Row]:
+    def published(self) -> list[GradedRow]:
         """A positive cell is never shown without a negative one."""
         return self.candidates if self.failures else []
 
     @cached_property
     def comparisons(self) -> list[Correction]:
-        """Every graded row was a chance to find a candidate by luck."""
+        """Corrected p-values over all graded rows, since each could be a candidate by chance."""
         rows = [row for row in self.rows if row["graded_candidate"] and row.deltas]
         p_values = [paired_p(row.deltas) for row in rows]
         return [
@@ -74,7 +76,7 @@ class Envelope:
             for row, p, adjusted in zip(rows, p_values, holm(p_values), strict=True)
         ]
 
-    def correction(self, row: Row) -> Correction:
+    def correction(self, row: GradedRow) -> Correction:
         return next(each for each in self.comparisons if each.row is row)
 
     @cached_property
@@ -94,11 +96,11 @@ class Envelope:
         used = set(table.lines) - {each.line for each in self.trials.duplicates}
         return checking.rejections(checking.verdicts(table), used)
 
-    def _citable(self, figure: str) -> list[Row]:
-        return [row for row in self.rows if row[figure] and not row.uncitable]
+    def _citable(self, flag: str) -> list[GradedRow]:
+        return [row for row in self.rows if row[flag] and not row.uncitable]
 
 
-def study(table: Table, plan: Plan) -> Envelope:
+def study(table: Table, plan: StudyPlan) -> Envelope:
     trials = Trials(table, plan)
     for wanted in (plan.graded, *([each] for each in plan.baselines)):
         if not set(wanted) & set(trials.modes):

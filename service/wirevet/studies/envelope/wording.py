@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wirevet.reports.styling import plural
-from wirevet.studies.envelope.grading import Row
+from wirevet.studies.envelope.grading import GradedRow
 from wirevet.studies.envelope.verdict import Envelope
 from wirevet.text.numbers import fixed
 
@@ -17,7 +17,7 @@ def signed(number: float) -> str:
     return f"{'+' if number > 0 else ''}{fixed(number, decimals)}"
 
 
-def interval(row: Row) -> str:
+def interval(row: GradedRow) -> str:
     return f"[{signed(row['ci_low'])}, {signed(row['ci_high'])}]"
 
 

@@ -1,4 +1,4 @@
-"""Signs that the ranked rows are not what they seem. Each is a warning, and drops nothing."""
+"""Warnings about suspect rows in a ranking. No row is dropped here."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,12 +20,12 @@ def repeated_runs(verdicts: list[Verdict], used: dict[int, float]) -> Iterator[s
         yield (
             f"Warning: an earlier row has the configuration and run number of "
             f"{plural(len(lines), 'row')}, first at line {lines[0]}. "
-            "A run that counts twice makes every test look surer than it is."
+            "A run that counts twice makes every test look more significant than it is."
         )
 
 
 def incomplete_rows(table: Table, used: dict[int, float], value: str) -> Iterator[str]:
-    """A run that fails often leaves a cell empty, and a figure unlike any real one."""
+    """Warn of rows with empty cells and outlying values, which are often failed runs."""
     rows = [(line, row) for line, row in zip(table.lines, table.rows, strict=True) if line in used]
     reported = set()
     for index, name in enumerate(table.names):

@@ -17,13 +17,15 @@ _LARGEST_VALUE = 1e150  # its square is still a float
 _Numbers = list[float | None]
 
 
-class Run(NamedTuple):
+class ExperimentRun(NamedTuple):
     value: float
     metrics: dict[Metric, float]
 
 
 @dataclass
 class Experiment:
+    """The runs to rank, by group, with the reason for each row that was left out."""
+
     label: str
     by: list[str]
     value: str
@@ -32,7 +34,7 @@ class Experiment:
     own_score_parts: list[Metric] = field(default_factory=list)
     """What wirevet's own score was made from, if that is the value."""
     targets: dict[Metric, float] = field(default_factory=dict)
-    groups: dict[str, list[Run]] = field(default_factory=dict)
+    groups: dict[str, list[ExperimentRun]] = field(default_factory=dict)
     dropped: dict[str, list[int]] = field(default_factory=dict)
     """For each reason, the lines that it left out."""
     notes: list[str] = field(default_factory=list)
@@ -53,26 +55,28 @@ def read_experiment(
     ranked = _choose_value(table, value, metrics, experiment)
     checked = checking.verdicts(table)
     failed = {v.line: x.message for v in checked for x in v.findings if x.code == "run_failed"}
-    faults = [_unmet(table, each) for each in (*required, *experiment.by)]
-    faults.append([failed.get(line) for line in table.lines])
+    drop_reasons = [_unmet(table, each) for each in (*required, *experiment.by)]
+    drop_reasons.append([failed.get(line) for line in table.lines])
 
     columns: dict[str, list[Any]] = {each.column: table.numbers(each.column) for each in ranked}
     verdicts = []
     if columns:
         columns |= {name: table.text(name) for name in heartbeat.STATUS_COLUMNS if table.find(name)}
         verdicts = heartbeat.judge_runs(contract, columns)
-        faults.append([v.findings[0].message if v.status == "rejected" else None for v in verdicts])
+        drop_reasons.append(
+            [v.findings[0].message if v.status == "rejected" else None for v in verdicts]
+        )
     if experiment.own_score_parts:
         # Scores compare only if they are made of the same parts.
-        faults += [_missing(each.column, metrics[each]) for each in ranked]
+        drop_reasons += [_missing(each.column, metrics[each]) for each in ranked]
         values = metrics[SCORE] = [each.values.get(heartbeat.OWN_SCORE) for each in verdicts]
     else:
         values = table.measures(experiment.value)
-    faults.append(_missing(experiment.value, values))
+    drop_reasons.append(_missing(experiment.value, values))
     if per is not None:
         per = table.column(per)
         divisors = table.numbers(per)
-        faults.append([None if each else f"{per} is missing or 0" for each in divisors])
+        drop_reasons.append([None if each else f"{per} is missing or 0" for each in divisors])
         values = [
             x / y if x is not None and y else None for x, y in zip(values, divisors, strict=True)
         ]
@@ -80,13 +84,13 @@ def read_experiment(
 
     used = {}
     for row, (line, name, number) in enumerate(zip(table.lines, names, values, strict=True)):
-        if reason := next(filter(None, (each[row] for each in faults)), None):
+        if reason := next(filter(None, (each[row] for each in drop_reasons)), None):
             experiment.dropped.setdefault(reason, []).append(line)
         elif name is not None and number is not None:
             if abs(number) > _LARGEST_VALUE:
                 raise WirevetError(f"{table.label}:{line}: {number:g} is too large to compute with")
             known = {m: x * m.scale for m in metrics if (x := metrics[m][row]) is not None}
-            experiment.groups.setdefault(name, []).append(Run(number, known))
+            experiment.groups.setdefault(name, []).append(ExperimentRun(number, known))
             used[line] = number
     if not experiment.groups:
         reason = max(experiment.dropped, key=lambda each: len(experiment.dropped[each]))
@@ -129,7 +133,7 @@ def _group_names(table: Table, by: list[str]) -> list[str | None]:
 
 
 def _metrics(table: Table, notes: list[str]) -> dict[Metric, _Numbers]:
-    """A broken column that is only shown beside the ranking does not prevent it."""
+    """Read the known metrics. A broken column is noted, and does not stop the ranking."""
     metrics = {}
     for metric in METRICS:
         try:
@@ -163,7 +167,7 @@ def _choose_value(
     experiment.own_score_parts = list(filter(filled, SCORE_PARTS))
     if not experiment.own_score_parts:
         raise WirevetError(
-            f"{table.label} has no {SCORE.column}, nor the figures to compute one; "
+            f"{table.label} has no {SCORE.column}, nor the columns to compute one; "
             f"name the column to rank with --value: {_columns(table)}"
         )
     return experiment.own_score_parts

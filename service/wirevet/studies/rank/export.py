@@ -1,4 +1,4 @@
-"""A ranking for programs: the JSON object, and the rows of stability_rankings.csv."""
+"""Exporting a ranking as JSON and as stability_rankings.csv."""
 
 from statistics import fmean
 from typing import Any

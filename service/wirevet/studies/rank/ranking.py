@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wirevet.studies.rank.experiment import Experiment, Run
+from wirevet.studies.rank.experiment import Experiment, ExperimentRun
 from wirevet.studies.rank.heartbeat import METRICS, Metric
 from wirevet.studies.rank.statistics import ALPHA, Anova, Sample, Welch, anova, ranks, welch
 
@@ -11,7 +11,7 @@ from wirevet.studies.rank.statistics import ALPHA, Anova, Sample, Welch, anova, 
 class Group:
     name: str
     rank: int
-    runs: list[Run]
+    runs: list[ExperimentRun]
     sample: Sample
     metrics: dict[Metric, Sample]
     behind_best: Welch | None
@@ -74,10 +74,10 @@ def rank(experiment: Experiment, *, lowest: bool) -> Ranking:
     return Ranking(experiment, lowest, groups, anova(list(samples.values())), against_rest)
 
 
-def _values(runs: list[Run]) -> Sample:
+def _values(runs: list[ExperimentRun]) -> Sample:
     return Sample.of([run.value for run in runs])
 
 
-def _metrics(runs: list[Run]) -> dict[Metric, Sample]:
+def _metrics(runs: list[ExperimentRun]) -> dict[Metric, Sample]:
     columns = {m: [run.metrics[m] for run in runs if m in run.metrics] for m in METRICS}
     return {metric: Sample.of(values) for metric, values in columns.items() if values}

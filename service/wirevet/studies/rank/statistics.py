@@ -30,8 +30,8 @@ class Sample(NamedTuple):
         """The 95% confidence interval of the mean."""
         if self.sd is None:
             return None
-        reach = float(special.stdtrit(self.n - 1, 1 - ALPHA / 2)) * self.sd / math.sqrt(self.n)
-        return self.mean - reach, self.mean + reach
+        margin = float(special.stdtrit(self.n - 1, 1 - ALPHA / 2)) * self.sd / math.sqrt(self.n)
+        return self.mean - margin, self.mean + margin
 
 
 class Anova(NamedTuple):

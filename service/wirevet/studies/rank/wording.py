@@ -127,8 +127,8 @@ def _anova(anova: Anova, groups: int) -> str:
         return "not possible, since all values are equal"
     if anova.F is None:
         return "the groups differ, and nothing varies within them"
-    figures = f"F{anova.df} = {anova.F:.3f}, p = {anova.p:.3g}"
-    return f"{figures}; the groups explain {anova.eta_squared:.0%} of the variance"
+    statistics = f"F{anova.df} = {anova.F:.3f}, p = {anova.p:.3g}"
+    return f"{statistics}; the groups explain {anova.eta_squared:.0%} of the variance"
 
 
 def _welch(test: Welch | None) -> str:
