@@ -1,0 +1,43 @@
+"""Rules on the import graph. Imports inside functions and under TYPE_CHECKING count too."""
+
+from graphlib import CycleError, TopologicalSorter
+
+import grimp
+import pytest
+
+# Each of these closes a cycle that is still to be broken. Add none.
+TOLERATED = {
+    ("wirevet.contracts.expressions.calls", "wirevet.contracts.expressions.translate"),
+    ("wirevet.store.database", "wirevet.store.postgres"),
+    ("wirevet.store.database", "wirevet.store.sqlite"),
+}
+
+
+@pytest.fixture(scope="module")
+def imports():
+    graph = grimp.build_graph("wirevet", "wirevet_client", cache_dir=None)
+    found = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "wirevet_client._client" in found["wirevet_client"], "TYPE_CHECKING imports are missed"
+    return found
+
+
+def test_no_module_imports_itself_through_others(imports):
+    checked = {
+        module: {each for each in imported if (module, each) not in TOLERATED}
+        for module, imported in imports.items()
+    }
+    try:
+        TopologicalSorter(checked).prepare()
+    except CycleError as error:
+        pytest.fail(f"import cycle: {' -> '.join(reversed(error.args[1]))}", pytrace=False)
+
+
+def test_the_service_imports_no_private_module_of_the_client(imports):
+    private = [
+        f"{module} -> {each}"
+        for module, imported in imports.items()
+        if module.partition(".")[0] == "wirevet"
+        for each in imported
+        if each.startswith("wirevet_client.") and "._" in each
+    ]
+    assert private == []
