@@ -11,7 +11,7 @@ from ._replicas import Replicas
 from ._results import Stats
 from ._spool import Spool, SpoolError
 from ._stream import Stream
-from ._stream_state import StreamState
+from ._stream_state import StreamProtocol
 from .v1 import validation_pb2 as pb
 from .verdicts import Verdict
 
@@ -80,7 +80,9 @@ class BaseClient:
         self, contract: str | None, on_verdict: Callable[[Verdict], object] | None, **flags: bool
     ) -> Stream:
         start = pb.StreamStart(contract=self._contract_name(contract), source=self.source, **flags)
-        return Stream(self._connection, StreamState(start, on_verdict, self.address, self._timeout))
+        return Stream(
+            self._connection, StreamProtocol(start, on_verdict, self.address, self._timeout)
+        )
 
     def _close_blocking(self, timeout: float) -> None:
         try:

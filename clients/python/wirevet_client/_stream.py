@@ -9,7 +9,7 @@ from typing import Any, Self
 from . import _errors
 from ._connection import Connection, first_reply
 from ._results import Result
-from ._stream_state import ABANDON_SECONDS, StreamState
+from ._stream_state import ABANDON_SECONDS, StreamProtocol
 from .encoding import encode
 from .v1 import validation_pb2 as pb
 from .v1.validation_pb2_grpc import ValidationServiceStub
@@ -18,7 +18,7 @@ from .v1.validation_pb2_grpc import ValidationServiceStub
 class Stream:
     """One open stream, made by `Client.stream`. Use it in a `with` block."""
 
-    def __init__(self, connection: Connection, state: StreamState) -> None:
+    def __init__(self, connection: Connection, state: StreamProtocol) -> None:
         connection.require_open()
         self._connection = connection
         self._state = state
