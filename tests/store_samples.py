@@ -31,7 +31,7 @@ def health(store, now=NOW):
     store.refresh()
     aggregator = HealthAggregator(store.contracts, store.policy)
     aggregator.sources = store.sources
-    return overview(aggregator.readings(now))
+    return overview(aggregator.readings(now)).to_dict()
 
 
 def samples(store, indicator="search_conformance"):

@@ -149,7 +149,7 @@ def _check_stream(stream: Stream, selector: ContractSelector, options: Options) 
         rows = checker.table_frames([raw for _, raw in frames if isinstance(raw, bytes)])
         verdicts = checker.feed_frames(frames if rows is None else rows, now)
     rest, whole = checker.finish(Ending(), now)
-    health = health_of(selector.find, checker.take_updates(), now)
+    health = health_of(selector.find, checker.take_updates(), now).to_dict()
     return StreamReport(
         whole.contract, whole.counts, verdicts + rest, whole.findings, whole.values, health
     )

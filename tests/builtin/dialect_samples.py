@@ -26,7 +26,7 @@ def run(dialect, chunks, *, stall=None, **ending):
     rest, whole = check.finish(Ending(**ending), NOW)
     aggregator = HealthAggregator(CATALOG.find)
     aggregator.record("agent", check.take_updates(), NOW, stream=check)
-    shown = figures(overview(aggregator.readings(NOW)))
+    shown = figures(overview(aggregator.readings(NOW)).to_dict())
     found = {code for each in (*verdicts, *rest, whole) for code in codes(each)}
     return SimpleNamespace(
         found=found - {"stream_parse_ok", "credential_probe"},

@@ -34,7 +34,7 @@ def outcome(check_each, files, *more):
     named = inputs.Inputs(files, show_progress=False)
     for evidence in check_each(named, CATALOG.choose(None), options, report, *more):
         aggregator.record("default", evidence, 0)
-    indicators = overview(aggregator.readings(0))["indicators"]
+    indicators = overview(aggregator.readings(0)).to_dict()["indicators"]
     figures = {name: (i["value"], i["samples"], i["reason"]) for name, i in indicators.items()}
     return report.out.getvalue(), report.counts, figures
 

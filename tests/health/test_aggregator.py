@@ -32,11 +32,11 @@ def stream(aggregator, chunks, at=NOON, source="a", end=True):
 
 
 def indicator(aggregator, name, at=NOON):
-    return overview(aggregator.readings(at))["indicators"][name]
+    return overview(aggregator.readings(at)).to_dict()["indicators"][name]
 
 
 def test_no_data_is_unknown():
-    assert overview(HealthAggregator(CATALOG.find).readings(NOON)) == {
+    assert overview(HealthAggregator(CATALOG.find).readings(NOON)).to_dict() == {
         "level": "unknown",
         "updated_at": None,
         "indicators": {},
@@ -75,7 +75,10 @@ def test_ratio_levels(good, level):
 def test_a_weight_softens_a_source():
     aggregator = HealthAggregator(CATALOG.find, Policy({"a": SourcePolicy(weight=0.25)}))
     post(aggregator, [GOOD, BAD])
-    assert figures(overview(aggregator.readings(NOON)))["search_conformance"] == (0.875, "amber")
+    assert figures(overview(aggregator.readings(NOON)).to_dict())["search_conformance"] == (
+        0.875,
+        "amber",
+    )
 
 
 def test_the_window_is_fifteen_minutes_up_to_the_newest_message():
@@ -113,7 +116,9 @@ def test_an_expected_source_turns_red_when_absent(seen, after, level):
     if seen:
         post(aggregator, [GOOD])
     sources = aggregator.readings(NOON + after)
-    assert overview(sources, presence(sources, policy, NOON, NOON + after))["level"] == level
+    assert (
+        overview(sources, presence(sources, policy, NOON, NOON + after)).to_dict()["level"] == level
+    )
 
 
 def test_sources_past_the_limit_share_one_at_their_worst():
@@ -133,9 +138,9 @@ def test_sources_past_the_limit_share_one_at_their_worst():
 def test_traffic_without_a_contract_cannot_leave_green_standing():
     aggregator = HealthAggregator(CATALOG.find)
     post(aggregator, [GOOD])
-    assert "input_validity" not in overview(aggregator.readings(NOON))["indicators"]
+    assert "input_validity" not in overview(aggregator.readings(NOON)).to_dict()["indicators"]
     post(aggregator, [{"what": 1}, b"junk", b"junk"])
-    assert figures(overview(aggregator.readings(NOON)))["input_validity"] == (0.25, "red")
+    assert figures(overview(aggregator.readings(NOON)).to_dict())["input_validity"] == (0.25, "red")
 
 
 def test_validity_is_that_of_the_last_ended_stream():
@@ -183,7 +188,7 @@ def test_a_run_without_data_withdraws_green_until_the_next_evidence():
     aggregator = HealthAggregator(CATALOG.find)
     post(aggregator, [solve(pctSameH=0.9)])
     stream(aggregator, [], NOON + 1)
-    shown = figures(overview(aggregator.readings(NOON)))
+    shown = figures(overview(aggregator.readings(NOON)).to_dict())
     assert (shown["search_conformance"], shown["search_health"]) == (
         (None, "unknown"),
         (0, "amber"),

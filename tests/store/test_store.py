@@ -12,6 +12,7 @@ from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.health.sources import Source, Track
 from wirevet.model.accumulators import ACCUMULATE
+from wirevet.model.health import Health
 from wirevet.model.summary import Summary
 from wirevet.store import browsing, layout, source_parts
 from wirevet.store.database import StoreError, open_database
@@ -37,7 +38,7 @@ def test_stored_health_is_that_of_a_ledger_in_memory(open_store, catalog):
         )
         generator.choice(stores).record([entry])
         aggregator.record(entry.source, entry.updates, entry.at, entry.stream)
-    expected = overview(aggregator.readings(NOW))
+    expected = overview(aggregator.readings(NOW)).to_dict()
     assert len(expected["indicators"]) > 8
     assert [health(each) for each in (*stores, open_store())] == [expected] * 3
 
@@ -135,7 +136,7 @@ def test_a_short_red_stays_in_the_history(open_store, catalog):
     store = open_store()
     for second, messages in enumerate([[solve()], [b"x"], [solve()] * 100, [solve()]]):
         store.record([batch(catalog, *messages, contract="solver.complete")])
-        store.record_history(health(store), NOW + second)
+        store.record_history(Health.from_dict(health(store)), NOW + second)
     points = browsing.history(store.database, 0)["search_conformance"]
     assert [(p["level"], p["samples"]) for p in points] == [("red", 2), ("green", 103)]
 

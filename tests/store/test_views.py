@@ -4,6 +4,7 @@ from store_samples import NOW, batch, health
 from support import solve, write_contract
 from wirevet.contracts.catalog import Catalog
 from wirevet.model.errors import WirevetError
+from wirevet.model.health import Health
 from wirevet.store.views import Views
 
 
@@ -12,7 +13,7 @@ def query(open_store, catalog):
     store = open_store()
     credits = [{"hindsight_credit": each} for each in (0, 0.12, -1, 0.05)]
     store.record([batch(catalog, *credits), batch(catalog, solve(), source="b")])
-    store.record_history(health(store), NOW)
+    store.record_history(Health.from_dict(health(store)), NOW)
     return lambda sql: list(Views(store.database, catalog).query(sql)[1])
 
 

@@ -6,8 +6,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from support import eventually, lines, run, run_json, solve
-from wirevet.health.overview import timestamp
 from wirevet.server.web.status import trends
+from wirevet.text.times import timestamp
 
 MESSAGE = lines(solve())
 

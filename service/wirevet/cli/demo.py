@@ -11,10 +11,10 @@ from pathlib import Path
 import click
 
 from wirevet.contracts.loading.bundled import bundled
-from wirevet.health.overview import Health
 from wirevet.health.policy import Policy
 from wirevet.health.sink import DEFAULT_PATH, Sink
 from wirevet.model.errors import WirevetError
+from wirevet.model.health import Health
 from wirevet.reports.banner import banner
 from wirevet.reports.styling import Painter
 
@@ -77,7 +77,7 @@ def _once_published(sink: Sink, address: str) -> Health:
     from wirevet.cli.remote import connected
 
     with connected(address) as client:
-        current = client.health()
+        current = Health.from_dict(client.health())
     deadline = time.monotonic() + 20
     while (health := sink.health(Policy(), time.time())) != current:
         if time.monotonic() > deadline:

@@ -11,9 +11,9 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.remote import connected
-from wirevet.health.overview import Health, overview, unknown
 from wirevet.health.sink import DEFAULT_PATH, Sink
 from wirevet.model.errors import WirevetError
+from wirevet.model.health import Health
 from wirevet.reports.banner import banner
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
@@ -59,17 +59,17 @@ def command(
     """
     chosen = options.prefer("server", "sink")
     file = Sink(sink or Path(DEFAULT_PATH))
-    reads_sink = chosen == "sink" or (chosen is None and bool(file.read()))
+    reads_sink = chosen == "sink" or (chosen is None and bool(file.files.read()))
     if watch and history:
         raise click.UsageError("give --watch or --history, not both")
 
     def updates() -> Generator[Health, None, None]:
-        if reads_sink or (chosen is None and file.read()):
+        if reads_sink or (chosen is None and file.files.read()):
             while True:
                 yield file.health(settings.policy, time.time())
                 time.sleep(_POLL_SECONDS)
         with connected(server or options.DEFAULT_ADDRESS) as client:
-            yield from client.watch_health() if watch else [client.health()]
+            yield from map(Health.from_dict, client.watch_health() if watch else [client.health()])
 
     if watch:
         return _watch(updates, format)
@@ -78,13 +78,11 @@ def command(
             health = next(source)
     except WirevetError as error:
         if format == "json":  # a program reading stdout still gets its object
-            _show(unknown(overview({}), str(error)), format)
+            _show(Health(reason=str(error)), format)
         raise
-    if history:
-        address = None if reads_sink else server or options.DEFAULT_ADDRESS
-        health = health | {"history": _history(address, store, hours * 3600)}
-    _show(health, format)
-    return EXIT_CODES[health["level"]]
+    address = None if reads_sink else server or options.DEFAULT_ADDRESS
+    _show(health, format, _history(address, store, hours * 3600) if history else None)
+    return EXIT_CODES[health.level]
 
 
 def _history(address: str | None, store: str, seconds: float) -> dict[str, list[Point]]:
@@ -104,33 +102,40 @@ def _watch(updates: Callable[[], Iterator[Health]], format: str) -> int:
     redraws = format == "text" and sys.stdout.isatty()
     try:
         for health in _persistently(updates):
-            is_news, shown = health != shown, health  # before Ctrl-C can answer what is shown
-            if is_news or redraws:
+            changed, shown = health != shown, health  # before Ctrl-C can answer what is shown
+            if changed or redraws:
                 if redraws:
                     click.clear()
                 _show(health, format, watching=True)
     except KeyboardInterrupt:
         pass
-    return EXIT_CODES[shown["level"] if shown else "unknown"]
+    return EXIT_CODES[shown.level if shown else "unknown"]
 
 
 def _persistently(updates: Callable[[], Iterator[Health]]) -> Iterator[Health]:
-    health = overview({})
+    health = Health()
     while True:
         try:
             for health in updates():
                 yield health
         except WirevetError as error:
-            yield unknown(health, str(error))
+            yield health.as_unknown(str(error))
         time.sleep(_POLL_SECONDS)
 
 
-def _show(health: Health, format: str, *, watching: bool = False) -> None:
+def _show(
+    health: Health,
+    format: str,
+    history: dict[str, list[Point]] | None = None,
+    *,
+    watching: bool = False,
+) -> None:
     if format == "json":
-        print(to_json(health, indent=not watching), flush=True)
+        record = health.to_dict() | ({} if history is None else {"history": history})
+        print(to_json(record, indent=not watching), flush=True)
         return
     paint = Painter(sys.stdout)
     text = banner(health, paint, time.time())
-    if "history" in health:
-        text += "\n" + trends(health["history"], paint)
+    if history is not None:
+        text += "\n" + trends(history, paint)
     print(text, end="\n" if watching else "", flush=True)

@@ -14,8 +14,7 @@ from wirevet.cli import options
 from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
 from wirevet.cli.doctor import EXIT_CODES
 from wirevet.contracts.compiled import Throttle
-from wirevet.health.overview import Health
-from wirevet.model.health import Level
+from wirevet.model.health import Health, Level
 from wirevet.reports.formats import new_report
 from wirevet.taps.probe_log import ProbeLog
 
@@ -96,7 +95,7 @@ def _throttle(setup: AgentSetup) -> Throttle:
 
 def _outcome(health: Health, throttle: Throttle) -> tuple[Level, str]:
     """By the indicator that the throttle watches. If that has no data, only bad news counts."""
-    watched = health["indicators"].get(throttle.backoff_while)
-    if watched and watched["level"] != "unknown":
-        return watched["level"], f"{watched['display']} ({watched['reason']})"
-    return ("red", "the run failed") if health["level"] == "red" else ("unknown", "unknown")
+    watched = health.indicators.get(throttle.backoff_while or "")
+    if watched and watched.level != "unknown":
+        return watched.level, f"{watched.display} ({watched.reason})"
+    return ("red", "the run failed") if health.level == "red" else ("unknown", "unknown")

@@ -10,6 +10,7 @@ from wirevet.cli.inputs import Inputs
 from wirevet.cli.outputs import open_reports, report_option
 from wirevet.cli.remote import connected
 from wirevet.health.overview import worst_of_each
+from wirevet.model.health import Health
 from wirevet.reports.formats import FORMATS
 from wirevet.reports.report import Report
 from wirevet_client import Verdict
@@ -60,7 +61,7 @@ def command(
             assert result.stream and result.health  # an ended stream has both
             result.stream.findings += inputs.failure_findings()
             report.stream(file, result.stream)
-            healths.append(result.health)
+            healths.append(Health.from_dict(result.health))
     report.finish(worst_of_each(healths))
     inputs.raise_failure()
     return int(report.failed)

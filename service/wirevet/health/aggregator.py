@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from wirevet.contracts.compiled import CompiledContract, Indicator
-from wirevet.health.overview import Health, SourceReadings, overview, worst_of
+from wirevet.health.overview import SourceReadings, overview, worst_of
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCES, SHARED_SOURCE, Policy
 from wirevet.health.readings import Reading, read
 from wirevet.health.sources import WINDOW_MINUTES, Source, Track, add_to, total
+from wirevet.model.health import Health
 from wirevet.model.summary import Summary, SummaryUpdate
 
 Contracts = Callable[[str], CompiledContract | None]

@@ -1,12 +1,11 @@
 """wirevet's block in the Markdown sink."""
 
 import re
-from typing import Any
 
-from wirevet.health.overview import Health
-from wirevet.health.readings import RANK
 from wirevet.health.yaml_text import to_yaml
+from wirevet.model.health import RANK, Health
 from wirevet.text.quoting import printable
+from wirevet.text.times import timestamp
 
 BEGIN, END = "<!-- wirevet:begin -->", "<!-- wirevet:end -->"
 
@@ -31,34 +30,27 @@ def with_block(document: bytes, block: bytes) -> bytes:
 def render(
     health: Health, destination: str, written_at: str | None, expires_at: str | None
 ) -> bytes:
-    indicators = health["indicators"]
+    indicators = health.indicators
     validity = f" Unless refreshed, it says nothing after {expires_at}." if expires_at else ""
-    lines = [BEGIN, f"## wirevet: {health['level']}", "", f"Written at {written_at}.{validity}", ""]
+    lines = [BEGIN, f"## wirevet: {health.level}", "", f"Written at {written_at}.{validity}", ""]
     if indicators:
         lines += ["| indicator | level | value | source | updated | reason |", "|---" * 6 + "|"]
     else:
-        lines.append(markdown_text(health.get("reason", "No data yet.")))
+        lines.append(markdown_text(health.reason or "No data yet."))
     for name, each in indicators.items():
-        cells = (
-            name,
-            each["level"],
-            each["display"],
-            each["source"],
-            each["updated_at"],
-            each["reason"],
-        )
+        updated = timestamp(each.updated_at)
+        cells = (name, each.level, each.display, each.source, updated, each.reason)
         lines.append(f"| {' | '.join(markdown_text(cell or '-') for cell in cells)} |")
-    deciding: dict[str, Any] = max(
-        indicators.values(), key=lambda each: RANK[each["level"]], default={}
-    )
+    deciding = max(indicators.values(), key=lambda each: RANK[each.level], default=None)
     result = {
         "representation": "binary",
-        "value": int(health["level"] in ("green", "amber")),
-        "updated_at": health["updated_at"],
-        "source": deciding.get("source"),
+        "value": int(health.level in ("green", "amber")),
+        "updated_at": timestamp(health.updated_at),
+        "source": deciding and deciding.source,
     }
     status = {"stream_destination": destination, "result": result, "expires_at": expires_at}
-    lines += ["", "```yaml", to_yaml({"status": status, "indicators": indicators}) + "```", END]
+    document = {"status": status, "indicators": health.to_dict()["indicators"]}
+    lines += ["", "```yaml", to_yaml(document) + "```", END]
     return "\n".join(lines).encode()
 
 

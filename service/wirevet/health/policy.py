@@ -1,4 +1,4 @@
-"""What the user has said about sources, and the limits on keeping them."""
+"""The user's settings for sources, and the limits on keeping sources."""
 
 from dataclasses import dataclass, field
 

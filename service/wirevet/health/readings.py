@@ -1,4 +1,4 @@
-"""One source's figure for one indicator."""
+"""Evaluating one indicator for one source."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,22 +6,23 @@ from functools import lru_cache
 from typing import Any
 
 from wirevet.contracts.compiled import Indicator
-from wirevet.model.health import Level
+from wirevet.model.health import RANK, Level, Value
 from wirevet.model.summary import Summary, failure_key
 from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import excerpt, quote
 
-RANK: dict[Level, int] = {"unknown": 0, "green": 1, "amber": 2, "red": 3}
-
 
 @dataclass(frozen=True)
 class Reading:
-    """Complete in itself, so that a sink's readings combine without the contracts behind them."""
+    """One source's value and level for one indicator.
+
+    It carries all that is needed to compare it, so a sink's readings combine without contracts.
+    """
 
     indicator: str
     representation: str
     worst: str
-    value: float | str | None
+    value: Value
     level: Level
     at: float | None
     samples: int
@@ -40,7 +41,7 @@ class Reading:
         return RANK[self.level], self.value is not None, by_value, self.at or 0
 
     def unconfirmed(self, reason: str = "the last run had no data") -> "Reading":
-        """Without evidence, trouble stands but a green does not."""
+        """When newer data is missing, amber and red stay, but green becomes unknown."""
         if self.level != "green":
             return self
         return replace(self, value=None, level="unknown", display="", reason=reason)
@@ -94,7 +95,7 @@ def _without_data(indicator: Indicator) -> Reading:
 
 def _reading(
     indicator: Indicator,
-    value: float | str | None = None,
+    value: Value = None,
     level: Level = "unknown",
     at: float | None = None,
     samples: int = 0,

@@ -1,4 +1,4 @@
-"""Holding back how often health is published or probed. Validation is never held back."""
+"""Limiting how often health is published or probed. Validation is never throttled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from wirevet.contracts.compiled import Throttle
 from wirevet.health.overview import SourceReadings
 from wirevet.health.readings import Reading
-from wirevet.model.health import Level
+from wirevet.model.health import Level, is_degraded
 
-# Losing a green is bad news too.
+# Going from green to unknown counts as getting worse.
 _CONCERN: dict[Level, int] = {"green": 0, "unknown": 1, "amber": 2, "red": 3}
 
 
@@ -20,7 +20,7 @@ class Allowance:
     """How much of the burst was used up at `at`."""
     at: float = 0
     strikes: int = 0
-    """How many times in a row it was spent while in trouble."""
+    """How many times in a row it was spent while degraded."""
 
     def wait(self, throttle: Throttle, now: float) -> float:
         """Seconds until it may be spent."""
@@ -51,32 +51,35 @@ class _Flow:
     def offer(self, readings: list[Reading], throttle: Throttle, now: float) -> list[Reading]:
         if readings == self.published:
             return readings
-        troubled = any(
-            each.indicator == throttle.backoff_while and each.level in ("amber", "red")
+        degraded = any(
+            each.indicator == throttle.backoff_while and is_degraded(each.level)
             for each in readings
         )
-        if not troubled:
+        if not degraded:
             self.allowance.note(troubled=False)
         before = {each.indicator: _CONCERN[each.level] for each in self.published}
         worse = any(_CONCERN[each.level] > before.get(each.indicator, 1) for each in readings)
         if worse or not self.allowance.wait(throttle, now):
             self.allowance.spend(throttle, now)
-            self.allowance.note(troubled=troubled)
+            self.allowance.note(troubled=degraded)
             self.published = readings
         return self.published
 
 
 class PublishGate:
-    """Ask it again later, and whatever it held back comes through."""
+    """Delays changed readings as their contract's throttle asks. A worse level is never delayed.
+
+    Call `admit` regularly: a delayed reading passes on a later call.
+    """
 
     def __init__(self, throttle_of: Callable[[str], Throttle | None]) -> None:
         """`throttle_of` takes the name of a contract."""
         self._throttle_of = throttle_of
         self._flows: dict[tuple[str, Throttle], _Flow] = {}
 
-    def admit(self, figures: dict[str, SourceReadings], now: float) -> dict[str, SourceReadings]:
+    def admit(self, sources: dict[str, SourceReadings], now: float) -> dict[str, SourceReadings]:
         flows, admitted = {}, {}
-        for source, own in figures.items():
+        for source, own in sources.items():
             groups: dict[Throttle | None, list[Reading]] = {}
             for reading in own.readings:
                 groups.setdefault(self._throttle_of(reading.contract), []).append(reading)

@@ -1,10 +1,8 @@
 """The health banner."""
 
 import textwrap
-from typing import Any
 
-from wirevet.health.overview import Health, seconds_of
-from wirevet.health.readings import RANK
+from wirevet.model.health import RANK, Health, IndicatorHealth
 from wirevet.reports.styling import Painter
 from wirevet.text.quoting import printable
 
@@ -14,24 +12,24 @@ _OTHER_SOURCES_SHOWN = 5
 
 def banner(health: Health, paint: Painter, now: float | None = None) -> str:
     """Render health as text. With `now`, each indicator also shows its source and its age."""
-    level, indicators = health["level"], health["indicators"]
-    reason = health.get("reason") or ("no data" if level == "unknown" else "")
+    level, indicators = health.level, health.indicators
+    reason = health.reason or ("no data" if level == "unknown" else "")
     lines = [
         f"Health: {paint(level.upper(), level, bold=True)}" + (f" ({reason})" if reason else "")
     ]
-    known = {name: each for name, each in indicators.items() if each["level"] != "unknown"}
+    known = {name: each for name, each in indicators.items() if each.level != "unknown"}
     name_width = max(map(len, known), default=0)
     value_width = max(
-        (len(_display_value(each)) for each in known.values() if not each.get("color")), default=0
+        (len(_display_value(each)) for each in known.values() if not each.color), default=0
     )
-    for name, each in sorted(known.items(), key=lambda item: -RANK[item[1]["level"]]):
-        color = each.get("color") if each.get("color") in _CONTRACT_COLORS else each["level"]
+    for name, each in sorted(known.items(), key=lambda item: -RANK[item[1].level]):
+        color = each.color if each.color in _CONTRACT_COLORS else each.level
         cells = [
-            paint(f"{each['level']:5}", each["level"]),
+            paint(f"{each.level:5}", each.level),
             printable(name).ljust(name_width),
             paint(_display_value(each), color) + " " * (value_width - len(_display_value(each))),
-            printable(each["reason"]),
-            paint.dim(f"({printable(each['checker'])})") if "checker" in each else "",
+            printable(each.reason),
+            paint.dim(f"({printable(each.checker)})") if each.checker else "",
             paint.dim(_origin(each, now)) if now else "",
         ]
         lines.append(("  " + "  ".join(filter(None, cells))).rstrip())
@@ -45,22 +43,20 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _display_value(indicator: dict[str, Any]) -> str:
-    value = indicator["value"]
-    return printable(indicator.get("display") or ("-" if value is None else str(value)))
+def _display_value(indicator: IndicatorHealth) -> str:
+    value = indicator.value
+    return printable(indicator.display or ("-" if value is None else str(value)))
 
 
-def _origin(indicator: dict[str, Any], now: float) -> str:
-    updated = indicator["updated_at"]
-    age = f", {_duration(now - seconds_of(updated))} ago" if updated else ""
-    return f"[{printable(indicator['source'])}{age}]"
+def _origin(indicator: IndicatorHealth, now: float) -> str:
+    updated = indicator.updated_at
+    age = f", {_duration(now - updated)} ago" if updated else ""
+    return f"[{printable(indicator.source)}{age}]"
 
 
-def _other_sources(indicator: dict[str, Any]) -> str:
+def _other_sources(indicator: IndicatorHealth) -> str:
     others = [
-        (name, each["level"])
-        for name, each in indicator["sources"].items()
-        if name != indicator["source"]
+        (name, each.level) for name, each in indicator.sources.items() if name != indicator.source
     ]
     others.sort(key=lambda each: -RANK[each[1]])
     shown = [f"{printable(name)} {level}" for name, level in others[:_OTHER_SOURCES_SHOWN]]

@@ -1,6 +1,6 @@
 """Annotations for GitHub Actions."""
 
-from wirevet.health.overview import Health
+from wirevet.model.health import Health
 from wirevet.reports.listing import ListingReport
 from wirevet.reports.sarif import from_project
 from wirevet.reports.styling import tally
@@ -27,7 +27,7 @@ class GitHubReport(ListingReport):
             self.out.write(
                 f"::notice title=wirevet::{self.omitted:,} more findings are not listed\n"
             )
-        self.out.write(f"wirevet: {tally(self.counts)}; health {health['level']}\n")
+        self.out.write(f"wirevet: {tally(self.counts)}; health {health.level}\n")
 
 
 def _data(text: str) -> str:

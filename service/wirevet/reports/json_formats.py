@@ -7,7 +7,7 @@ from typing import Any, TextIO
 import orjson
 
 from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
-from wirevet.health.overview import Health
+from wirevet.model.health import Health
 from wirevet.model.verdicts import StreamVerdict, Verdict
 from wirevet.reports.listing import ListingReport
 from wirevet.reports.report import Report
@@ -78,7 +78,7 @@ class JsonReport(ListingReport):
             "finding_counts": dict(self.codes),
             "streams": streams,
             **({"coverage": self._coverage} if self._coverage else {}),
-            "health": health,
+            "health": health.to_dict(),
         }
         self.out.write(to_json(document, indent=True) + "\n")
 

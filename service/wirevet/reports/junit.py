@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import TextIO
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from wirevet.health.overview import Health
+from wirevet.model.health import Health
 from wirevet.model.verdicts import StreamVerdict
 from wirevet.reports.listing import ListingReport
 from wirevet.reports.report import LocatedFinding

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from wirevet.health.overview import Health
+from wirevet.model.health import Health
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.listing import ListingReport
 from wirevet.reports.report import LocatedFinding

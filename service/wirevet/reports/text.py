@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TextIO
 
 from wirevet.engine.coverage import ContractCoverage
-from wirevet.health.overview import Health
+from wirevet.model.health import Health
 from wirevet.model.verdicts import Finding, StreamVerdict
 from wirevet.reports.banner import banner
 from wirevet.reports.coverage_view import render_coverage

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from wirevet.health.overview import seconds_of
-from wirevet.health.readings import RANK
+from wirevet.model.health import RANK
 from wirevet.reports.styling import Painter
 from wirevet.text.quoting import printable
+from wirevet.text.times import seconds_of
 
 Point = dict[str, Any]
 

@@ -18,15 +18,17 @@ from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
 from wirevet.engine.stream import StreamCheck
 from wirevet.health.aggregator import HealthAggregator, health_of
-from wirevet.health.overview import Health, overview
+from wirevet.health.overview import overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
 from wirevet.inputs.frames import Frame
 from wirevet.model.ending import Ending
 from wirevet.model.errors import UnknownContractError
+from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
 from wirevet.server.limits import Limits, require_batch
-from wirevet.server.monitor import OWN_SOURCE, Monitor
+from wirevet.server.monitor import Monitor
+from wirevet.server.own_health import OWN_SOURCE
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import Grant
 from wirevet.store.database import StoreError

@@ -79,9 +79,9 @@ async def serve(
     gc.freeze()  # full collections need not walk all that was just compiled
     sys.setswitchinterval(0.0005)  # or the threads of the store and the sink slow every call
 
-    with settings.sink.locked():
+    with settings.sink.files.locked():
         store.tidy(time.time(), lambda _: False)
-        publisher = Publisher(settings.sink, monitor, settings.sink_expiry)
+        publisher = Publisher(settings.sink.files, monitor, settings.sink_expiry)
         await publisher.publish()
         for listener in listeners.values():
             await listener.start(_GRACE_SECONDS)

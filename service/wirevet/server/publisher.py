@@ -8,16 +8,18 @@ from dataclasses import replace
 import structlog
 
 from wirevet.contracts.compiled import Throttle
-from wirevet.health.overview import Health, unknown
-from wirevet.health.sink import Sink, SinkError, Stored
+from wirevet.health.sink_files import SinkError, SinkFiles, Snapshot
 from wirevet.health.throttling import PublishGate
+from wirevet.model.health import Health
 from wirevet.server.monitor import Monitor
 
 log = structlog.get_logger()
 
 
 class Publisher:
-    def __init__(self, sink: Sink, monitor: Monitor, expiry: float) -> None:
+    """Writes the monitor's health to the sink when it changes, and before the sink expires."""
+
+    def __init__(self, sink: SinkFiles, monitor: Monitor, expiry: float) -> None:
         self._sink = sink
         self._monitor = monitor
         self._gate = PublishGate(self._throttle)
@@ -28,7 +30,7 @@ class Publisher:
 
     async def publish(self) -> None:
         now, snapshot = time.time(), self._monitor.snapshot()
-        if (admitted := self._gate.admit(snapshot.figures, now)) != snapshot.figures:
+        if (admitted := self._gate.admit(snapshot.sources, now)) != snapshot.sources:
             snapshot = self._monitor.describe(admitted, now)
         if (
             snapshot.health != self._published
@@ -56,7 +58,7 @@ class Publisher:
 
     async def close(self) -> None:
         now, snapshot = time.time(), self._monitor.snapshot()
-        health = unknown(snapshot.health, "The service has stopped.")
+        health = snapshot.health.as_unknown("The service has stopped.")
         try:
             await self._write(replace(snapshot, health=health, expires_at=now), now)
         except SinkError as error:
@@ -66,8 +68,8 @@ class Publisher:
         catalog = self._monitor.catalog
         return catalog[contract].throttles.get("publish") if contract in catalog else None
 
-    async def _write(self, stored: Stored, now: float) -> None:
-        await asyncio.to_thread(self._sink.write, stored, now)
-        if not self._published or self._published["level"] != stored.health["level"]:
-            log.info("health_changed", health=stored.health["level"])
-        self._published, self._published_at = stored.health, now
+    async def _write(self, snapshot: Snapshot, now: float) -> None:
+        await asyncio.to_thread(self._sink.write, snapshot, now)
+        if not self._published or self._published.level != snapshot.health.level:
+            log.info("health_changed", health=snapshot.health.level)
+        self._published, self._published_at = snapshot.health, now

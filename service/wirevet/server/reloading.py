@@ -49,10 +49,10 @@ class Project:
             except (WirevetError, OSError) as error:
                 log.error("reload_failed", reason=str(error), in_force="the earlier contracts")
                 reason = f"the earlier contracts stay in force: {error}"
-                monitor.set_trouble("contract_reload", "amber", reason)
+                monitor.own.report("contract_reload", "amber", reason)
             else:
                 monitor.enforce(catalog, policy)
-                monitor.set_trouble("contract_reload", "amber", None)
+                monitor.own.clear("contract_reload")
                 log.info("contracts_reloaded", contracts=catalog.own_names)
 
     def _fingerprint(self) -> object:
@@ -81,9 +81,9 @@ async def keep_tokens_in_force(tokens: Tokens, monitor: Monitor) -> None:
         except WirevetError as error:
             log.error("reload_failed", reason=str(error), in_force="the earlier tokens")
             reason = f"the earlier tokens stay in force: {error}"
-            monitor.set_trouble("token_reload", "amber", reason)
+            monitor.own.report("token_reload", "amber", reason)
         else:
-            monitor.set_trouble("token_reload", "amber", None)
+            monitor.own.clear("token_reload")
             if loaded is not None:
                 log.info("tokens_reloaded")
         loaded = seen

@@ -6,16 +6,18 @@ from typing import Any
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from wirevet.contracts.compiled import CompiledContract
-from wirevet.health.overview import Health, seconds_of
 from wirevet.model.ending import STDERR_TAIL_BYTES, Ending
+from wirevet.model.health import RANK, Health, IndicatorHealth, Level, Value
 from wirevet.model.verdicts import Finding, StreamVerdict, Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.trends import thinned
 from wirevet.server.calls import Outcome, Request
 from wirevet.store.browsing import History
+from wirevet.text.times import seconds_of
 from wirevet_client.v1 import validation_pb2 as pb
 
 _MOST_POINTS = 1440
+_LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
 
 
 def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
@@ -82,19 +84,24 @@ def _finding(value: Finding) -> pb.Finding:
 
 def health(value: Health) -> pb.Health:
     return pb.Health(
-        level=_level(value),
-        updated_at=_timestamp(value),
-        indicators={name: _indicator(each) for name, each in value["indicators"].items()},
+        level=_LEVELS[value.level],
+        updated_at=_timestamp(value.updated_at),
+        indicators={name: _indicator(each) for name, each in value.indicators.items()},
     )
 
 
-def _indicator(value: dict[str, Any]) -> pb.Indicator:
-    texts = ("representation", "source", "samples", "reason", "display", "color", "checker")
+def _indicator(value: IndicatorHealth) -> pb.Indicator:
     return pb.Indicator(
-        **{key: value[key] for key in texts if key in value},
-        **_figure(value),
-        updated_at=_timestamp(value),
-        sources={name: pb.SourceHealth(**_figure(each)) for name, each in value["sources"].items()},
+        representation=value.representation,
+        source=value.source,
+        samples=value.samples,
+        reason=value.reason,
+        display=value.display,
+        color=value.color,
+        checker=value.checker,
+        updated_at=_timestamp(value.updated_at),
+        sources={name: pb.SourceHealth(**_reading(*each)) for name, each in value.sources.items()},
+        **_reading(value.value, value.level),
     )
 
 
@@ -102,7 +109,7 @@ def history(value: History) -> pb.GetHistoryResponse:
     def point(each: dict[str, Any]) -> pb.HistoryPoint:
         at = Timestamp(seconds=int(seconds_of(each["at"])))
         texts = {key: each[key] for key in ("display", "source", "samples")}
-        return pb.HistoryPoint(at=at, **texts, **_figure(each))
+        return pb.HistoryPoint(at=at, **texts, **_reading(each["value"], each["level"]))
 
     return pb.GetHistoryResponse(
         indicators={
@@ -112,19 +119,12 @@ def history(value: History) -> pb.GetHistoryResponse:
     )
 
 
-def _figure(value: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "level": _level(value),
-        "text" if isinstance(value["value"], str) else "number": value["value"],
-    }
+def _reading(value: Value, level: Level) -> dict[str, Any]:
+    return {"level": _LEVELS[level], "text" if isinstance(value, str) else "number": value}
 
 
-def _level(value: dict[str, Any]) -> pb.Level.ValueType:
-    return pb.Level.Value(f"LEVEL_{value['level'].upper()}")
-
-
-def _timestamp(value: dict[str, Any]) -> Timestamp | None:
-    return Timestamp(seconds=int(seconds_of(value["updated_at"]))) if value["updated_at"] else None
+def _timestamp(seconds: int | None) -> Timestamp | None:
+    return None if seconds is None else Timestamp(seconds=seconds)
 
 
 def contract(value: CompiledContract) -> pb.Contract:

@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from wirevet.health.overview import timestamp
 from wirevet.store.database import Database
 from wirevet.store.rows import FINDING, STATUSES
+from wirevet.text.times import timestamp
 
 DEFAULT_HISTORY_SECONDS = 24 * 3600
 

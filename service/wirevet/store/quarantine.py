@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from wirevet.health.overview import timestamp
 from wirevet.store.database import Database
+from wirevet.text.times import timestamp
 
 _PAGE_ROWS = 200
 _PAGE_BYTES = 16 * 1024 * 1024

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from wirevet.health.aggregator import Contracts, HealthAggregator
-from wirevet.health.overview import Health
 from wirevet.health.policy import Policy
 from wirevet.health.sources import Source
+from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
 from wirevet.store import source_parts
 from wirevet.store.database import Database
@@ -117,9 +117,9 @@ class Store:
     def record_history(self, health: Health, now: float) -> None:
         """A point a minute for each level, so that a short red is not lost to a later green."""
         rows = []
-        for name, each in health["indicators"].items():
-            body = dump({key: each[key] for key in ("value", "display", "samples")})
-            rows.append((int(now // 60), name, each["level"], now, each["source"], body))
+        for name, each in health.indicators.items():
+            body = dump({key: getattr(each, key) for key in ("value", "display", "samples")})
+            rows.append((int(now // 60), name, each.level, now, each.source, body))
         with self.database.transaction(write=True):
             self.database.run_many(
                 """INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)

@@ -13,13 +13,13 @@ from itertools import repeat
 from typing import Any
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.health.overview import timestamp
 from wirevet.model.errors import WirevetError
 from wirevet.store.database import Database, Row, StoreError
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.rows import FINDING, dump
 from wirevet.text.quoting import printable
 from wirevet.text.suggestions import did_you_mean
+from wirevet.text.times import timestamp
 
 _OWN_COLUMNS = ("received_at", "source", "line", "version")
 _READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)

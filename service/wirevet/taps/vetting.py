@@ -10,11 +10,12 @@ from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.stream import StreamCheck
 from wirevet.health.aggregator import HealthAggregator
-from wirevet.health.overview import Health, SourceReadings, overview
+from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.policy import Policy
 from wirevet.health.sink import Sink, SinkError
 from wirevet.health.throttling import PublishGate
 from wirevet.model.ending import Ending
+from wirevet.model.health import Health
 from wirevet.model.verdicts import Finding, Verdict
 from wirevet.reports.report import Report
 from wirevet.taps.listeners import Listener, warn
@@ -37,7 +38,7 @@ class Vetting(Listener):
     ) -> None:
         self.on_error: Callable[[Finding], None] = lambda _: None
         self.ending: Ending | None = None
-        self.health: Health = overview({})
+        self.health = Health()
         self.sink_failed = False
         self._check = StreamCheck(selector, Options(max_bytes, report.needs_all_verdicts))
         self._label = label

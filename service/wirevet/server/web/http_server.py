@@ -119,7 +119,7 @@ class HttpServer:
         return web.Response(text="ok\n")
 
     async def _health(self, _: web.Request) -> web.Response:
-        return _json(await self._monitor.health())
+        return _json((await self._monitor.health()).to_dict())
 
     async def _describe(self, _: web.Request) -> web.Response:
         return _json(await self._status.describe())

@@ -2,15 +2,13 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from wirevet.health.overview import seconds_of
-from wirevet.health.readings import RANK
-from wirevet.model.health import Level
+from wirevet.model.health import RANK, Level, worst_level
 from wirevet.server.limits import Limits
 from wirevet.server.monitor import Monitor
 
@@ -39,25 +37,23 @@ class _Service(Collector):
 
     def _health(self) -> Iterator[Metric]:
         health = self._monitor.snapshot().health
-        indicators = health["indicators"].items()
+        indicators = health.indicators.items()
         sources: dict[str, Level] = {}
         for _, indicator in indicators:
-            for source, figure in indicator["sources"].items():
+            for source, own in indicator.sources.items():
                 label = self._monitor.meter.label(source)
-                sources[label] = max(
-                    sources.get(label, "unknown"), figure["level"], key=RANK.__getitem__
-                )
+                sources[label] = worst_level([sources.get(label, "unknown"), own.level])
         yield _gauge(
             "health_level",
             "1 for the overall level, 0 for the others.",
             "level",
-            {(level,): level == health["level"] for level in RANK},
+            {(level,): level == health.level for level in RANK},
         )
         yield _gauge(
             "indicator_level",
             "1 for an indicator's level, 0 for the others.",
             "indicator level",
-            {(name, level): level == each["level"] for name, each in indicators for level in RANK},
+            {(name, level): level == each.level for name, each in indicators for level in RANK},
         )
         yield _gauge(
             "source_level",
@@ -69,17 +65,17 @@ class _Service(Collector):
             "indicator_value",
             "The worst source's value. Absent for a word, and without data.",
             "indicator",
-            {(name,): each["value"] for name, each in indicators if _is_number(each["value"])},
+            {(name,): value for name, each in indicators if _is_number(value := each.value)},
         )
         yield _gauge(
             "indicator_updated_timestamp_seconds",
-            "When the evidence for that value arrived.",
+            "When the data for that value arrived.",
             "indicator",
-            {(name,): seconds_of(at) for name, each in indicators if (at := each["updated_at"])},
+            {(name,): each.updated_at for name, each in indicators if each.updated_at},
         )
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and not abs(value) > sys.float_info.max
 
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from wirevet.health.overview import Health, seconds_of, timestamp
-from wirevet.health.readings import RANK
+from wirevet.model.health import RANK, Health, is_degraded, worst_level
 from wirevet.reports.trends import Point, heights, thinned
 from wirevet.server.monitor import Monitor
 from wirevet.store import browsing
 from wirevet.store.database import Database, StoreError
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
 from wirevet.text.quoting import excerpt, printable
+from wirevet.text.times import seconds_of, timestamp
 
 _MOST_SOURCES = 50
 _MOST_FINDINGS = 8
@@ -42,14 +42,14 @@ class Status:
             await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
         health, past = await self._monitor.health(), self._past
         sources = self._sources(health)
-        by_level = sorted(health["indicators"].items(), key=lambda each: -RANK[each[1]["level"]])
+        by_level = sorted(health.indicators.items(), key=lambda each: -RANK[each[1].level])
         return {
             "now": time.time(),
-            "level": health["level"],
-            "updated_at": health["updated_at"],
+            "level": health.level,
+            "updated_at": timestamp(health.updated_at),
             "indicators": [
-                {key: printable(each[key]) for key in ("display", "reason", "source")}
-                | {key: each[key] for key in ("level", "updated_at")}
+                {key: printable(getattr(each, key)) for key in ("display", "reason", "source")}
+                | {"level": each.level, "updated_at": timestamp(each.updated_at)}
                 | {"name": name, "trend": past["trends"].get(name)}
                 for name, each in by_level
             ],
@@ -67,17 +67,17 @@ class Status:
 
     def _sources(self, health: Health) -> list[dict[str, Any]]:
         """The worst first."""
-        figures = self._monitor.snapshot().figures
-        levels: dict[str, dict[str, Any]] = {source: {} for source in figures}
-        for name, indicator in health["indicators"].items():
-            for source, figure in indicator["sources"].items():
-                levels.setdefault(source, {})[name] = figure["level"]
+        readings = self._monitor.snapshot().sources
+        levels: dict[str, dict[str, Any]] = {source: {} for source in readings}
+        for name, indicator in health.indicators.items():
+            for source, reading in indicator.sources.items():
+                levels.setdefault(source, {})[name] = reading.level
         rows: list[dict[str, Any]] = [
             {
                 "name": printable(source),
-                "level": max(own.values(), key=RANK.__getitem__, default="unknown"),
-                "troubles": [name for name, level in own.items() if level in ("amber", "red")],
-                "last_seen": timestamp(figures[source].last_seen) if source in figures else None,
+                "level": worst_level(own.values()),
+                "troubles": [name for name, level in own.items() if is_degraded(level)],
+                "last_seen": timestamp(readings[source].last_seen) if source in readings else None,
                 "counts": self._past["traffic"].get(source),
             }
             for source, own in levels.items()

@@ -1,0 +1,41 @@
+"""The indicators that report the service's own failures."""
+
+import time
+from collections.abc import Callable
+
+import structlog
+
+from wirevet.health.readings import Reading
+from wirevet.model.health import Level
+
+log = structlog.get_logger()
+
+OWN_SOURCE = "(wirevet)"
+
+
+class OwnHealth:
+    """Holds a reading for each part of the service that is degraded.
+
+    A part that works has no reading, since a running service must not turn health green.
+    """
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self._readings: dict[str, Reading] = {}
+
+    @property
+    def readings(self) -> list[Reading]:
+        return list(self._readings.values())
+
+    def report(self, indicator: str, level: Level, reason: str) -> None:
+        held = self._readings.get(indicator)
+        if held and (held.level, held.reason) == (level, reason):
+            return
+        log.warning("trouble", indicator=indicator, reason=reason)
+        kind = (indicator, "binary", "lowest")
+        self._readings[indicator] = Reading(*kind, 0, level, time.time(), 1, reason, "failing")
+        self._on_change()
+
+    def clear(self, indicator: str) -> None:
+        if self._readings.pop(indicator, None):
+            self._on_change()
