@@ -16,12 +16,13 @@ from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.duplicate_keys import duplicate_keys
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.health.policy import Policy
-from wirevet.inputs.json.framing import Framer
+from wirevet.inputs.base import ReadOptions
 from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.reader import Reader
 from wirevet.model.ending import Ending
 from wirevet.model.errors import ContractError
 from wirevet.reports.formats import new_report
@@ -35,7 +36,7 @@ def framer(data: bytes) -> None:
     """The frames may not depend on where the bytes were cut."""
 
     def frames(pieces: list[bytes]) -> list[Any]:
-        framer = Framer(200)
+        framer = Reader(ReadOptions(ContractSelector(None), 200, format="json"))
         return [each for piece in pieces for each in framer.feed(piece)] + framer.finish()
 
     assert frames([data]) == frames(_cut(data))
@@ -95,7 +96,7 @@ def _cut(data: bytes) -> list[bytes]:
 def _check(choice: ContractSelector, pieces: list[bytes]) -> str:
     """All the way, as `check` does it."""
     check, aggregator = (
-        StreamCheck(choice, OPTIONS),
+        Session(choice, OPTIONS),
         HealthAggregator(choice.find, Policy(), whole_input=True),
     )
     report = new_report("jsonl", out := io.StringIO())

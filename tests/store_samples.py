@@ -1,9 +1,8 @@
 """Entries for a store, and the health that it then holds."""
 
 from support import lines
-from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.model.ending import Ending
@@ -14,13 +13,13 @@ KEEPS = Options(keeps=True)
 
 
 def batch(catalog, *messages, source="a", at=NOW, digest=None, contract=None):
-    check = BatchCheck(catalog.choose(contract), KEEPS)
-    check.feed_frames(frames_of(lines(*messages).split(b"\n")[:-1], 2**24), at)
+    check = Session(catalog.choose(contract), KEEPS, stream=False)
+    check.check(check.read_messages(lines(*messages).split(b"\n")[:-1]), at)
     return PendingWrite(source, at, check.take_updates(), batch=digest)
 
 
 def stream(catalog, data, source="a", at=NOW, key="", ends=True, contract=None):
-    check = StreamCheck(catalog.choose(contract), KEEPS)
+    check = Session(catalog.choose(contract), KEEPS)
     check.feed(data, at)
     if ends:
         check.finish(Ending(), at)

@@ -41,3 +41,10 @@ def test_the_service_imports_no_private_module_of_the_client(imports):
         if each.startswith("wirevet_client.") and "._" in each
     ]
     assert private == []
+
+
+def test_front_ends_reach_the_engine_through_its_session():
+    graph = grimp.build_graph("wirevet", cache_dir=None)
+    for inner in ("validator", "state", "stream", "batch"):
+        importers = graph.find_modules_that_directly_import(f"wirevet.engine.{inner}")
+        assert importers and all(each.startswith("wirevet.engine.") for each in importers)

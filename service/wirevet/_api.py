@@ -1,6 +1,5 @@
 """The Python interface. It reads the same wirevet.toml as the commands, so the two agree."""
 
-import gzip
 import io
 import os
 import time
@@ -16,11 +15,12 @@ from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema.validate import Schema, from_mapping, in_draft
 from wirevet.contracts.selector import ContractSelector
-from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session, check_message
 from wirevet.health.aggregator import health_of
-from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Frame
+from wirevet.inputs.compression import decompressed
+from wirevet.inputs.encoding import transcoded
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.model.ending import Ending
 from wirevet.model.errors import ContractError, WirevetError
 from wirevet.model.verdicts import Counts, Finding, Verdict
@@ -105,8 +105,8 @@ class Contract:
         """Bytes and str are read as JSON text. Any other value is taken as the message itself."""
         return _check(message, ContractSelector(self._compiled), self._options)
 
-    def check_stream(self, stream: Stream) -> StreamReport:
-        return _check_stream(stream, ContractSelector(self._compiled), self._options)
+    def check_stream(self, stream: Stream, *, encoding: str | None = None) -> StreamReport:
+        return _check_stream(stream, ContractSelector(self._compiled), self._options, encoding)
 
     def __repr__(self) -> str:
         return f"<wirevet.Contract {self.name}>"
@@ -124,54 +124,55 @@ def check_stream(
     contract: str | Contract | None = None,
     *,
     contracts: Folders = None,
+    encoding: str | None = None,
 ) -> StreamReport:
-    """Check a whole run, stream rules included: its text, a file, or its messages one by one."""
-    return _check_stream(stream, *_choose(contract, contracts))
+    """Check a whole run, stream rules included: its text, a file, or its messages one by one.
+
+    `encoding` is that of a file or of bytes, if they are not UTF-8.
+    """
+    return _check_stream(stream, *_choose(contract, contracts), encoding)
 
 
 def _check(message: object, selector: ContractSelector, options: Options) -> Verdict:
-    return BatchCheck(selector, options).feed_frames([_frame(1, message, options)], 0.0)[0]
+    return check_message(selector, options, _encoded(message))
 
 
-def _check_stream(stream: Stream, selector: ContractSelector, options: Options) -> StreamReport:
+def _check_stream(
+    stream: Stream, selector: ContractSelector, options: Options, encoding: str | None = None
+) -> StreamReport:
     if isinstance(stream, Mapping):
         raise TypeError("a stream is JSON Lines text or a list of messages; use check() for one")
-    now, checker = time.time(), StreamCheck(selector, options)
-    stream = _contents(stream)
+    now, session = time.time(), Session(selector, options)
+    stream = _contents(stream, encoding)
     if isinstance(stream, bytes | str):
-        verdicts = checker.feed(encode(stream), now)
+        verdicts = session.feed(encode(stream), now)
     else:
-        frames = [
-            _frame(line, each, options)
-            for line, each in enumerate(stream, 1)
-            if not isinstance(each, bytes | str) or each.strip()
-        ]
-        rows = checker.table_frames([raw for _, raw in frames if isinstance(raw, bytes)])
-        verdicts = checker.feed_frames(frames if rows is None else rows, now)
-    rest, whole = checker.finish(Ending(), now)
-    health = health_of(selector.find, checker.take_updates(), now).to_dict()
+        verdicts = session.check(session.read_lines([*map(_encoded, stream)]), now)
+    rest, whole = session.finish(Ending(), now)
+    health = health_of(selector.find, session.take_updates(), now).to_dict()
     return StreamReport(
         whole.contract, whole.counts, verdicts + rest, whole.findings, whole.values, health
     )
 
 
-def _contents(stream: Stream) -> bytes | str | Iterable[object]:
-    """A file is read whole, through gzip if need be, as `wirevet check` reads it."""
+def _contents(stream: Stream, encoding: str | None = None) -> bytes | str | Iterable[object]:
+    """A file is read whole. Gzip and the encoding are undone, as `wirevet check` does it."""
     if isinstance(stream, io.IOBase):
-        return cast(bytes | str, stream.read())
-    if not isinstance(stream, os.PathLike):
-        return stream
-    data = Path(stream).read_bytes()
-    return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        stream = cast(bytes | str, stream.read())
+    elif isinstance(stream, os.PathLike):
+        stream = Path(stream).read_bytes()
+    if isinstance(stream, bytes):
+        return b"".join(transcoded(decompressed([stream]), encoding))
+    return stream
 
 
-def _frame(line: int, message: object, options: Options) -> Frame:
+def _encoded(message: object) -> bytes | Finding:
     try:
-        return line, frames_of([encode(message)], options.max_bytes)[0][1]
+        return encode(message)
     except RecursionError:
-        return line, Finding("too_deep", "error", "", "the message is nested too deeply")
+        return Finding("too_deep", "error", "", "the message is nested too deeply")
     except (TypeError, ValueError) as error:
-        return line, Finding("invalid_json", "error", "", f"not JSON: {error}")
+        return Finding("invalid_json", "error", "", f"not JSON: {error}")
 
 
 def _choose(

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from support import codes, figures, lines, say
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.model.ending import Ending
@@ -19,7 +19,7 @@ TIMES = {"duration_ms": 2000, "duration_api_ms": 1500}
 
 def run(dialect, chunks, *, stall=None, **ending):
     """`found` leaves out the findings that are only information."""
-    check = StreamCheck(CATALOG.choose(f"llm.{dialect}"), Options())
+    check = Session(CATALOG.choose(f"llm.{dialect}"), Options())
     verdicts = check.feed(chunks if isinstance(chunks, bytes) else lines(*chunks), NOW)
     if stall:
         check.stall(stall, NOW)

@@ -24,7 +24,7 @@ from builtin.dialect_samples import (
 )
 from support import ABSENT, codes, lines, solve
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
 
 
@@ -33,13 +33,13 @@ def each_of(agents):
 
 
 def detected(*chunks):
-    check = StreamCheck(CATALOG.choose(None), Options())
+    check = Session(CATALOG.choose(None), Options())
     check.feed(lines(*chunks), NOW)
     return check.finish(Ending(), NOW)[1].contract
 
 
 def verdicts(agent, chunks):
-    check = StreamCheck(CATALOG.choose(f"llm.{agent.name}"), Options(all_verdicts=True))
+    check = Session(CATALOG.choose(f"llm.{agent.name}"), Options(all_verdicts=True))
     return check.feed(lines(*chunks), NOW)
 
 

@@ -56,7 +56,7 @@ def test_several_processes_give_what_one_does(files):
         text = lines(*messages).decode()
         Path(names[-1]).write_bytes((text if ends_well else text[:-3]).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(inputs, "PIECE_BYTES", 150)
+        patch.setattr("wirevet.inputs.files.PIECE_BYTES", 150)
         patch.setattr(jobs, "SMALL_INPUT_BYTES", 400)
         patch.setattr(jobs, "BLOCK_BYTES", 200)
         assert outcome(jobs.check_each, names, 2) == outcome(checking.check_each, names)

@@ -2,9 +2,8 @@ import pytest
 
 from support import ABSENT, figures, lines, say, solve
 from wirevet.contracts.catalog import Catalog
-from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview, presence
 from wirevet.health.policy import MAX_SOURCES, SHARED_SOURCE, Policy, SourcePolicy
@@ -18,13 +17,13 @@ REFUSED = {"error": "GEMINI_API_KEY not found"}
 
 
 def post(aggregator, messages, at=NOON, source="a", contract=None):
-    check = BatchCheck(CATALOG.choose(contract), Options())
-    check.feed_frames(frames_of([lines(each) for each in messages], 10**6), at)
+    check = Session(CATALOG.choose(contract), Options(), stream=False)
+    check.check(check.read_messages(map(lines, messages)), at)
     aggregator.record(source, check.take_updates(), at)
 
 
 def stream(aggregator, chunks, at=NOON, source="a", end=True):
-    check = StreamCheck(CATALOG.choose("llm.mind-gemini"), Options())
+    check = Session(CATALOG.choose("llm.mind-gemini"), Options())
     check.feed(lines(*chunks), at)
     if end:
         check.finish(Ending(), at)

@@ -9,9 +9,12 @@ from hypothesis import strategies as st
 
 import wirevet
 from support import codes
+from wirevet.contracts.selector import ContractSelector
+from wirevet.inputs.base import ReadOptions
 from wirevet.inputs.json import documents, framing
 from wirevet.inputs.json.framing import Framer
 from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.reader import Reader
 from wirevet_client.verdicts import Finding
 
 A, B, C = {"a": 1}, {"b": [2, {"x": 'é😀"\\ ]},{'}]}, {"c": {}}
@@ -19,7 +22,7 @@ GOOD_LINES = b"".join(json.dumps(each).encode() + b"\n" for each in (A, B, C))
 
 
 def frames(pieces, limit=1 << 24, **options):
-    framer = Framer(limit, **options)
+    framer = Reader(ReadOptions(ContractSelector(None), limit, format="json", **options))
     return [frame for piece in pieces for frame in framer.feed(piece)] + framer.finish()
 
 

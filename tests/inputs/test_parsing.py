@@ -10,7 +10,7 @@ import wirevet
 from support import codes, lines, say, solve
 from wirevet.contracts.catalog import Catalog
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.inputs.json.parsing import parse_each
 
 ANYTHING = wirevet.Contract.from_schema(True)
@@ -171,7 +171,7 @@ def test_an_integer_stays_exact_wherever_it_stands(edge, offset, frame):
     ],
 )
 def test_a_bad_message_leaves_nothing_for_the_garbage_collector(bad):
-    check = StreamCheck(Catalog().choose("solver.complete"), Options())
+    check = Session(Catalog().choose("solver.complete"), Options())
     check.feed(lines(solve(), bad), 0)
     gc.collect()
     gc.disable()

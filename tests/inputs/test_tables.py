@@ -6,15 +6,16 @@ from hypothesis import strategies as st
 
 import wirevet
 from support import codes, run, run_json, write_contract
+from wirevet.cli.study.tables import read_table
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.schema.validate import Schema
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.inputs.tables.rows import Layout, RowReader
 from wirevet.inputs.tables.splitting import split_cells
 from wirevet.model.ending import Ending
 from wirevet.model.errors import WirevetError
-from wirevet.studies.table import load_table, write_csv
+from wirevet.studies.table import write_csv
 from wirevet_client import Client
 
 COLUMNS = {
@@ -101,14 +102,14 @@ SAVED = {
 def test_files_as_people_save_them_give_the_same_values(form, contract, folder):
     report = check(SAVED[form], folder, contract)
     assert report.contract == "batches"
-    assert codes(report) == []
+    assert codes(report) == (["encoding_assumed"] if form == "latin-1" else [])
     assert [verdict.values for verdict in report.verdicts] == ROWS
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_where_the_bytes_are_cut_changes_nothing(form, folder):
     data = SAVED[form] if isinstance(SAVED[form], bytes) else SAVED[form].encode()
-    stream = StreamCheck(Catalog([folder]).choose(None), Options(all_verdicts=True))
+    stream = Session(Catalog([folder]).choose(None), Options(all_verdicts=True))
     verdicts = [v for byte in data for v in stream.feed(bytes([byte]), 0)]
     assert verdicts + stream.finish(Ending(), 0)[0] == check(data, folder).verdicts
 
@@ -116,8 +117,12 @@ def test_where_the_bytes_are_cut_changes_nothing(form, folder):
 @pytest.mark.parametrize(
     ("row", "code", "words"),
     [
-        ("b,1,2,5,true,2026-01-25,x", "invalid_row", "7 cells, not 6; cells that hold commas"),
-        ("b,1,true,2026-01-25,x", "invalid_row", "5 cells, not 6"),
+        (
+            "b,1,2,5,true,2026-01-25,x",
+            "invalid_row",
+            "7 cells but the header has 6 names; cells that hold commas",
+        ),
+        ("b,1,true,2026-01-25,x", "invalid_row", "5 cells but the header has 6 names"),
         ('b,1,2,true,2026-01-25,"open', "invalid_row", "quote"),
         ('b,1,"1,234",true,2026-01-25,x', "invalid_row", '"1,234" is ambiguous'),
         ("b,1,2,true,01/02/2026,x", "invalid_row", "the day or the month"),
@@ -223,7 +228,7 @@ def test_a_plain_schema_reads_a_table(folder):
 def test_a_study_reads_the_same_forms(form, tmp_path):
     data = SAVED[form]
     (tmp_path / "t.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
-    table = load_table("t.csv")
+    table = read_table("t.csv", None)
     assert table.text("batch_id") == ["0100101", "0100102"]
     assert (table.numbers("weight"), table.booleans("sealed")) == ([1.5, None], [True, False])
 
@@ -231,10 +236,10 @@ def test_a_study_reads_the_same_forms(form, tmp_path):
 def test_a_study_stops_at_a_bad_cell_or_row(tmp_path):
     (tmp_path / "t.csv").write_text(CLEAN)
     with pytest.raises(WirevetError, match=r't.csv:2: note must be a finite number; found "café"'):
-        load_table("t.csv").numbers("note")
+        read_table("t.csv", None).numbers("note")
     (tmp_path / "t.csv").write_text(CLEAN + "a,1\n")
     with pytest.raises(WirevetError, match=r"t.csv:4: the row has 2 cells"):
-        load_table("t.csv")
+        read_table("t.csv", None)
 
 
 def test_written_text_is_no_formula(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import wirevet
 from mines_support import Cell, Trial, write_outcomes
 from support import run
+from wirevet.cli.study.tables import read_table
 from wirevet.contracts.catalog import Catalog
 from wirevet.model.errors import WirevetError
 from wirevet.reports.styling import Painter
@@ -15,7 +16,6 @@ from wirevet.studies.envelope import export, report
 from wirevet.studies.envelope.cell_map import draw_map
 from wirevet.studies.envelope.plan import MINES_PLAN, read_plan
 from wirevet.studies.envelope.verdict import study
-from wirevet.studies.table import load_table
 
 MINES = read_plan(MINES_PLAN)
 BASE = Trial(Cell(), "naive_pressure", 0).outcome() | {
@@ -41,7 +41,7 @@ def cell(name, deltas, mode="sundog_lean", random_score=10, own=lambda seed: {},
 
 def envelope_of(rows, plan=MINES, catalog=None):
     write_outcomes(Path("trials.csv"), rows)
-    return study(load_table("trials.csv", catalog), plan)
+    return study(read_table("trials.csv", None, catalog), plan)
 
 
 def graded(*arguments, **options):

@@ -6,15 +6,15 @@ import pytest
 
 from mines_support import played, trial_with, write_outcomes
 from support import lines, run
+from wirevet.cli.study.tables import read_table
 from wirevet.model.errors import WirevetError
 from wirevet.studies.fnv import fnv1a
 from wirevet.studies.replay import verify
-from wirevet.studies.table import load_table
 
 
 def replay(rows, outcomes):
     write_outcomes(Path("trials.csv"), outcomes)
-    return verify([lines(*rows)], load_table("trials.csv"))
+    return verify([lines(*rows)], read_table("trials.csv", None))
 
 
 def differing(result):

@@ -55,6 +55,7 @@ from wirevet.reports.formats import FORMATS
 )
 @options.source
 @options.max_message_bytes
+@options.encoding
 @options.config
 def command(
     files: tuple[str, ...],
@@ -71,6 +72,7 @@ def command(
     jobs: int,
     source: str,
     max_message_bytes: int,
+    encoding: str | None,
     settings: Settings,
 ) -> int:
     """Check files or stdin, with no server.
@@ -87,7 +89,7 @@ def command(
         selector = ContractSelector(contract_for_schema(_plain_schema(plain, formats=formats)))
     else:
         selector = settings.catalog(contracts).compile_own().choose(contract)
-    inputs = Inputs(files)  # first, so that a mistyped name costs no earlier report
+    inputs = Inputs(files, encoding)  # first, so that a mistyped name costs no earlier report
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
     survey = Coverage()

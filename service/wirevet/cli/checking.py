@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wirevet.cli.inputs import Inputs
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
 from wirevet.model.summary import SummaryUpdate
 from wirevet.reports.report import Report
@@ -17,16 +17,16 @@ def check_each(
 ) -> Iterator[list[SummaryUpdate]]:
     """Yields what each input has shown."""
     for file, pieces in inputs:
-        check = StreamCheck(selector, options)
+        session = Session(selector, options)
         for piece in pieces:
-            report.messages(file, check.feed(piece, time.time()))
-        yield finish(check, file, inputs, report)
+            report.messages(file, session.feed(piece, time.time()))
+        yield finish(session, file, inputs, report)
 
 
-def finish(check: StreamCheck, file: str, inputs: Inputs, report: Report) -> list[SummaryUpdate]:
+def finish(session: Session, file: str, inputs: Inputs, report: Report) -> list[SummaryUpdate]:
     ending = Ending("disconnected" if inputs.failure else "finished")
-    verdicts, whole = check.finish(ending, time.time())
+    verdicts, whole = session.finish(ending, time.time())
     report.messages(file, verdicts)
     whole.findings += inputs.failure_findings()
     report.stream(file, whole)
-    return check.take_updates()
+    return session.take_updates()

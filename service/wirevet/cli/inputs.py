@@ -1,31 +1,32 @@
-"""Reading files and stdin in pieces, through gzip when need be."""
+"""The files that a command names, or stdin, read in pieces."""
 
 import io
 import os
 import stat
 import sys
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import cast
 
 from wirevet.cli.progress import Progress
-from wirevet.model.errors import WirevetError
+from wirevet.inputs.files import read_pieces, unreadable
+from wirevet.model.errors import InputError, WirevetError
 from wirevet.model.verdicts import Finding
-from wirevet.text.quoting import excerpt, printable
+from wirevet.text.quoting import excerpt
 
 STDIN = "-"
-
-PIECE_BYTES = 128 * 1024
 
 
 class Inputs:
     """Iterates over (label, pieces). When one breaks off, what was read is still reported."""
 
-    def __init__(self, files: Sequence[str], *, show_progress: bool = False) -> None:
+    def __init__(
+        self, files: Sequence[str], encoding: str | None = None, *, show_progress: bool = False
+    ) -> None:
         self.failure: BaseException | None = None
         self._names = _existing(files)
+        self._encoding = encoding
         self.show_progress = show_progress
         self._position = 0
 
@@ -56,7 +57,7 @@ class Inputs:
     def _until_failure(self, name: str) -> Iterator[bytes]:
         started = False
         try:
-            for piece in _pieces(name, self.show_progress):
+            for piece in _pieces(name, self._encoding, self.show_progress):
                 started = True
                 yield piece
         except (WirevetError, KeyboardInterrupt) as error:
@@ -74,9 +75,9 @@ def _existing(files: Sequence[str]) -> list[str]:
             continue
         try:
             if stat.S_ISDIR(Path(name).stat().st_mode):
-                raise _unreadable(name, "it is a folder")
+                raise unreadable(name, "it is a folder")
         except OSError as error:
-            raise _unreadable(name, error.strerror) from None
+            raise unreadable(name, error) from None
     return list(files) or [STDIN]
 
 
@@ -84,33 +85,19 @@ def _label(name: str) -> str:
     return "<stdin>" if name == STDIN else name
 
 
-def _pieces(name: str, show_progress: bool) -> Iterator[bytes]:
-    """Each piece as soon as it is there, so that a live pipe is checked live."""
+def _pieces(name: str, encoding: str | None, show_progress: bool) -> Iterator[bytes]:
     try:
         with ExitStack() as stack:
-            raw = cast(io.BufferedReader, sys.stdin.buffer)
+            raw = cast(io.BufferedReader, sys.stdin and sys.stdin.buffer)
             if name != STDIN:
                 raw = stack.enter_context(Path(name).open("rb"))
-            reader: io.BufferedIOBase = raw
-            if raw.peek(2).startswith(b"\x1f\x8b"):
-                import gzip
-
-                reader = stack.enter_context(gzip.GzipFile(fileobj=raw))
             size = os.fstat(raw.fileno()).st_size if raw.seekable() else None
             progress = Progress(_label(name), size, enabled=show_progress)
             stack.callback(progress.close)
             done = 0
-            while piece := reader.read1(PIECE_BYTES):
+            for piece in read_pieces(raw, encoding):
                 yield piece
                 done += len(piece)
                 progress.update(raw.tell() if size else done)
-    except EOFError:
-        raise _unreadable(name, "its gzip data is cut short") from None
-    except (zlib.error, OSError) as error:
-        raise _unreadable(
-            name, getattr(error, "strerror", "") or "its gzip data is damaged"
-        ) from None
-
-
-def _unreadable(name: str, cause: object) -> WirevetError:
-    return WirevetError(f"cannot read {printable(_label(name))}: {cause}")
+    except (OSError, InputError) as error:
+        raise unreadable(_label(name), error) from None

@@ -17,12 +17,13 @@ from itertools import chain, cycle
 from typing import Any
 
 from wirevet.cli.checking import finish
-from wirevet.cli.inputs import PIECE_BYTES, Inputs
+from wirevet.cli.inputs import Inputs
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine import parallel
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
+from wirevet.inputs.compression import PIECE_BYTES
 from wirevet.model.ending import Ending
 from wirevet.model.errors import WirevetError
 from wirevet.model.summary import SummaryUpdate
@@ -30,6 +31,7 @@ from wirevet.reports.report import Report
 
 SMALL_INPUT_BYTES = 2 * 1024 * 1024
 BLOCK_BYTES = 512 * 1024
+_SLOT_BYTES = BLOCK_BYTES + PIECE_BYTES
 
 _setting: tuple[ContractSelector, Options]
 """Compiled contracts cannot be sent to a process, so workers inherit them by forking."""
@@ -42,7 +44,7 @@ def check_each(
 ) -> Iterator[list[SummaryUpdate]]:
     global _setting, _slots
     _setting, ahead = (selector, options), 2 * jobs
-    _slots = [mmap.mmap(-1, BLOCK_BYTES + PIECE_BYTES) for _ in range(ahead + 1)]
+    _slots = [mmap.mmap(-1, _SLOT_BYTES) for _ in range(ahead + 1)]
     context = multiprocessing.get_context("fork")
     try:
         with ProcessPoolExecutor(jobs, context, _start_worker) as pool:
@@ -87,23 +89,23 @@ class _Scheduler:
             yield updates
 
     def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[SummaryUpdate]:
-        check, turns = StreamCheck(*_setting), cycle(range(len(_slots)))
+        session, turns = Session(*_setting), cycle(range(len(_slots)))
         for block in _blocks(pieces):
-            if lent := check.split(block):
+            if len(block) <= _SLOT_BYTES and (block_start := session.split(block)):
                 _slots[slot := next(turns)][: len(block)] = block
                 # The time is taken here, so that a later line is never the older one.
-                task = (*lent, slot, len(block), time.time())
+                task = (*block_start, slot, len(block), time.time())
                 self._blocks.append(self._pool.submit(_check_lines, *task))
-                self._collect_blocks(file, check, self._ahead)
+                self._collect_blocks(file, session, self._ahead)
             else:
-                self._collect_blocks(file, check, 0)
-                self._report.messages(file, check.feed(block, time.time()))
-        self._collect_blocks(file, check, 0)
-        return finish(check, file, self._inputs, self._report)
+                self._collect_blocks(file, session, 0)
+                self._report.messages(file, session.feed(block, time.time()))
+        self._collect_blocks(file, session, 0)
+        return finish(session, file, self._inputs, self._report)
 
-    def _collect_blocks(self, file: str, check: StreamCheck, leaving: int) -> None:
+    def _collect_blocks(self, file: str, session: Session, leaving: int) -> None:
         while len(self._blocks) > leaving:
-            self._report.messages(file, check.merge(self._blocks.popleft().result()))
+            self._report.messages(file, session.merge(self._blocks.popleft().result()))
 
 
 def _head(pieces: Iterator[bytes]) -> tuple[list[bytes], bool]:
@@ -155,7 +157,7 @@ def _check_lines(
 
 
 def _check_whole(pieces: list[bytes], now: float) -> Any:
-    check = StreamCheck(*_setting)
-    verdicts = [each for piece in pieces for each in parallel.pack(check.feed(piece, now))]
-    rest, whole = check.finish(Ending(), now)
-    return verdicts + parallel.pack(rest), whole, check.take_updates()
+    session = Session(*_setting)
+    verdicts = [each for piece in pieces for each in parallel.pack(session.feed(piece, now))]
+    rest, whole = session.finish(Ending(), now)
+    return verdicts + parallel.pack(rest), whole, session.take_updates()

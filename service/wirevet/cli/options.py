@@ -9,7 +9,9 @@ import click
 
 from wirevet._settings import Settings
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
+from wirevet.inputs.encoding import Transcoder
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES
+from wirevet.model.errors import InputError
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_STORE = ".wirevet/store.db"
@@ -81,6 +83,13 @@ def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:
     return name.encode(errors="replace").decode() or DEFAULT_SOURCE
 
 
+def _encoding_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    try:
+        return name if name and Transcoder(name) else None
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 config = click.option(
     "--config",
     "settings",
@@ -118,6 +127,12 @@ fail_on = setting(
     type=click.Choice(["error", "warning"]),
     default="error",
     help="The least severity that makes the exit code 1.",
+)
+encoding = setting(
+    "--encoding",
+    metavar="NAME",
+    callback=_encoding_name,
+    help="The input's encoding, such as cp1251 or shift_jis.  [default: UTF-8]",
 )
 max_message_bytes = setting(
     "--max-message-bytes",

@@ -25,6 +25,7 @@ from wirevet_client import Verdict
 @report_option
 @options.fail_on
 @click.option("--dry-run", is_flag=True, help="Check, but leave the service's health as it is.")
+@options.encoding
 @options.config
 def command(
     files: tuple[str, ...],
@@ -35,6 +36,7 @@ def command(
     reports: tuple[str, ...],
     fail_on: str,
     dry_run: bool,
+    encoding: str | None,
     settings: Settings,
 ) -> int:
     """Check files or stdin through a running service, which records their health.
@@ -42,7 +44,7 @@ def command(
     Input, output and exit codes are those of check. The contracts and overrides are the
     service's own. The banner is about this input alone.
     """
-    inputs = Inputs(files)  # first, so that a mistyped name costs no earlier report
+    inputs = Inputs(files, encoding)  # first, so that a mistyped name costs no earlier report
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
     healths = []

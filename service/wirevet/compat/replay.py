@@ -10,7 +10,7 @@ from wirevet.compat.direction import refusal
 from wirevet.compat.sides import Side
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
 from wirevet.model.errors import WirevetError
 from wirevet.model.verdicts import Verdict
@@ -61,15 +61,15 @@ def replay(
     is_single = len(old | new) == 1
     result = Replay()
     for file, pieces in files:
-        checks = [StreamCheck(_selector(each, is_single), options) for each in (old, new)]
+        sessions = [Session(_selector(each, is_single), options) for each in (old, new)]
         # A side that is still detecting its contract lags behind the other.
         queues: list[deque[Verdict]] = [deque(), deque()]
         for piece in chain(pieces, [None]):
-            for check, queue in zip(checks, queues, strict=True):
-                queue += check.finish(Ending(), 0)[0] if piece is None else check.feed(piece, 0)
+            for session, queue in zip(sessions, queues, strict=True):
+                queue += session.finish(Ending(), 0)[0] if piece is None else session.feed(piece, 0)
             while all(queues):
                 result.note(file, queues[0].popleft(), queues[1].popleft())
-        if not any(_checked_any(check) for check in checks):
+        if not any(_checked_any(session) for session in sessions):
             raise WirevetError(f"{printable(file)} holds no message that either side checks")
     return result
 
@@ -80,9 +80,9 @@ def _selector(sides: dict[str, Side], is_single: bool) -> ContractSelector:
     return ContractSelector(None, tuple(each.entry for each in sides.values() if each.entry))
 
 
-def _checked_any(check: StreamCheck) -> bool:
-    counts = check.counts
-    return bool(check.contract and check.contract.name and counts.messages > counts.ignored)
+def _checked_any(session: Session) -> bool:
+    counts = session.counts
+    return bool(session.contract and session.contract.name and counts.messages > counts.ignored)
 
 
 def _codes(verdict: Verdict) -> set[tuple[str, str]]:

@@ -11,11 +11,9 @@ from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import within
-from wirevet.contracts.selector import LazyContract
-from wirevet.engine.batch import frames_of
+from wirevet.contracts.selector import ContractSelector, LazyContract
 from wirevet.engine.options import Options
-from wirevet.engine.validator import Validator
-from wirevet.inputs.json.parsing import parse_each
+from wirevet.engine.session import check_message
 from wirevet.model.errors import WirevetError
 from wirevet.model.verdicts import Verdict
 
@@ -68,9 +66,8 @@ class Side:
         return Place({"not": {"anyOf": unlisted}} if unlisted else True)
 
     def verdict(self, message: Any) -> Verdict:
-        options = Options(all_verdicts=True)
-        frames = frames_of([json.dumps(message).encode()], options.max_bytes)
-        return Validator(self.contract, options, in_stream=False).verdicts(parse_each(frames), 0)[0]
+        selector, raw = ContractSelector(self.contract), json.dumps(message).encode()
+        return check_message(selector, Options(all_verdicts=True), raw)
 
     def validators_agree(self, message: Any, version: int | None) -> bool:
         checks = [(self.envelope, message)] if self.envelope else []

@@ -6,68 +6,76 @@ from itertools import groupby
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector, unbound
+from wirevet.engine.detection import no_contract, recognition, why_unchecked
 from wirevet.engine.options import Options
-from wirevet.engine.stream import no_contract, recognition
 from wirevet.engine.validator import Validator
-from wirevet.inputs.frames import Frame, Parsed, too_large
-from wirevet.inputs.json.parsing import parse_each
-from wirevet.inputs.text import text_each
+from wirevet.inputs.base import FormatReader
+from wirevet.inputs.frames import Frame, Parsed
+from wirevet.inputs.reader import Reader
+from wirevet.model.ending import Ending
 from wirevet.model.summary import SummaryUpdate
-from wirevet.model.verdicts import Counts, Verdict
-
-
-def frames_of(messages: Sequence[bytes], max_bytes: int) -> list[Frame]:
-    return [
-        (position, raw if len(raw) <= max_bytes else too_large(len(raw), max_bytes))
-        for position, raw in enumerate(messages, 1)
-    ]
+from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
 
 
 class BatchCheck:
+    """A session's work on a batch: gives each message to the validator of its own contract."""
+
     def __init__(self, selector: ContractSelector, options: Options) -> None:
+        self.contract = selector.contract
+        """That of the latest message that had one."""
         self._selector = selector
         self._options = options
         self._validators: dict[str, Validator] = {}
-        self._latest: CompiledContract | None = None
+        self._reported = (0, 0)
 
     @property
     def counts(self) -> Counts:
         return sum((validator.run.counts for validator in self._validators.values()), Counts())
 
-    def feed_frames(self, frames: Sequence[Frame], now: float) -> list[Verdict]:
-        if self._selector.contract:
-            parse = text_each if self._selector.contract.reads_text else parse_each
-            return self._validator(self._selector.contract).feed(frames, parse, now)
-        messages = list(parse_each(frames))
+    def feed(self, frames: Sequence[Frame], format: FormatReader, now: float) -> list[Verdict]:
+        if contract := self._selector.contract or format.contract:
+            self.contract = contract
+            return self._validator(contract).feed(frames, format.parse, now)
+        messages = list(format.parse(frames))
         detected = [self._selector.detect(parsed[2]) for parsed in messages]
-        self._latest = self._latest or next(filter(None, detected), None)
+        self.contract = self.contract or next(filter(None, detected), None)
         verdicts = []
-        for validator, group in groupby(
-            map(self._assign, messages, detected), lambda each: each[0]
-        ):
+        assigned = map(self._assign, messages, detected)
+        for validator, group in groupby(assigned, lambda each: each[0]):
             verdicts += validator.verdicts((parsed for _, parsed in group), now)
         for verdict in verdicts:
             if verdict.contract is None and verdict.status == "ignored":
                 verdict.findings.append(no_contract("no contract recognises the message; name one"))
         return verdicts
 
+    def finish(
+        self, ending: Ending, reader: Reader, now: float
+    ) -> tuple[list[Verdict], StreamVerdict]:
+        """A batch has no stream rules, so only the input's own findings are left."""
+        counts, contract, findings = self.counts, self.contract or unbound(), reader.format.findings
+        is_unchecked = not counts.messages or reader.format.contract is unbound()
+        if is_unchecked and (unchecked := why_unchecked(contract, counts, reader)):
+            findings = [unchecked, *findings]
+        only = contract.name if len(self._validators) == 1 else None
+        return [], StreamVerdict(counts, findings, {}, only or None)
+
     def take_updates(self) -> list[SummaryUpdate]:
-        """Call it once, at the end."""
         runs = [validator.run for validator in self._validators.values()]
         lost = sum(run.counts.messages for run in runs if not run.contract.name)
+        before, self._reported = self._reported, (self.counts.messages - lost, lost)
         now = max((run.now for run in runs), default=0.0)
         updates = {name: validator.take_update() for name, validator in self._validators.items()}
         records = unknown.records if (unknown := updates.pop("", None)) else None
-        recognised = recognition(self.counts.messages - lost, lost, now)
+        recognised = recognition(self._reported[0] - before[0], lost - before[1], now)
         return [*updates.values(), replace(recognised, records=records)]
 
     def _assign(
         self, parsed: Parsed, detected: CompiledContract | None
     ) -> tuple[Validator, Parsed]:
         """A message that does not identify itself takes its neighbours' contract, if that fits."""
-        message, latest = parsed[2], self._latest
+        message, latest = parsed[2], self.contract
         if detected:
-            contract = self._latest = detected
+            contract = self.contract = detected
         elif latest and (
             type(message) is not dict
             or not latest.selects

@@ -1,114 +1,178 @@
-"""One stream's bytes to messages, whichever form they come in: JSON, a table, or plain text."""
+"""One input's bytes to frames and messages, in whichever format its first lines show."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from wirevet.contracts.schema.shape import Shape
 from wirevet.contracts.selector import ContractSelector
+from wirevet.inputs.base import FormatReader, ReadOptions
 from wirevet.inputs.encoding import Decoder
-from wirevet.inputs.frames import Frame, Parsed
-from wirevet.inputs.json.framing import Framer
-from wirevet.inputs.json.parsing import parse_each
-from wirevet.inputs.lines import LineSplitter
-from wirevet.inputs.tables.header import (
-    MOST_OPENING_LINES,
-    HeaderDetector,
-    Table,
-    not_data,
-    reads_tables,
-)
-from wirevet.inputs.tables.rows import RowReader
-from wirevet.inputs.tables.splitting import LineEnds, RowSplitter
-from wirevet.inputs.text import text_each
+from wirevet.inputs.formats import FORMATS
+from wirevet.inputs.frames import Frame, Parsed, Payload, too_large
+from wirevet.inputs.line_ends import LineEnds
+from wirevet.model.verdicts import Finding
 
+_MOST_OPENING_LINES = 30
 _MOST_OPENING_BYTES = 256 * 1024
 _OPENS_LIKE_JSON = re.compile(rb"[ \t]*+[{\[]")
+_NOT_DATA = {
+    b"version https://git-lfs": "a Git LFS pointer, not the data; fetch that with `git lfs pull`",
+    b"PK\x03\x04": "a workbook or a zip archive; save or unpack it as CSV or JSON",
+    b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
+}
 
 
 class Reader:
-    """Framing and parsing are separate steps, so that a caller can parse a few frames at a time."""
+    """Holds back an input's first lines until a format recognises them, then hands over to it.
 
-    def __init__(
-        self,
-        selector: ContractSelector,
-        max_bytes: int,
-        *,
-        split_arrays: bool = True,
-        expect_table: bool = False,
-    ) -> None:
-        self.table: Table | None = None
-        self.rows: RowReader | None = None
-        self.not_data: str | None = None
-        """What the input is, if it is something that holds no messages."""
-        self.parse: Callable[[Sequence[Frame]], Iterator[Parsed]] = parse_each
-        self._named = selector.contract
-        self._max_bytes = max_bytes
-        self._expect_table = expect_table
-        self._splitter: Framer | LineSplitter | RowSplitter
-        self._splitter = Framer(max_bytes, split_arrays=split_arrays)
-        if self._named and self._named.reads_text:
-            self._splitter, self.parse = LineSplitter(1, max_bytes), text_each
-        definitions = [each.definition for each in (self._named, *selector.candidates) if each]
-        may_be_table = expect_table or any(map(reads_tables, definitions))
-        self._opening = HeaderDetector(selector) if may_be_table else None
-        self._decoder, self._line_ends = Decoder(), LineEnds()
+    The outcome depends on the bytes alone, never on where they were cut.
+    """
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._name = options.format or _required_format(options.selector) or "json"
+        self.format = FORMATS[self._name](options)
+        """Until a format is detected, the one to fall back on."""
+        self._detector: _FormatDetector | None = None
+        self._detected = False
+        self._not_data: str | None = None
+        self._decoder = Decoder()
         self._held: list[bytes] = []
-        self._text = bytearray()
-        self._line_starts = [0]
-        self._lines_seen = 0
 
     def feed(self, data: bytes) -> list[Frame]:
-        if self._opening:
-            self._held.append(data)
-            self._text += self._line_ends.feed(self._decoder.feed(data))
-            return self._open(self._opening, ended=False)
-        if self.table:
-            data = self._line_ends.feed(self._decoder.feed(data))
-        return [] if self.not_data else self._splitter.feed(data)
+        return self._feed(self._decoder.feed(data), ended=False)
 
     def finish(self) -> list[Frame]:
-        frames = self._open(self._opening, ended=True) if self._opening else []
-        if self.table:
-            frames += self._splitter.feed(self._decoder.finish())
-        return frames + self._splitter.finish()
+        return self._feed(self._decoder.finish(), ended=True) + self.format.finish()
+
+    def frames_of(self, messages: Iterable[bytes | Payload | Finding]) -> list[Frame]:
+        """For messages that are cut apart already. They are numbered from 1."""
+        frames: list[Frame] = []
+        limit = self._options.max_bytes
+        for position, message in enumerate(messages, 1):
+            raw = message.raw if isinstance(message, Payload) else message
+            is_large = isinstance(raw, bytes) and len(raw) > limit
+            frames.append((position, too_large(len(raw), limit) if is_large else message))
+        return frames
+
+    def frames_of_lines(self, lines: Sequence[bytes | Finding]) -> list[Frame]:
+        """For a whole input that comes as a list: of messages, or of the lines of a table."""
+        texts = (e.removesuffix(b"\n") + b"\n" if isinstance(e, bytes) else b"\n" for e in lines)
+        frames: list[Frame] = []
+        for text in texts:
+            frames += self.feed(text)
+            if self._detected and not self.format.needs_context:
+                break
+        else:
+            frames += self.finish()
+        if self.format.needs_context:
+            frames += [each for each in enumerate(lines, 1) if isinstance(each[1], Finding)]
+            return sorted(frames, key=lambda frame: frame[0])
+        self.format = FORMATS[self._name](self._options)  # without what it was fed above
+        return [
+            (line, raw)
+            for line, raw in self.frames_of(lines)
+            if not isinstance(raw, bytes) or raw.strip()
+        ]
 
     def skip(self, lines: bytes) -> int | None:
-        """As `Framer.skip`."""
-        return self._splitter.skip(lines) if isinstance(self._splitter, Framer) else None
+        """As `FormatReader.skip`."""
+        return self.format.skip(lines) if self._detected and self._decoder.changes_nothing else None
 
-    def _open(self, opening: HeaderDetector, *, ended: bool) -> list[Frame]:
-        """Depends on the bytes alone, never on where they were cut."""
-        text, starts = self._text, self._line_starts
-        while self._lines_seen < MOST_OPENING_LINES and starts[-1] < len(text):
-            if not self._expect_table and _OPENS_LIKE_JSON.match(text, starts[-1]):
-                return self._begin(None)
-            end = text.find(b"\n", starts[-1], _MOST_OPENING_BYTES)
+    def why_empty(self) -> str:
+        return f"the input is {self._not_data}" if self._not_data else self.format.why_empty()
+
+    def save(self) -> dict[str, Any] | None:
+        """What `restore` needs to parse a quarantined frame again; None if it needs nothing."""
+        return self.format.save() | {"format": self._name} if self.format.needs_context else None
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._name = saved.get("format", "table")  # store format 1 knew no other
+        self.format, self._detected = FORMATS[self._name](self._options), True
+        self.format.restore(saved)
+
+    def _feed(self, data: bytes, *, ended: bool) -> list[Frame]:
+        if not self._detected:
+            detector = self._detector = self._detector or self._new_detector()
+            self._held.append(data)
+            if not detector.feed(data, ended=ended):
+                return []
+            self._name, self.format = detector.found or (self._name, self.format)
+            self._detected, self._not_data, self._detector = True, detector.not_data, None
+            data, self._held = b"".join(self._held), []
+        return [] if self._not_data else self.format.feed(data)
+
+    def _new_detector(self) -> "_FormatDetector":
+        options = self._options
+        candidates = {self._name: self.format}
+        if not (options.format or _required_format(options.selector)):
+            candidates = {
+                name: each(options)
+                for name, each in FORMATS.items()
+                if each.suits(options.selector)
+            }
+        return _FormatDetector(candidates, may_be_json=self._name == "json")
+
+
+class _FormatDetector:
+    """Shows the first lines of an input to the candidates, until one recognises it or none can."""
+
+    def __init__(self, candidates: dict[str, FormatReader], *, may_be_json: bool) -> None:
+        self.found: tuple[str, FormatReader] | None = None
+        self.not_data: str | None = None
+        """What the input is, if it is a file that people mistake for their data."""
+        self._candidates = candidates
+        self._may_be_json = may_be_json
+        self._line_ends = LineEnds()
+        self._text = bytearray()
+        self._start = self._number = self._shown = 0
+
+    def feed(self, data: bytes, *, ended: bool) -> bool:
+        """Returns whether detection is over."""
+        text = self._text
+        text += self._line_ends.feed(data)
+        while self._shown < _MOST_OPENING_LINES and self._start < len(text):
+            # Without waiting for the end of the line, which may be a whole document.
+            if self._may_be_json and _OPENS_LIKE_JSON.match(text, self._start):
+                return True
+            end = text.find(b"\n", self._start, _MOST_OPENING_BYTES)
             if end < 0 and len(text) >= _MOST_OPENING_BYTES:
                 break
             if end < 0 and not ended:
-                return []
-            line = bytes(text[starts[-1] : end if end >= 0 else None])
-            starts.append(starts[-1] + len(line) + 1)
-            if not self._lines_seen and (what := not_data(line)):
-                self.not_data, self._opening = what, None
-                return []
-            if line.strip():
-                self._lines_seen += 1
-                if table := opening.add(len(starts) - 1, line):
-                    return self._begin(table)
-        if ended or self._lines_seen == MOST_OPENING_LINES or len(text) >= _MOST_OPENING_BYTES:
-            return self._begin(opening.settle(expected=self._expect_table))
-        return []
+                return False
+            line = bytes(text[self._start : end if end >= 0 else None])
+            self._start += len(line) + 1
+            self._number += 1
+            if line.strip() and self._show(line):
+                return True
+        if not ended and self._shown < _MOST_OPENING_LINES and len(text) < _MOST_OPENING_BYTES:
+            return False
+        self.found = next((e for e in self._candidates.items() if e[1].recognises_at_last()), None)
+        return True
 
-    def _begin(self, table: Table | None) -> list[Frame]:
-        held, text = self._held, self._text
-        self.table, self._opening, self._held, self._text = table, None, [], bytearray()
-        if table is None:
-            return self._splitter.feed(b"".join(held))
-        contract, layout = self._named or table.contract, table.layout
-        self.rows = RowReader(layout, contract.shape if contract else Shape())
-        self.parse = self.rows.parse_each
-        self._splitter = RowSplitter(
-            table.first_line, self._max_bytes, layout.delimiter, len(layout.header)
-        )
-        return self._splitter.feed(bytes(text[self._line_starts[table.first_line - 1] :]))
+    def _show(self, line: bytes) -> bool:
+        self._shown += 1
+        if self._shown == 1:
+            self.not_data = next((v for k, v in _NOT_DATA.items() if line.startswith(k)), None)
+            if self.not_data:
+                return True
+        for name, reader in list(self._candidates.items()):
+            answer = reader.recognises(self._number, line)
+            if answer:
+                self.found = name, reader
+                return True
+            if answer is False:
+                del self._candidates[name]
+        return not self._candidates
+
+
+def _required_format(selector: ContractSelector) -> str | None:
+    return "text" if selector.contract and selector.contract.reads_text else None
+
+
+def read_json(pieces: Iterable[bytes], max_bytes: int) -> Iterator[Parsed]:
+    """The messages of a JSON input, for tools that look at them without a contract."""
+    reader = Reader(ReadOptions(ContractSelector(None), max_bytes, format="json"))
+    for piece in pieces:
+        yield from reader.format.parse(reader.feed(piece))
+    yield from reader.format.parse(reader.finish())

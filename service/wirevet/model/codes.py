@@ -20,6 +20,7 @@ GENERAL_CODES = frozenset(
         "rule_error",
         "no_contract",
         "input_broken_off",
+        "encoding_assumed",
         "duplicate_key",
         "field_never_arrived",
         "field_always_null",

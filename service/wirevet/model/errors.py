@@ -11,3 +11,7 @@ class ContractError(WirevetError):
 
 class UnknownContractError(ContractError):
     """No contract or family has the name asked for."""
+
+
+class InputError(WirevetError):
+    """An input cannot be read: it is missing, its gzip is broken, or its encoding is another."""

@@ -14,9 +14,8 @@ from typing import NamedTuple
 import structlog
 
 from wirevet.contracts.selector import ContractSelector
-from wirevet.engine.batch import BatchCheck, frames_of
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.health.aggregator import HealthAggregator, health_of
 from wirevet.health.overview import overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
@@ -107,33 +106,33 @@ class BatchCall(_Call):
         """With an `ending`, the messages are a whole stream."""
         require_batch(batch_id, len(messages))
         self._charge(len(messages))
-        frames = frames_of(messages, self._options.max_bytes)
-        if ending or not frames:
-            outcome, updates = await self._as_stream(messages, frames, ending or Ending())
+        is_stream = bool(ending or not messages)
+        session = Session(self._selector, self._options, stream=is_stream)
+        frames = session.read_lines(messages) if is_stream else session.read_messages(messages)
+        verdicts = [each async for turn in _in_turns(session, frames) for each in turn]
+        if is_stream:
+            outcome, updates = self._finish(session, verdicts, ending or Ending())
         else:
-            check = BatchCheck(self._selector, self._options)
-            verdicts = [each async for turn in _in_turns(check, frames) for each in turn]
-            outcome, updates = Outcome(check.counts, verdicts), []
-            if self._records:
-                updates = check.take_updates()
-        if not self._records or not (frames or ending):
+            outcome = Outcome(session.counts, verdicts)
+            updates = session.take_updates() if self._records else []
+        if not self._records or not (messages or ending):
             return outcome
         return await self._record(outcome, updates, batch_id, messages)
 
     async def check_run(self, pieces: AsyncIterator[bytes], batch_id: str) -> Outcome:
         """A whole stream, as bytes that are cut anywhere."""
-        check = StreamCheck(self._selector, self._options)
+        session = Session(self._selector, self._options)
         content, size, verdicts = hashlib.sha256(), 0, []
         async for piece in pieces:
             content.update(piece)
             size += len(piece)
-            async for turn in _in_turns(check, check.reader.feed(piece)):
+            async for turn in _in_turns(session, session.read(piece)):
                 verdicts += turn
-                require_batch(batch_id, check.counts.messages)
+                require_batch(batch_id, session.counts.messages)
             require_batch(batch_id, size=size)
-        outcome, updates = self._finish(check, verdicts, Ending())
-        require_batch(batch_id, check.counts.messages)
-        self._charge(check.counts.messages)
+        outcome, updates = self._finish(session, verdicts, Ending())
+        require_batch(batch_id, session.counts.messages)
+        self._charge(session.counts.messages)
         if not self._records:
             return outcome
         return await self._record(outcome, updates, batch_id, [content.digest()])
@@ -151,26 +150,15 @@ class BatchCall(_Call):
             log.warning("messages_rejected", source=self.source, **outcome.counts.to_dict())
         return outcome._replace(duplicate=not fresh)
 
-    async def _as_stream(
-        self, messages: Sequence[bytes], frames: list[Frame], ending: Ending
-    ) -> tuple[Outcome, list[SummaryUpdate]]:
-        check = StreamCheck(self._selector, self._options)
-        if (rows := check.table_frames(messages)) is None:
-            rows = [
-                (line, raw) for line, raw in frames if not isinstance(raw, bytes) or raw.strip()
-            ]
-        verdicts = [each async for turn in _in_turns(check, rows) for each in turn]
-        return self._finish(check, verdicts, ending)
-
     def _finish(
-        self, check: StreamCheck, verdicts: list[Verdict], ending: Ending
+        self, session: Session, verdicts: list[Verdict], ending: Ending
     ) -> tuple[Outcome, list[SummaryUpdate]]:
-        rest, whole = check.finish(ending, time.time())
-        updates = check.take_updates()
+        rest, whole = session.finish(ending, time.time())
+        updates = session.take_updates()
         health = health_of(
             self._selector.find, updates, time.time(), self.source, self._monitor.policy
         )
-        return Outcome(check.counts, verdicts + rest, whole, health), updates
+        return Outcome(session.counts, verdicts + rest, whole, health), updates
 
 
 class StreamCall(_Call):
@@ -181,7 +169,7 @@ class StreamCall(_Call):
     ) -> None:
         super().__init__(request, grant, monitor, limits)
         self.received = 0
-        self._check = StreamCheck(self._selector, self._options)
+        self._session = Session(self._selector, self._options)
         self._own = HealthAggregator(self._selector.find, monitor.policy, whole_input=True)
         self._started = time.monotonic() if timed else None
         self._first_chunk: float | None = None
@@ -201,7 +189,7 @@ class StreamCall(_Call):
             # Slowed, not refused: a stream that is broken off cannot be sent again without harm.
             if seconds := self._rate.wait(self._caller):
                 await asyncio.sleep(seconds)
-            async for turn in _in_turns(self._check, self._check.reader.feed(piece)):
+            async for turn in _in_turns(self._session, self._session.read(piece)):
                 verdicts += turn
                 if len(verdicts) >= _FRAMES_A_TURN:
                     yield await self._acknowledge(verdicts)
@@ -210,7 +198,7 @@ class StreamCall(_Call):
         yield await self._acknowledge(verdicts)
 
     async def stall(self, seconds: float) -> Outcome:
-        return await self._acknowledge(self._check.stall(seconds, time.time())[0])
+        return await self._acknowledge(self._session.stall(seconds, time.time())[0])
 
     def timed(self, ending: Ending) -> Ending:
         """With the service's own timings, where the client gives none."""
@@ -227,7 +215,7 @@ class StreamCall(_Call):
         recorder = self._monitor.recorder
         if self._records and not self._over and not self._monitor.stopping:
             self._end(Ending("disconnected"))
-            entry = PendingWrite(self.source, time.time(), self._check.take_updates(), self._key)
+            entry = PendingWrite(self.source, time.time(), self._session.take_updates(), self._key)
             recorder.submit(entry).add_done_callback(
                 lambda _: recorder.open_streams.discard(self._key)
             )
@@ -236,7 +224,7 @@ class StreamCall(_Call):
 
     def _end(self, ending: Ending) -> tuple[list[Verdict], StreamVerdict]:
         self._over = True
-        verdicts, whole = self._check.finish(ending, time.time())
+        verdicts, whole = self._session.finish(ending, time.time())
         log.info(
             "stream_ended",
             source=self.source,
@@ -248,8 +236,8 @@ class StreamCall(_Call):
         return verdicts, whole
 
     async def _acknowledge(self, verdicts: list[Verdict]) -> Outcome:
-        now, updates = time.time(), self._check.take_updates()
-        self._charge(self._check.counts.messages)
+        now, updates = time.time(), self._session.take_updates()
+        self._charge(self._session.counts.messages)
         self._own.record(self.source, updates, now)
         if not (self._records and updates):
             await asyncio.sleep(0)
@@ -259,16 +247,14 @@ class StreamCall(_Call):
             except RefusedError:
                 self._over = True
                 raise
-        return Outcome(replace(self._check.counts), verdicts)
+        return Outcome(replace(self._session.counts), verdicts)
 
     def _elapsed(self) -> float | None:
         return None if self._started is None else time.monotonic() - self._started
 
 
-async def _in_turns(
-    check: BatchCheck | StreamCheck, frames: Sequence[Frame]
-) -> AsyncIterator[list[Verdict]]:
+async def _in_turns(session: Session, frames: Sequence[Frame]) -> AsyncIterator[list[Verdict]]:
     for start in range(0, len(frames), _FRAMES_A_TURN):
         if start:
             await asyncio.sleep(0)
-        yield check.feed_frames(frames[start : start + _FRAMES_A_TURN], time.time())
+        yield session.check(frames[start : start + _FRAMES_A_TURN], time.time())

@@ -5,10 +5,8 @@ from itertools import islice
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
-from wirevet.engine.batch import BatchCheck
 from wirevet.engine.options import Options
-from wirevet.engine.validator import Validator
-from wirevet.inputs.tables.rows import RowReader
+from wirevet.engine.session import Session
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Verdict
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
@@ -41,20 +39,13 @@ def _judge(message: Quarantined, catalog: Catalog) -> _Outcome:
     selector = catalog.choose(message.contract or None)
     if selector.contract and _needed_its_stream(message, selector.contract):
         return None
-    frames = [(message.verdict["line"], message.body)]
-    if form := message.verdict["table"]:
-        if not selector.contract:
-            return None
-        judge = Validator(selector.contract, _OPTIONS, in_stream=False)
-        rows = RowReader.from_form(form, selector.contract.shape).parse_each(frames)
-        return judge.verdicts(rows, message.at)[0], [judge.take_update()]
-    check = BatchCheck(selector, _OPTIONS)
-    verdict = check.feed_frames(frames, message.at)[0]
-    return (
-        (verdict, check.take_updates())
-        if verdict.contract or verdict.status == "rejected"
-        else None
-    )
+    if message.verdict["table"] and not selector.contract:
+        return None
+    session = Session.restored(selector, _OPTIONS, message.verdict["table"])
+    [verdict] = session.check([(message.verdict["line"], message.body)], message.at)
+    if verdict.contract or verdict.status == "rejected":
+        return verdict, session.take_updates()
+    return None
 
 
 def _needed_its_stream(message: Quarantined, contract: CompiledContract) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
 from wirevet.model.verdicts import Verdict
 from wirevet.studies.table import Table
@@ -14,8 +14,8 @@ def verdicts(table: Table) -> list[Verdict]:
     """Those with findings; none if no contract recognises the table."""
     if table.contract is None:
         return []
-    check = StreamCheck(ContractSelector(table.contract), Options(values=False))
-    return check.feed(table.data, 0.0) + check.finish(Ending(), 0.0)[0]
+    session = Session(ContractSelector(table.contract), Options(values=False))
+    return session.feed(table.data, 0.0) + session.finish(Ending(), 0.0)[0]
 
 
 def rejections(found: list[Verdict], used: Collection[int]) -> list[str]:

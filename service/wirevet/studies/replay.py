@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Parsed
-from wirevet.inputs.json.framing import Framer
-from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES
+from wirevet.inputs.reader import read_json
 from wirevet.model.verdicts import Finding
 from wirevet.studies.fnv import fnv1a
 from wirevet.studies.table import Table
@@ -151,7 +150,7 @@ def _trials(table: Table) -> list[dict[str, Any]]:
 
 def _traces(pieces: Iterable[bytes], unreadable: list[Unreadable]) -> dict[str, deque[Trace]]:
     traces: dict[str, deque[Trace]] = defaultdict(deque)
-    for line, _, step, *_ in _messages(pieces):
+    for line, _, step, *_ in read_json(pieces, DEFAULT_MAX_BYTES):
         if isinstance(step, Finding):
             unreadable.append(Unreadable(line, step.message))
         elif not isinstance(step, dict) or not isinstance(step.get("trialId"), str):
@@ -166,13 +165,6 @@ def _traces(pieces: Iterable[bytes], unreadable: list[Unreadable]) -> dict[str, 
 
 def _has_ended(trace: Trace) -> bool:
     return trace.last.get("terminalAfter") != "none"
-
-
-def _messages(pieces: Iterable[bytes]) -> Iterator[Parsed]:
-    framer = Framer(DEFAULT_MAX_BYTES)
-    for piece in pieces:
-        yield from parse_each(framer.feed(piece))
-    yield from parse_each(framer.finish())
 
 
 def _differences(trial: dict[str, Any], trace: Trace) -> Iterator[Difference]:

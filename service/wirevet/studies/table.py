@@ -1,10 +1,7 @@
 """A whole table in memory, read as `check` reads one, and tables written for spreadsheets."""
 
 import csv
-import gzip
 import math
-import sys
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,8 +13,8 @@ from typing import TypeVar
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector
-from wirevet.engine.options import Options
-from wirevet.inputs.frames import Payload
+from wirevet.inputs.base import ReadOptions
+from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Payload
 from wirevet.inputs.reader import Reader
 from wirevet.inputs.tables.columns import field_names
 from wirevet.inputs.tables.number_format import (
@@ -27,6 +24,7 @@ from wirevet.inputs.tables.number_format import (
     AmbiguousError,
     NumberFormat,
 )
+from wirevet.inputs.tables.reader import TableReader
 from wirevet.inputs.tables.rows import cells_of
 from wirevet.model.errors import WirevetError
 from wirevet.model.verdicts import Finding
@@ -46,6 +44,7 @@ class Table:
     contract: CompiledContract | None
     """The one that recognised it."""
     data: bytes
+    findings: Sequence[Finding] = ()
 
     def find(self, name: str) -> str | None:
         """The column of that name, whatever its case, spaces and punctuation."""
@@ -116,23 +115,21 @@ def is_blank(cell: str) -> bool:
     return cell in MISSING or cell.lower() == "nan"
 
 
-def load_table(path: str | Path, catalog: Catalog | None = None) -> Table:
-    """`-` is stdin. A malformed row is an error: leaving it out would change the verdict.
+def parse_table(name: str, data: bytes, catalog: Catalog | None = None) -> Table:
+    """A malformed row is an error: leaving it out would change the verdict.
 
     A contract of the catalog may recognise the table, and supply a header that it lacks.
     """
-    label, data = printable(str(path)), _read(path)
+    label = printable(name)
     if data.lstrip().startswith((b"{", b"[{", b"[\n")):
         raise WirevetError(f"{label} is JSON, not a CSV or TSV table")
-    reader = Reader(
-        catalog.choose(None) if catalog else ContractSelector(None),
-        Options().max_bytes,
-        expect_table=True,
-    )
+    selector = catalog.choose(None) if catalog else ContractSelector(None)
+    reader = Reader(ReadOptions(selector, DEFAULT_MAX_BYTES, format="table"))
     frames = reader.feed(data) + reader.finish()
-    if reader.table is None:
-        raise WirevetError(f"{label} is {reader.not_data or 'empty'}")
-    layout, lines, rows = reader.table.layout, [], []
+    assert isinstance(reader.format, TableReader)
+    if (found := reader.format.table) is None:
+        raise WirevetError(f"{label}: {reader.why_empty()}")
+    layout, lines, rows = found.layout, [], []
     for line, raw in frames:
         assert not isinstance(raw, Payload)  # a row has no metadata
         cells = cells_of(raw, layout) if isinstance(raw, bytes) else raw
@@ -143,18 +140,8 @@ def load_table(path: str | Path, catalog: Catalog | None = None) -> Table:
             rows.append(cells)
     if not rows:
         raise WirevetError(f"{label} has a header and no rows")
-    return Table(
-        label, list(layout.header), lines, rows, layout.delimiter, reader.table.contract, data
-    )
-
-
-def _read(path: str | Path) -> bytes:
-    try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or "its gzip data is damaged"
-        raise WirevetError(f"cannot read {printable(str(path))}: {cause}") from None
+    names, findings = list(layout.header), reader.format.findings
+    return Table(label, names, lines, rows, layout.delimiter, found.contract, data, findings)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from wirevet.contracts.compiled import CompiledContract, Throttle
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.stream import StreamCheck
+from wirevet.engine.session import Session
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.policy import Policy
@@ -40,7 +40,7 @@ class Vetting(Listener):
         self.ending: Ending | None = None
         self.health = Health()
         self.sink_failed = False
-        self._check = StreamCheck(selector, Options(max_bytes, report.needs_all_verdicts))
+        self._session = Session(selector, Options(max_bytes, report.needs_all_verdicts))
         self._label = label
         self._source = source
         self._policy = policy
@@ -54,11 +54,11 @@ class Vetting(Listener):
         self._has_news = False
 
     def data(self, data: bytes) -> None:
-        self._take(self._check.feed(data, time.time()), [])
+        self._take(self._session.feed(data, time.time()), [])
         self.tick()
 
     def stall(self, silent_seconds: float) -> None:
-        self._take(*self._check.stall(silent_seconds, time.time()))
+        self._take(*self._session.stall(silent_seconds, time.time()))
 
     def tick(self) -> None:
         now = time.time()
@@ -75,12 +75,12 @@ class Vetting(Listener):
                 self._write(own._replace(writer=os.getpid()), now)
 
     def end(self, ending: Ending) -> None:
-        contract = self._check.contract
+        contract = self._session.contract
         self.ending = replace(
             ending, credential=self._find_credential(contract) if contract else None
         )
         now = time.time()
-        verdicts, whole = self._check.finish(self.ending, now)
+        verdicts, whole = self._session.finish(self.ending, now)
         self._take(verdicts, [])
         figures = self._figures(now)
         self.health = overview(figures)
@@ -98,11 +98,11 @@ class Vetting(Listener):
     def _figures(self, now: float) -> dict[str, SourceReadings]:
         if self._has_news:
             self._has_news = False
-            self._aggregator.record(self._source, self._check.take_updates(), now)
+            self._aggregator.record(self._source, self._session.take_updates(), now)
         return self._aggregator.readings(now)
 
     def _throttle(self, name: str) -> Throttle | None:
-        contract = self._check.contract
+        contract = self._session.contract
         return contract.throttles.get("publish") if contract and contract.name == name else None
 
     def _write(self, figures: SourceReadings, now: float) -> None:

@@ -1,7 +1,5 @@
 """Reading a contract's examples: inputs, each with the findings that are expected."""
 
-import gzip
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,8 +7,9 @@ from typing import Any
 from wirevet.authoring.examples.expected import ExpectedFinding, expected_findings
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.loading.toml_files import read_toml, require_layout
+from wirevet.inputs.files import read_file
 from wirevet.model.ending import Ending
-from wirevet.model.errors import ContractError
+from wirevet.model.errors import ContractError, InputError
 from wirevet.text.quoting import quote
 
 FOLDER_NAME = "examples"
@@ -115,8 +114,6 @@ def _example(path: Path, table: dict[str, Any]) -> Example:
 
 def _read(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (OSError, EOFError, zlib.error, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise ContractError(f"cannot read {path}: {cause}") from None
+        return read_file(path)
+    except InputError as error:
+        raise ContractError(str(error)) from None

@@ -5,14 +5,12 @@ each combination of the fields that still might, and profiles merge as those fie
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from wirevet.authoring.infer import names
 from wirevet.authoring.infer.profile import Profile
-from wirevet.inputs.frames import Frame
-from wirevet.inputs.json.framing import Framer
-from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.reader import read_json
 from wirevet.model.verdicts import Finding
 
 Tags = frozenset[tuple[str, str | int]]
@@ -46,13 +44,7 @@ class Survey:
         self._bytes_since_size_check = 0
 
     def read(self, file: str, pieces: Iterable[bytes], max_bytes: int) -> None:
-        framer = Framer(max_bytes)
-        for piece in pieces:
-            self._learn(file, framer.feed(piece))
-        self._learn(file, framer.finish())
-
-    def _learn(self, file: str, frames: Sequence[Frame]) -> None:
-        for line, raw, message, non_finite, _ in parse_each(frames):
+        for line, raw, message, non_finite, _ in read_json(pieces, max_bytes):
             if non_finite and not non_finite[0].path:
                 message = Finding("non_finite", "error", "", "the whole message is not finite")
             if type(message) is Finding:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.places import STEP, EventPath, Places, key_of
-from wirevet.inputs.frames import Frame
-from wirevet.inputs.json.framing import Framer
-from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.frames import Parsed
+from wirevet.inputs.reader import read_json
 from wirevet.model.errors import WirevetError
 from wirevet.reports.styling import plural
 
@@ -49,17 +48,14 @@ class SampleLog:
     def __init__(self, file: str, pieces: Iterable[bytes], max_bytes: int) -> None:
         self.seen: Counter[EventPath] = Counter()
         self.types: dict[EventPath, set[type]] = defaultdict(set)
-        framer = Framer(max_bytes)
-        for piece in pieces:
-            self._learn(framer.feed(piece))
-        self._learn(framer.finish())
+        self._learn(read_json(pieces, max_bytes))
         if not self.seen:
             raise WirevetError(f"the sample {file} holds no JSON object to learn from")
         names = {place.path[-1] for place in self.seen}
         self.words = Counter(word for name in names for word in _words(name))
 
-    def _learn(self, frames: list[Frame]) -> None:
-        for _, _, message, *_ in parse_each(frames):
+    def _learn(self, messages: Iterable[Parsed]) -> None:
+        for _, _, message, *_ in messages:
             if type(message) is dict:
                 data = message.get("data")
                 event = _tag(message.get("event_type")) if "data" in message else ""

@@ -41,6 +41,7 @@ _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backwar
     help="For each direction of each contract; after it, the answer is unknown.",
 )
 @click.option("--formats", is_flag=True, help="In plain schemas, assert the format keyword.")
+@options.encoding
 @options.output_format(["text", "json"])
 def command(
     old: str,
@@ -50,6 +51,7 @@ def command(
     against: tuple[str, ...],
     timeout: float,
     formats: bool,
+    encoding: str | None,
     format: str,
 ) -> int:
     """Prove that a change is compatible, or show a message that it breaks.
@@ -67,7 +69,7 @@ def command(
     from wirevet.compat.report import Report
     from wirevet.contracts.schema.lint import schema_typos
 
-    inputs = Inputs(against, show_progress=True) if against else None
+    inputs = Inputs(against, encoding, show_progress=True) if against else None
     with tempfile.TemporaryDirectory() as scratch:
         before, after = read_operands(old, new, Path(scratch), formats=formats)
         for label, sides in ((old, before), (str(new), after)):

@@ -42,6 +42,7 @@ def _checked_name(_: click.Context, __: click.Parameter, name: str | None) -> st
 )
 @click.option("--force", is_flag=True, help="Overwrite a contract that is there.")
 @options.max_message_bytes
+@options.encoding
 @options.config
 def command(
     files: tuple[str, ...],
@@ -49,6 +50,7 @@ def command(
     out: Path | None,
     force: bool,
     max_message_bytes: int,
+    encoding: str | None,
     settings: Settings,
 ) -> int:
     """Write a starter contract from recorded JSON traffic, in files or on stdin.
@@ -64,7 +66,7 @@ def command(
         raise WirevetError("name a file to learn from, or pipe messages in")
     for file in filter(_TABLE_NAME.search, files):
         raise WirevetError(f"{printable(file)} is a table; {_TAKES_JSON}")
-    inputs = Inputs(files, show_progress=True)
+    inputs = Inputs(files, encoding, show_progress=True)
     name = name or _name_from(files)
     out = out or Path("contracts", name)
     if not (out / FILE_NAME).exists() and any(out.glob(f"*/{FILE_NAME}")):

@@ -45,9 +45,15 @@ def _show_plan(context: click.Context, _: click.Parameter, wanted: bool) -> None
     help="Print the default plan, to start your own from, and exit.",
 )
 @options.output_format(["text", "json"])
+@options.encoding
 @options.config
 def command(
-    file: str, out: Path | None, plan: Path | None, format: str, settings: Settings
+    file: str,
+    out: Path | None,
+    plan: Path | None,
+    format: str,
+    encoding: str | None,
+    settings: Settings,
 ) -> None:
     """Find where a mode beats its baseline on matched seeds.
 
@@ -55,11 +61,11 @@ def command(
     CONFIRM or NO_ENVELOPE, and 2 when it could not.
     """
     require_studies_extra()
+    from wirevet.cli.study.tables import read_table
     from wirevet.studies.envelope import export, report, verdict
-    from wirevet.studies.table import load_table
 
     chosen = read_plan(plan or MINES_PLAN)
-    envelope = verdict.study(load_table(file, settings.catalog(())), chosen)
+    envelope = verdict.study(read_table(file, encoding, settings.catalog(())), chosen)
     if out:
         from wirevet.studies.envelope.cell_map import draw_map
 

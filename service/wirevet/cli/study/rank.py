@@ -36,6 +36,7 @@ from wirevet.reports.json_formats import to_json
     "--out", type=options.PATH, metavar="DIR", help="Write the rankings, plots and a report here."
 )
 @options.output_format(["text", "json"])
+@options.encoding
 @options.config
 def command(
     file: str,
@@ -46,6 +47,7 @@ def command(
     require: tuple[str, ...],
     out: Path | None,
     format: str,
+    encoding: str | None,
     settings: Settings,
 ) -> None:
     """Rank the groups of a table, and say whether the best is separated from the runner-up.
@@ -56,15 +58,15 @@ def command(
     if per is not None and value is None:
         raise click.UsageError("--per needs --value, the column to divide")
     require_studies_extra()
+    from wirevet.cli.study.tables import read_table
     from wirevet.studies.rank import heartbeat
     from wirevet.studies.rank.experiment import read_experiment
     from wirevet.studies.rank.export import as_object
     from wirevet.studies.rank.ranking import rank
     from wirevet.studies.rank.wording import as_text
-    from wirevet.studies.table import load_table
 
     catalog = settings.catalog(())
-    table, contract = load_table(file, catalog), catalog[heartbeat.CONTRACT]
+    table, contract = read_table(file, encoding, catalog), catalog[heartbeat.CONTRACT]
     ranking = rank(read_experiment(table, by, value, require, contract, per), lowest=lowest)
     written = []
     if out:

@@ -7,10 +7,10 @@ import click
 
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
+from wirevet.cli.study.tables import read_table
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
 from wirevet.studies.replay import Replay, verify
-from wirevet.studies.table import load_table
 from wirevet.text.quoting import excerpt, printable, quote
 
 _MOST_LISTED = 20
@@ -19,8 +19,9 @@ _MOST_LISTED = 20
 @click.command("replay")
 @click.argument("traces")
 @click.argument("trials")
+@options.encoding
 @options.output_format(["text", "json"])
-def command(traces: str, trials: str, format: str) -> int:
+def command(traces: str, trials: str, encoding: str | None, format: str) -> int:
     """Verify Pressure Mines trials against their traces.
 
     Each row of the table TRIALS must have the replay hash, turn count, terminal and counters that
@@ -29,7 +30,9 @@ def command(traces: str, trials: str, format: str) -> int:
     Exits 1 on a mismatch, on a line that is no trace row, or when nothing could be verified.
     """
     inputs = Inputs([traces])
-    replay = verify((piece for _, pieces in inputs for piece in pieces), load_table(trials))
+    replay = verify(
+        (piece for _, pieces in inputs for piece in pieces), read_table(trials, encoding)
+    )
     inputs.raise_failure()
     if format == "json":
         print(to_json(_as_json(replay), indent=True))

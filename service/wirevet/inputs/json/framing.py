@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from wirevet.inputs.encoding import Decoder
 from wirevet.inputs.frames import Frame
 from wirevet.inputs.json.documents import DocumentScanner
 from wirevet.inputs.json.parsing import completeness
@@ -30,7 +29,6 @@ class Framer:
     def __init__(self, max_bytes: int, *, split_arrays: bool = True) -> None:
         self._max_bytes = max_bytes
         self._split_arrays = split_arrays
-        self._decoder = Decoder()
         self._splitter: LineSplitter | DocumentScanner | StrayLine | None = None
         self._head = bytearray()
         self._line = 1
@@ -38,15 +36,15 @@ class Framer:
         self._strays = 0
 
     def feed(self, data: bytes) -> list[Frame]:
-        return self._feed(self._decoder.feed(data), ended=False)
+        return self._feed(data, ended=False)
 
     def finish(self) -> list[Frame]:
-        frames = self._feed(self._decoder.finish(), ended=True)
+        frames = self._feed(b"", ended=True)
         return frames + (self._splitter.finish() if self._splitter else [])
 
     def skip(self, lines: bytes) -> int | None:
-        """As `LineSplitter.skip`, once the input has proved to be JSON Lines in UTF-8."""
-        if isinstance(self._splitter, LineSplitter) and self._decoder.changes_nothing:
+        """As `LineSplitter.skip`, once the input has proved to be JSON Lines."""
+        if isinstance(self._splitter, LineSplitter):
             return self._splitter.skip(lines)
         return None
 

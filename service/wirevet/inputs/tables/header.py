@@ -15,14 +15,6 @@ from wirevet.inputs.tables.splitting import decode, split_cells
 from wirevet.text.quoting import either
 from wirevet.text.suggestions import squash
 
-MOST_OPENING_LINES = 30
-
-_NOT_DATA = {
-    b"version https://git-lfs": "a Git LFS pointer, not the data; fetch that with `git lfs pull`",
-    b"PK\x03\x04": "a workbook or a zip archive; save or unpack it as CSV or JSON",
-    b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
-}
-
 
 class Table(NamedTuple):
     layout: Layout
@@ -57,13 +49,8 @@ class _Line(NamedTuple):
         return Table(Layout(self.delimiter, self.cells), self.number + 1, contract)
 
 
-def not_data(first_line: bytes) -> str | None:
-    """What a file is that people mistake for their data."""
-    return next((what for mark, what in _NOT_DATA.items() if first_line.startswith(mark)), None)
-
-
 class HeaderDetector:
-    """Lines above the header, such as a title, are passed over."""
+    """Finds a table's header and its contract. Lines above the header are passed over."""
 
     def __init__(self, selector: ContractSelector) -> None:
         self._named = selector.contract
@@ -103,6 +90,9 @@ class HeaderDetector:
         ]
         if not expected and not (rows and all(row.has_values for row in rows)):
             return self._header_alone(first) if not rows else None
+        if header := self._header_of_another_width(first):
+            found = (self._detect(header, first, test) for test in ("detect", "guess"))
+            return header.as_header(next(filter(None, found), None))
         if not first.heads(first):
             widths = either(sorted({str(len(each)) for each in self._layouts()}))
             problem = f"the table has no header, and {len(first.cells)} columns"
@@ -110,6 +100,15 @@ class HeaderDetector:
             return Table(Layout(first.delimiter, ("",) * len(first.cells), problem), first.number)
         guesses = (self._detect(first, row, "guess") for row in rows)
         return first.as_header(next(filter(None, guesses), None))
+
+    def _header_of_another_width(self, first_row: _Line) -> _Line | None:
+        """A line of names right above values is their header, even if its width is wrong."""
+        index = self._lines.index(first_row)
+        if not index or not first_row.has_values:
+            return None
+        above = self._lines[index - 1]
+        is_names = len(above.cells) > 1 and all(above.cells) and not above.has_values
+        return above if is_names and above.delimiter == first_row.delimiter else None
 
     def _header_alone(self, line: _Line) -> Table | None:
         is_names = all(re.fullmatch(r"[A-Za-z_]\w*", cell) for cell in line.cells)
@@ -129,7 +128,7 @@ class HeaderDetector:
     def _detect(self, header: _Line, row: _Line, test: str) -> CompiledContract | None:
         number_format = NumberFormat(header.delimiter)
         values = [untyped(cell, number_format) for cell in row.cells]
-        by_letters = dict(zip(map(squash, header.cells), values, strict=True))
+        by_letters = dict(zip(map(squash, header.cells), values, strict=False))
         for entry in self._candidates:
             # Compiling every contract to learn its fields would be slow; its test spells them.
             message = {
@@ -150,7 +149,11 @@ class HeaderDetector:
             return None
         owners: list[Any] = [self._named] if self._named else self._candidates
         tables = [
-            Table(Layout(line.delimiter, tuple(names)), line.number, self._named or each.contract)
+            Table(
+                Layout(line.delimiter, tuple(names), has_header=False),
+                line.number,
+                self._named or each.contract,
+            )
             for each in owners
             for names in _layouts_of(each.definition)
             if len(names) == len(line.cells)

@@ -26,6 +26,7 @@ class Layout(NamedTuple):
     """As the table has it, or as the contract does for a table without one."""
     problem: str | None = None
     """Why no row can be read."""
+    has_header: bool = True
 
 
 def invalid_row(problem: str, column: str | None = None) -> Finding:
@@ -43,7 +44,11 @@ def cells_of(raw: bytes, layout: Layout) -> list[str] | Finding | None:
         return invalid_row(layout.problem)
     if len(cells) == len(layout.header):
         return cells
-    problem = f"the row has {len(cells)} cell{'s' * (len(cells) > 1)}, not {len(layout.header)}"
+    problem, width = f"the row has {len(cells)} cell{'s' * (len(cells) > 1)}", len(layout.header)
+    if layout.has_header:
+        problem += f" but the header has {width} name{'s' * (width > 1)}"
+    else:
+        problem += f", not {width}"
     if len(cells) > len(layout.header):
         problem += f"; cells that hold {DELIMITERS[layout.delimiter]} must be quoted"
     return invalid_row(problem)
@@ -72,7 +77,8 @@ class RowReader:
 
     @classmethod
     def from_form(cls, form: dict[str, Any], shape: Shape) -> "RowReader":
-        reader = cls(Layout(form["delimiter"], tuple(form["header"]), form["problem"]), shape)
+        header, has_header = tuple(form["header"]), form.get("has_header", True)
+        reader = cls(Layout(form["delimiter"], header, form["problem"], has_header), shape)
         reader._number_format.decimal_mark = form["decimal_mark"]
         return reader
 

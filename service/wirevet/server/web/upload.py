@@ -8,7 +8,9 @@ from typing import Any
 
 from aiohttp import web
 
+from wirevet.inputs.encoding import Transcoder
 from wirevet.model.ending import Ending
+from wirevet.model.errors import InputError
 from wirevet.reports.json_formats import JsonReport, to_json
 from wirevet.server.calls import BatchCall, Outcome, Request, StreamCall
 from wirevet.server.limits import MAX_BATCH_MESSAGES, Limits
@@ -20,7 +22,7 @@ from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 _FILE = "<body>"
-_PARAMETERS = (*Request._fields, "batch_id")
+_PARAMETERS = (*Request._fields, "batch_id", "encoding")
 _TRUTH = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 _MOST_VERDICT_BYTES = 16 * 1024 * 1024
 
@@ -31,12 +33,13 @@ async def validate(
     request, batch_id = _parameters(http)
     _require_raw_body(http)
     answer = _Answer(request.all_verdicts, bool(batch_id))
+    body = pieces(http, limits.idle_seconds, _encoding(http))
     with limits.streams:
         if batch_id:
             batch = BatchCall(request, grant(), monitor, limits)
-            return answer.finish(await batch.check_run(pieces(http, limits.idle_seconds), batch_id))
+            return answer.finish(await batch.check_run(body, batch_id))
         with closing(StreamCall(request, grant(), monitor, limits, timed=False)) as call:
-            async for outcome in _feed(call, pieces(http, limits.idle_seconds), grant):
+            async for outcome in _feed(call, body, grant):
                 answer.add(outcome)
             return answer.finish(await call.finish(Ending()))
 
@@ -108,6 +111,13 @@ def _parameters(http: web.Request) -> tuple[Request, str]:
     contract, source = (text(query.get(name, "")) for name in ("contract", "source"))
     batch_id = text(query.get("batch_id") or http.headers.get("Idempotency-Key", ""))
     return Request(contract, source, flag("dry_run"), flag("all_verdicts")), batch_id
+
+
+def _encoding(http: web.Request) -> Transcoder | None:
+    try:
+        return Transcoder(name) if (name := http.query.get("encoding")) else None
+    except InputError as error:
+        raise RefusedError("INVALID_ARGUMENT", str(error)) from None
 
 
 def _require_raw_body(http: web.Request) -> None:

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.validator import Validator
+from wirevet.engine.session import Session
 from wirevet.model.verdicts import Verdict
+from wirevet_client.encoding import encode
 
 CONTRACT = "telemetry.heartbeat-run"
 GROUP_COLUMN = "configuration"
@@ -63,8 +65,8 @@ def judge_runs(contract: CompiledContract, columns: dict[str, list[Any]]) -> lis
         {GROUP_COLUMN: "any"} | dict(zip(columns, cells, strict=True))
         for cells in zip(*columns.values(), strict=True)
     )
-    validator = Validator(contract, Options(all_verdicts=True), in_stream=False)
-    return validator.verdicts(((0, b"", run, (), None) for run in runs), 0.0)
+    session = Session(ContractSelector(contract), Options(all_verdicts=True), stream=False)
+    return session.check(session.read_messages(map(encode, runs)), 0.0)
 
 
 def targets(contract: CompiledContract) -> dict[Metric, float]:
