@@ -174,8 +174,8 @@ def test_only_the_branch_that_the_tag_selects_is_reported(union, message, expect
 
 def test_without_a_tag_the_closest_branch_is_named():
     schema = {"anyOf": [{"required": ["a", "b"]}, {"required": ["c"]}]}
-    message = "the message matches none of its 2 allowed forms; closest: c is missing"
-    assert faults(schema, {}) == [("schema_violation", "", message)]
+    message = "c is missing (in the closest of 2 allowed forms)"
+    assert faults(schema, {}) == [("missing_field", "/c", message)]
 
 
 @pytest.mark.parametrize("other", [{"type": "null"}, {"minItems": 2, "type": "array"}])

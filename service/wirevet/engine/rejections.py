@@ -14,7 +14,6 @@ from wirevet.text.quoting import describe, either, excerpt, quote
 from wirevet.text.suggestions import nearest
 
 _BARE_CONSTANTS = ("NaN", "Infinity", "-Infinity")
-# The validator collects all errors before it yields one, which takes seconds on a huge message.
 _MAX_VALUES_TO_EXPLAIN = 20_000
 
 
@@ -89,8 +88,6 @@ def restated(contract: CompiledContract, findings: list[Finding]) -> list[Findin
 
 
 def schema_faults(schema: Schema, value: Any, at: tuple[str, ...], size: int) -> list[Finding]:
-    if schema.is_valid(value):
-        return []
     if size < 2 * _MAX_VALUES_TO_EXPLAIN or _count_values(value) <= _MAX_VALUES_TO_EXPLAIN:
         return schema.faults(value, at)
     note = "; the message is too large to look for further faults"

@@ -3,44 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-import jsonschema_rs
-
+from wirevet.contracts.schema import dialects
 from wirevet.contracts.schema.validate import Schema
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
-_IN_EVERY_DRAFT = (
-    "$schema $id id $ref $anchor $comment $defs definitions $vocabulary $dynamicAnchor "
-    "$recursiveAnchor title description default examples deprecated readOnly writeOnly "
-    "contentEncoding contentMediaType contentSchema type enum format pattern multipleOf minimum "
-    "maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems uniqueItems "
-    "items minProperties maxProperties required properties patternProperties additionalProperties "
-    "allOf anyOf oneOf not"
-)
-_SINCE_6 = "const contains propertyNames"
-_SINCE_7 = f"{_SINCE_6} if then else"
-_SINCE_2019 = (
-    f"{_SINCE_7} dependentRequired dependentSchemas minContains maxContains unevaluatedItems "
-    "unevaluatedProperties"
-)
-_BY_DRAFT: dict[type, str] = {
-    jsonschema_rs.Draft4Validator: "additionalItems dependencies",
-    jsonschema_rs.Draft6Validator: f"{_SINCE_6} additionalItems dependencies",
-    jsonschema_rs.Draft7Validator: f"{_SINCE_7} additionalItems dependencies",
-    jsonschema_rs.Draft201909Validator: f"{_SINCE_2019} additionalItems $recursiveRef",
-    jsonschema_rs.Draft202012Validator: f"{_SINCE_2019} prefixItems $dynamicRef",
-}
-_ONE_SCHEMA = (
-    "additionalProperties additionalItems unevaluatedProperties unevaluatedItems propertyNames "
-    "items prefixItems contains not if then else allOf anyOf oneOf"
-)
-_NAMED_SCHEMAS = "properties patternProperties dependentSchemas dependencies $defs definitions"
-
 
 def schema_typos(schema: Schema) -> Iterator[str]:
-    draft = jsonschema_rs.validator_cls_for(schema.document)
-    keywords = [*_IN_EVERY_DRAFT.split(), *_BY_DRAFT[draft].split(), "x-retired"]
+    keywords = sorted(dialects.KEYWORDS[schema.draft] | dialects.ANNOTATIONS | {"x-retired"})
     for path, node in _subschemas(schema.document, ()):
         where = pointer(path) or "/"
         for keyword in node:
@@ -79,9 +50,9 @@ def _subschemas(
             yield from _subschemas(each, (*path, index))
     elif isinstance(node, dict):
         yield path, node
-        for keyword in _ONE_SCHEMA.split():
+        for keyword in dialects.ONE_SCHEMA:
             yield from _subschemas(node.get(keyword), (*path, keyword))
-        for keyword in _NAMED_SCHEMAS.split():
+        for keyword in dialects.NAMED_SCHEMAS:
             named = node.get(keyword)
             for name, each in named.items() if isinstance(named, dict) else ():
                 yield from _subschemas(each, (*path, keyword, name))

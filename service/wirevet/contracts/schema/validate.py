@@ -12,8 +12,11 @@ from urllib.parse import unquote, urlsplit
 import jsonschema_rs
 import orjson
 
+from wirevet.contracts.schema.dialects import DRAFTS, address_of, draft_of
 from wirevet.contracts.schema.explain import explain
+from wirevet.contracts.schema.search import Search
 from wirevet.contracts.schema.shape import Node, Shape
+from wirevet.contracts.schema.subschemas import Subschema, Subschemas
 from wirevet.model.errors import ContractError
 from wirevet.model.verdicts import Finding
 from wirevet.text.pointers import pointer
@@ -22,13 +25,6 @@ from wirevet.text.quoting import either, quote
 Retriever = Callable[[str], Any]
 
 _ANONYMOUS = "urn:wirevet:schema"
-_DRAFTS = {
-    "4": "http://json-schema.org/draft-04/schema#",
-    "6": "http://json-schema.org/draft-06/schema#",
-    "7": "http://json-schema.org/draft-07/schema#",
-    "2019-09": "https://json-schema.org/draft/2019-09/schema",
-    "2020-12": "https://json-schema.org/draft/2020-12/schema",
-}
 
 
 class Schema:
@@ -48,6 +44,7 @@ class Schema:
         _share_keys(document)
         self.document = document
         self.formats = formats
+        self.draft = draft_of(document)
         self._uri = uri
         self._retriever = retriever or from_mapping({})
         try:
@@ -59,7 +56,7 @@ class Schema:
                 pattern_options=jsonschema_rs.RegexOptions(),
             )
         except (ValueError, jsonschema_rs.ReferencingError) as error:
-            raise ContractError(f"{label}: {_mistake(error)}") from None
+            raise ContractError(f"{label}: {_mistake(error, document)}") from None
         self.is_valid: Callable[[Any], bool] = self._validator.is_valid
 
     @classmethod
@@ -74,11 +71,28 @@ class Schema:
         )
 
     @cached_property
+    def _registry(self) -> jsonschema_rs.Registry:
+        resources = [(self._uri, self.document)]
+        return jsonschema_rs.Registry(resources, draft=self.draft, retriever=self._retriever)
+
+    @cached_property
+    def _root(self) -> Subschema:
+        def compile_part(part: dict[str, Any]) -> jsonschema_rs.Validator:
+            return jsonschema_rs.validator_for(
+                part,
+                registry=self._registry,
+                base_uri="urn:wirevet:part",
+                retriever=self._retriever,
+                validate_formats=self.formats,
+                pattern_options=jsonschema_rs.RegexOptions(),
+            )
+
+        return Subschemas(self._registry.resolver(self._uri), compile_part).at(f"{self._uri}#")
+
+    @cached_property
     def shape(self) -> Shape:
         try:
-            resources = [(self._uri, self.document)]
-            registry = jsonschema_rs.Registry(resources, retriever=self._retriever)
-            resolver = registry.resolver(self._uri)
+            resolver = self._registry.resolver(self._uri)
         except (ValueError, jsonschema_rs.ReferencingError):
             resolver = None
         return Shape([Node(self.document, resolver)])
@@ -92,13 +106,10 @@ class Schema:
 
     def faults(self, value: Any, at: tuple[str, ...] = (), *, first: bool = False) -> list[Finding]:
         """What is wrong with `value`, which stands at `at` in its message."""
-        if not first:
-            return explain(self._validator.iter_errors(value), value, self.shape, at)
-        try:
-            self._validator.validate(value)
-        except jsonschema_rs.ValidationError as error:
-            return explain([error], value, self.shape, at)
-        return []
+        if self.is_valid(value):
+            return []
+        faults = Search().faults(self._root, value)
+        return explain(faults[:1] if first else faults, self.shape, at)
 
 
 def _share_keys(document: Any) -> None:
@@ -120,9 +131,9 @@ def _keys(value: Any) -> list[str]:
 
 def in_draft(document: Any, draft: str | int) -> Any:
     """The schema, read as of `draft` unless it names its own."""
-    if str(draft) not in _DRAFTS:
-        raise ContractError(f"draft is {either(list(_DRAFTS))}, not {quote(draft)}")
-    return {"$schema": _DRAFTS[str(draft)], **document} if isinstance(document, dict) else document
+    if str(draft) not in DRAFTS:
+        raise ContractError(f"draft is {either(list(DRAFTS))}, not {quote(draft)}")
+    return {"$schema": DRAFTS[str(draft)], **document} if isinstance(document, dict) else document
 
 
 def read_json(path: Path) -> Any:
@@ -173,7 +184,7 @@ def _id_of(document: dict[str, Any]) -> str:
     return str(document.get("$id", document.get("id"))).removesuffix("#")
 
 
-def _mistake(error: Exception) -> str:
+def _mistake(error: Exception, document: Any) -> str:
     if not isinstance(error, jsonschema_rs.ValidationError):
         return str(error).splitlines()[0]
     kind = error.kind.as_dict()
@@ -186,5 +197,5 @@ def _mistake(error: Exception) -> str:
             f"{where}: {quote(error.instance)} is not a pattern that matches in linear time "
             "(it is malformed, or uses lookaround or a backreference)"
         )
-    found = explain([error], None, Shape(), ())
-    return f"{where}: {found[0].message}"
+    found = Schema({"$ref": address_of(draft_of(document))}).faults(document)
+    return f"{found[0].path or '/'}: {found[0].message}" if found else f"{where}: {error.message}"
