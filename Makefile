@@ -8,9 +8,7 @@ BENCHMARKS := check_speed service_speed client_post watch_latency open_streams t
 demo: .venv/.product
 	@$(BIN)/wirevet demo
 
-# The tests start hundreds of processes, and the environment may forbid them to cache bytecode.
 test: .venv/.tools
-	$(BIN)/python -m compileall -q service clients/python
 	$(BIN)/python -m pytest --numprocesses auto --quiet
 
 lint: .venv/.tools

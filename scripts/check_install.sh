@@ -15,3 +15,13 @@ venv/bin/wirevet contract lint --fail-on warning
 venv/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl
 venv/bin/wirevet demo | tee demo.txt
 grep -q '^Health: AMBER' demo.txt
+
+# The client's own distribution comes and goes without harm to the whole, and outlasts it.
+use_client() { venv/bin/python -c 'from wirevet_client import *'; }
+venv/bin/pip install --quiet "$root/clients/python"
+venv/bin/pip check
+venv/bin/pip uninstall --quiet --yes wirevet-client
+use_client
+venv/bin/pip install --quiet "$root/clients/python"
+venv/bin/pip uninstall --quiet --yes wirevet
+use_client

@@ -1,5 +1,6 @@
 """Regenerate the Python stubs from proto/, or with --check fail if they are stale."""
 
+import re
 import subprocess
 import sys
 import sysconfig
@@ -8,6 +9,16 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "clients/python/wirevet_client/v1"
+
+# protoc makes its own version the floor of the runtime, which would keep the client out of any
+# environment that pins an older protobuf. scripts/check_client.sh tests the real floors instead.
+VERSION_CHECKS = {
+    "validation_pb2.py": (
+        r"from google.protobuf import runtime_version .*?\n",
+        r"_runtime_version.ValidateProtobufRuntimeVersion\(.*?\n\)\n",
+    ),
+    "validation_pb2_grpc.py": (r"import warnings\n", r"\nGRPC_GENERATED_VERSION = .*?\n    \)\n"),
+}
 
 
 def generate() -> dict[str, str]:
@@ -18,7 +29,13 @@ def generate() -> dict[str, str]:
         command += [f"--{kind}_out={out}" for kind in ("python", "grpc_python")]
         command += [f"--{kind}_out=quiet:{out}" for kind in ("mypy", "mypy_grpc")]
         subprocess.run([*command, "wirevet/v1/validation.proto"], cwd=ROOT, check=True)
-        return {path.name: relocate(path.read_text()) for path in Path(out).rglob("*.py*")}
+        stubs = {path.name: relocate(path.read_text()) for path in Path(out).rglob("*.py*")}
+    for name, patterns in VERSION_CHECKS.items():
+        for pattern in patterns:
+            stubs[name], count = re.subn(pattern, "", stubs[name], flags=re.DOTALL)
+            if count != 1:
+                sys.exit(f"protoc's {name} has changed: {pattern} matches {count} times")
+    return stubs
 
 
 def relocate(source: str) -> str:

@@ -1,10 +1,11 @@
+import compileall
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from postgres_cluster import Cluster
-from support import Service
+from support import ROOT, Service
 
 settings.register_profile(
     "seeded",
@@ -14,6 +15,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart(session):
+    """The tests start hundreds of processes, which may be forbidden to cache their bytecode."""
+    if not hasattr(session.config, "workerinput"):
+        for package in ("service/wirevet", "clients/python/wirevet_client"):
+            compileall.compile_dir(ROOT / package, quiet=2)
 
 
 @pytest.fixture(autouse=True)

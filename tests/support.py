@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import subprocess
 import sys
 import time
@@ -11,7 +12,8 @@ from urllib.parse import urlencode
 
 ROOT = Path(__file__).resolve().parent.parent
 WITH_HTTP = ("--http", "127.0.0.1:0")
-WIREVET = [sys.executable, "-m", "wirevet"]
+# SERVICE_PYTHON is for testing a client that is installed without the service.
+WIREVET = [os.environ.get("SERVICE_PYTHON", sys.executable), "-m", "wirevet"]
 
 
 def run(*arguments, stdin=b"", **options):

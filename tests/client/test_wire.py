@@ -14,7 +14,10 @@ def test_health_reads_as_the_documented_object():
         source="b",
         samples=3,
         reason="it answered",
-        sources={"b": {"number": 1.0, "level": pb.LEVEL_GREEN}, "a": {"level": pb.LEVEL_UNKNOWN}},
+        sources={
+            "b": pb.SourceHealth(number=1.0, level=pb.LEVEL_GREEN),
+            "a": pb.SourceHealth(level=pb.LEVEL_UNKNOWN),
+        },
         display="up",
         color="blue",
     )
@@ -47,7 +50,13 @@ def test_health_reads_as_the_documented_object():
 
 
 def test_a_missing_value_is_not_zero():
-    health = pb.Health(indicators={"zero": {"number": 0.0}, "unset": {}, "word": {"text": "OK"}})
+    health = pb.Health(
+        indicators={
+            "zero": pb.Indicator(number=0.0),
+            "unset": pb.Indicator(),
+            "word": pb.Indicator(text="OK"),
+        }
+    )
     indicators = _wire.read_health(health)["indicators"]
     values = [(name, indicator["value"]) for name, indicator in indicators.items()]
     assert values == [("unset", None), ("word", "OK"), ("zero", 0.0)]

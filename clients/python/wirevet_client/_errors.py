@@ -1,5 +1,6 @@
 """The one exception for a failed call, and its wording."""
 
+import re
 from collections.abc import Sequence
 
 _RETRYABLE = frozenset({"UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"})
@@ -51,7 +52,7 @@ def _innermost(details: str) -> str:
             return cause
     cause = details.removesuffix(": OK").rpartition(": ")[2].rstrip("]") if is_nested else details
     if not any(words in cause for words in ("Stream removed", "Socket closed")):
-        return cause
+        return re.sub(r" \(\d+\)$", "", cause) if is_nested else cause  # older gRPC adds errno
     if is_nested:  # it was still connecting
         return (
             "it hung up at once, as it does if it wants TLS, or a client certificate that it trusts"
