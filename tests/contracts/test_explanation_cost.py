@@ -1,6 +1,7 @@
 """The work of an explanation, counted as the questions that it puts to the validator."""
 
 import json
+import tracemalloc
 
 import jsonschema_rs
 import pytest
@@ -110,3 +111,15 @@ def test_a_long_value_is_not_checked_again_at_every_level(explained, name):
 
     # What remains are keywords such as `type`, which do not look inside.
     assert asked_about_levels([0] * 2000) < 0.6 * asked_about_levels([0])
+
+
+def test_a_flood_of_nans_is_reported_without_an_object_for_each():
+    contract = wirevet.Contract.from_schema({"items": NUMBER})
+    message = b"[" + b"NaN," * 100_000 + b"1e999]"
+    contract.check(b"[NaN]")
+    tracemalloc.start()
+    findings = contract.check(message).findings
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (findings[0].code, findings[0].path) == ("non_finite", "/0")
+    assert peak < 16 * len(message)  # orjson alone reserves twelve times

@@ -1,11 +1,13 @@
 """The findings of the version gate and the schemas. Only faulty messages come here."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract, Versioning
 from wirevet.contracts.expressions.functions import get
-from wirevet.contracts.schema.explain import MAX_FAULTS
+from wirevet.contracts.schema.faults import MAX_FAULTS
 from wirevet.contracts.schema.validate import Schema
 from wirevet.inputs.frames import NonFinite
 from wirevet.model.verdicts import Finding
@@ -56,20 +58,22 @@ def non_finite_faults(
 ) -> list[Finding]:
     """Those that the contract tolerates become null in `message`: a value that is not known."""
     findings = []
+    parent, holder, shape = None, message, contract.shape
     for path, spelling in numbers:
         bare = spelling in _BARE_CONSTANTS
-        if not path or (bare and contract.nan_anywhere_rejects) or contract.shape.at(path).covered:
-            problem = "is not JSON" if bare else "is too large for a 64-bit float"
-            advice = "write a finite number" + (", or null if it is allowed" if bare else "")
-            text = f"{excerpt(spelling, 40)} {problem}; {advice}"
-            findings.append(Finding("non_finite", "error", pointer(path), text))
-            if len(findings) == MAX_FAULTS:
-                break
-        else:
-            holder = message
-            for step in path[:-1]:
-                holder = holder[step]
-            holder[path[-1]] = None
+        if path and not (bare and contract.nan_anywhere_rejects):
+            if path[:-1] != parent:  # there may be millions side by side
+                parent = path[:-1]
+                holder, shape = reduce(getitem, parent, message), contract.shape.at(parent)
+            if not shape.covered or not shape.child(path[-1]).covered:
+                holder[path[-1]] = None
+                continue
+        problem = "is not JSON" if bare else "is too large for a 64-bit float"
+        advice = "write a finite number" + (", or null if it is allowed" if bare else "")
+        text = f"{excerpt(spelling, 40)} {problem}; {advice}"
+        findings.append(Finding("non_finite", "error", pointer(path), text))
+        if len(findings) == MAX_FAULTS:
+            break
     return findings
 
 

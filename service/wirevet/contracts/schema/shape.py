@@ -36,7 +36,7 @@ class Shape:
         """Every value that the subschemas give to one keyword."""
         return [node.schema[name] for node in self._nodes if name in node.schema]
 
-    @property
+    @cached_property
     def covered(self) -> bool:
         return any(node.schema for node in self._nodes)
 
@@ -74,7 +74,14 @@ class Shape:
         lists = self.keyword("enum") + [[value] for value in self.keyword("const")]
         return [each for index, each in enumerate(lists) if each not in lists[:index]]
 
+    @cached_property
+    def _leading_items(self) -> int:
+        lists = self.keyword("items") + self.keyword("prefixItems")
+        return max((len(each) for each in lists if isinstance(each, list)), default=0)
+
     def child(self, step: str | int) -> "Shape":
+        if isinstance(step, int):
+            step = min(step, self._leading_items)
         if step in self._children:
             return self._children[step]
         nodes = [
@@ -84,7 +91,7 @@ class Shape:
         ]
         shape = Shape(nodes, self._depth + 1)
         # A producer's own keys must not grow the cache.
-        if (step == 0 or step in self.names) and self._depth < _DEEPEST_CACHED:
+        if (isinstance(step, int) or step in self.names) and self._depth < _DEEPEST_CACHED:
             self._children[step] = shape
         return shape
 

@@ -1,7 +1,6 @@
 """JSON bytes to values. What orjson refuses or would round goes to a slower parse that explains."""
 
 import json
-import math
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -10,6 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from wirevet.inputs.frames import Frame, NonFinite, Parsed, Payload
+from wirevet.inputs.json.non_finite import NonFiniteReader
 from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import printable, quote
 from wirevet.text.secrets import mask_secrets
@@ -91,28 +91,6 @@ def _too_deep(raw: bytes) -> Finding | None:
     return Finding("too_deep", "error", "", f"nested {depth} levels deep; the limit is {MAX_DEPTH}")
 
 
-class _NonFiniteNumber(float):
-    spelling: str
-
-
-def _non_finite(spelling: str) -> float:
-    number = _NonFiniteNumber(spelling)
-    number.spelling = spelling
-    return number
-
-
-def _float(spelling: str) -> float:
-    number = float(spelling)
-    return number if math.isfinite(number) else _non_finite(spelling)
-
-
-def _integer(spelling: str) -> float:
-    return int(spelling) if math.isfinite(float(spelling)) else _non_finite(spelling)
-
-
-_TOLERANT = json.JSONDecoder(parse_constant=_non_finite, parse_float=_float, parse_int=_integer)
-
-
 def _parse_tolerantly(raw: bytes) -> tuple[Any, Sequence[NonFinite]]:
     raw = raw.rstrip(b"\r\n")
     try:
@@ -121,25 +99,14 @@ def _parse_tolerantly(raw: bytes) -> tuple[Any, Sequence[NonFinite]]:
         return _undecodable(raw, error), ()
     if too_deep := _too_deep(raw):
         return too_deep, ()
+    numbers = NonFiniteReader()
     try:
-        message = _TOLERANT.decode(text)
+        message = numbers.decode(text)
     except ValueError:
         return _unreadable(text), ()
     if _SURROGATE_ESCAPE.search(text):
         message = _without_lone_surrogates(message)
-    numbers = list(_find_non_finite(message, ()))
-    return float(message) if type(message) is _NonFiniteNumber else message, numbers
-
-
-def _find_non_finite(value: Any, path: tuple[str | int, ...]) -> Iterator[NonFinite]:
-    if type(value) is _NonFiniteNumber:
-        yield NonFinite(path, value.spelling)
-    elif type(value) in (dict, list):
-        for key, item in value.items() if type(value) is dict else enumerate(value):
-            if type(item) in (dict, list, _NonFiniteNumber):
-                yield from _find_non_finite(item, (*path, key))
-            if type(item) is _NonFiniteNumber:
-                value[key] = float(item)  # the validator takes no subclass
+    return message, numbers.within(message)
 
 
 def _without_lone_surrogates(value: Any) -> Any:
