@@ -49,6 +49,7 @@ class AsyncClient(BaseClient):
             messages,
             contract=self._contract_name(contract),
             source=self.source,
+            release=self.release,
             whole_stream=whole_stream,
             dry_run=dry_run,
             all_verdicts=all_verdicts,

@@ -29,6 +29,7 @@ class BackgroundSender:
         self,
         connection: Connection,
         source: str,
+        release: str,
         on_verdict: Callable[[Verdict], object] | None,
         max_queued_messages: int,
         max_queued_bytes: int,
@@ -36,6 +37,7 @@ class BackgroundSender:
     ) -> None:
         self._connection = connection
         self._source = source
+        self._release = release
         self._on_verdict = on_verdict
         self._limits = (max_queued_messages, max_queued_bytes)
         self._spool = spool
@@ -119,6 +121,7 @@ class BackgroundSender:
             self._connection,
             self._warnings,
             self._source,
+            self._release,
             self._on_verdict,
         )
 

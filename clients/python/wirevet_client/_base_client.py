@@ -22,6 +22,7 @@ class BaseClient:
         address: str | Iterable[str] = "127.0.0.1:50051",
         *,
         source: str = "default",
+        release: str | None = None,
         contract: str | None = None,
         timeout: float = 10.0,
         on_verdict: Callable[[Verdict], object] | None = None,
@@ -38,9 +39,9 @@ class BaseClient:
         """Connects on first use.
 
         `address` is HOST:PORT, or several replicas to fail over between, as a list or with commas.
-        `source` is the producer's stable name. `contract` serves the calls that name none; with
-        neither, the service detects one. `timeout` is the seconds allowed for a call to one
-        address, or for a stream to make progress.
+        `source` is the producer's stable name, and `release` its own version. `contract` serves
+        the calls that name none; with neither, the service detects one. `timeout` is the seconds
+        allowed for a call to one address, or for a stream to make progress.
 
         For `post`: `on_verdict` gets each verdict that has findings, in the background thread, and
         `spool` is a folder where messages wait while no address answers.
@@ -57,11 +58,18 @@ class BaseClient:
             raise ValueError(str(error)) from None
         self.address = replicas.label
         self.source = source
+        self.release = release or ""
         self._default_contract = contract or ""
         self._timeout = timeout
         self._connection = Connection(replicas, credentials, timeout)
         self._sender = BackgroundSender(
-            self._connection, source, on_verdict, max_queued_messages, max_queued_bytes, folder
+            self._connection,
+            source,
+            self.release,
+            on_verdict,
+            max_queued_messages,
+            max_queued_bytes,
+            folder,
         )
 
     def post(self, message: object, contract: str | None = None) -> None:
@@ -79,7 +87,12 @@ class BaseClient:
     def _open_stream(
         self, contract: str | None, on_verdict: Callable[[Verdict], object] | None, **flags: bool
     ) -> Stream:
-        start = pb.StreamStart(contract=self._contract_name(contract), source=self.source, **flags)
+        start = pb.StreamStart(
+            contract=self._contract_name(contract),
+            source=self.source,
+            release=self.release,
+            **flags,
+        )
         return Stream(
             self._connection, StreamProtocol(start, on_verdict, self.address, self._timeout)
         )

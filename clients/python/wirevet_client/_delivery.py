@@ -36,6 +36,7 @@ class DeliveryWorker:
         connection: Connection,
         warnings: ThrottledLog,
         source: str,
+        release: str,
         on_verdict: Callable[[Verdict], object] | None,
     ) -> None:
         self.stopped = False
@@ -48,6 +49,7 @@ class DeliveryWorker:
         self._connection = connection
         self._warnings = warnings
         self._source = source
+        self._release = release
         self._on_verdict = on_verdict
         self._spilling = threading.RLock()
         self._backoff = _FIRST_BACKOFF_SECONDS
@@ -171,6 +173,7 @@ class DeliveryWorker:
         return pb.ValidateRequest(
             contract=batch.contract,
             source=self._source,
+            release=self._release,
             raw_messages=messages,
             batch_id=batch.id,
         )

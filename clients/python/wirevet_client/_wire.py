@@ -28,6 +28,7 @@ def batch_request(
     *,
     contract: str,
     source: str,
+    release: str = "",
     whole_stream: bool = False,
     dry_run: bool = False,
     all_verdicts: bool = False,
@@ -40,6 +41,7 @@ def batch_request(
     return pb.ValidateRequest(
         contract=contract,
         source=source,
+        release=release,
         raw_messages=map(encode, messages),
         batch_id=batch_id or ("" if dry_run else uuid.uuid4().hex),  # failing over is a retry
         dry_run=dry_run,

@@ -23,12 +23,13 @@ import { watchHealth } from "./watch";
 export class Client {
   readonly #connection: Connection;
   readonly #source: string | undefined;
+  readonly #release: string | undefined;
   readonly #contract: string | undefined;
 
   /** `address` is HOST:PORT, or several replicas to fail over between: an array, or with commas. */
   constructor(address: string | readonly string[], options: ClientOptions = {}) {
     const tls = ["tls", "tlsCa", "tlsClientCert", "tlsClientKey"] as const;
-    requireKnown(options, ["source", "contract", "timeoutMs", "token", ...tls]);
+    requireKnown(options, ["source", "release", "contract", "timeoutMs", "token", ...tls]);
     this.#connection = new Connection(
       address,
       channelCredentials(options),
@@ -36,6 +37,7 @@ export class Client {
       options.timeoutMs ?? 10_000,
     );
     this.#source = options.source;
+    this.#release = options.release;
     this.#contract = options.contract;
   }
 
@@ -124,6 +126,7 @@ export class Client {
   #settings(options: BatchOptions | StreamOptions) {
     return {
       source: this.#source ?? "",
+      release: this.#release ?? "",
       contract: options.contract ?? this.#contract ?? "",
       dryRun: options.dryRun ?? false,
       allVerdicts: options.allVerdicts ?? false,

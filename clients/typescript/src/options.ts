@@ -5,6 +5,8 @@ import type { Verdict } from "./results";
 export interface ClientOptions {
   /** The producer's stable name in health. Default: "default". */
   source?: string | undefined;
+  /** The producer's own version, such as "2.4.1" or a commit. Drift compares one with the next. */
+  release?: string | undefined;
   /** For calls that name none. With neither, the service detects one. */
   contract?: string | undefined;
   /** The time allowed for a call to one address, or for a stream to make progress. Default: 10,000. */

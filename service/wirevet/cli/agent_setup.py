@@ -41,6 +41,7 @@ def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
         ),
         options.contracts,
         options.source,
+        options.release,
         options.setting(
             "--sink",
             type=options.PATH,
@@ -73,6 +74,7 @@ class AgentSetup:
     contract: str | None
     contracts: tuple[Path, ...]
     source: str
+    release: str | None
     sink: Path | None
     server: str | None
     api_key: str | None
@@ -127,7 +129,7 @@ class AgentSetup:
             find_credential=self._find_credential,
         )
         if self.server:
-            copies = [*copies, Forwarder(connector(self.server, self.source), name)]
+            copies = [*copies, Forwarder(connector(self.server, self.source, self.release), name)]
         return Supervision(
             Plan(self.command, self._environment(), secrets, **plan), vetting, copies
         ), vetting

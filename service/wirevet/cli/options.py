@@ -116,6 +116,12 @@ source = setting(
     callback=_source_name,
     help="The producer's stable name.",
 )
+release = setting(
+    "--release",
+    metavar="NAME",
+    callback=lambda _, __, name: name and name.encode(errors="replace").decode(),
+    help="The producer's own version, which the service compares with the one before.",
+)
 store = setting(
     "--store",
     metavar="PATH|URL",

@@ -20,6 +20,7 @@ from wirevet_client import Verdict
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.server(default=options.DEFAULT_ADDRESS, help="The service.")
 @options.source
+@options.release
 @options.contract
 @options.output_format(FORMATS)
 @report_option
@@ -31,6 +32,7 @@ def command(
     files: tuple[str, ...],
     server: str,
     source: str,
+    release: str | None,
     contract: str | None,
     format: str,
     reports: tuple[str, ...],
@@ -48,7 +50,7 @@ def command(
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
     healths = []
-    with connected(server, source) as client:
+    with connected(server, source, release) as client:
         for file, pieces in inputs:
             with client.stream(
                 contract,

@@ -45,6 +45,7 @@ class Request(NamedTuple):
     source: str = ""
     dry_run: bool = False
     all_verdicts: bool = False
+    release: str = ""
 
 
 class Outcome(NamedTuple):
@@ -63,6 +64,10 @@ class _Call:
         if len(self.source) > MAX_SOURCE_NAME or "\0" in self.source or self.source == OWN_SOURCE:
             problem = f"at most {MAX_SOURCE_NAME} characters and no NUL, and is not {OWN_SOURCE}"
             raise RefusedError("INVALID_ARGUMENT", f"a source's name has {problem}")
+        self._release = request.release.strip()
+        if len(self._release) > MAX_SOURCE_NAME or not self._release.isprintable():
+            problem = f"at most {MAX_SOURCE_NAME} characters, all of them printable"
+            raise RefusedError("INVALID_ARGUMENT", f"a release has {problem}")
         self._records = not request.dry_run
         self.authorize(grant)
         self._rate, self._caller = limits.rate, grant.holder or self.source
@@ -88,6 +93,11 @@ class _Call:
         if unpaid := max(messages - self._paid, 0):
             self._rate.charge(self._caller, unpaid)
             self._paid = messages
+
+    def _write(
+        self, updates: list[SummaryUpdate], stream: str = "", batch: bytes | None = None
+    ) -> PendingWrite:
+        return PendingWrite(self.source, time.time(), updates, stream, batch, self._release)
 
     async def _commit(self, entry: PendingWrite) -> bool:
         try:
@@ -145,7 +155,7 @@ class BatchCall(_Call):
         content: Sequence[bytes],
     ) -> Outcome:
         digest = batch_digest(self.source, batch_id, b"\n".join(content)) if batch_id else None
-        fresh = await self._commit(PendingWrite(self.source, time.time(), updates, batch=digest))
+        fresh = await self._commit(self._write(updates, batch=digest))
         if fresh and outcome.counts.rejected:
             log.warning("messages_rejected", source=self.source, **outcome.counts.to_dict())
         return outcome._replace(duplicate=not fresh)
@@ -215,7 +225,7 @@ class StreamCall(_Call):
         recorder = self._monitor.recorder
         if self._records and not self._over and not self._monitor.stopping:
             self._end(Ending("disconnected"))
-            entry = PendingWrite(self.source, time.time(), self._session.take_updates(), self._key)
+            entry = self._write(self._session.take_updates(), self._key)
             recorder.submit(entry).add_done_callback(
                 lambda _: recorder.open_streams.discard(self._key)
             )
@@ -243,7 +253,7 @@ class StreamCall(_Call):
             await asyncio.sleep(0)
         else:
             try:
-                await self._commit(PendingWrite(self.source, now, updates, self._key))
+                await self._commit(self._write(updates, self._key))
             except RefusedError:
                 self._over = True
                 raise

@@ -30,6 +30,8 @@ class PendingWrite(NamedTuple):
     stream: str = ""
     batch: bytes | None = None
     """From `batch_digest`. Of entries that have the same, only the first counts."""
+    release: str = ""
+    """The producer's own version, if it states one."""
 
 
 def batch_digest(source: str, batch_id: str, content: bytes) -> bytes:

@@ -103,6 +103,7 @@ class ValidateRequest(_message.Message):
     WHOLE_STREAM_FIELD_NUMBER: _builtins.int
     ALL_VERDICTS_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
+    RELEASE_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """A contract ("solver.complete"), a family to detect within ("llm"), or empty to detect among all."""
     source: _builtins.str
@@ -115,6 +116,8 @@ class ValidateRequest(_message.Message):
     """The batch is a whole run, first message to last, so stream rules apply."""
     all_verdicts: _builtins.bool
     """Return every verdict, not only those with findings."""
+    release: _builtins.str
+    """The producer's own version, such as "2.4.1" or a commit. Drift compares one with the next."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """One JSON text each. Convenient from grpcurl."""
@@ -139,10 +142,11 @@ class ValidateRequest(_message.Message):
         whole_stream: _builtins.bool = ...,
         all_verdicts: _builtins.bool = ...,
         end: Global___StreamEnd | None = ...,
+        release: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "batch_id", b"batch_id", "contract", b"contract", "dry_run", b"dry_run", "end", b"end", "messages", b"messages", "raw_messages", b"raw_messages", "source", b"source", "whole_stream", b"whole_stream"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "batch_id", b"batch_id", "contract", b"contract", "dry_run", b"dry_run", "end", b"end", "messages", b"messages", "raw_messages", b"raw_messages", "release", b"release", "source", b"source", "whole_stream", b"whole_stream"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -239,6 +243,7 @@ class StreamStart(_message.Message):
     DRY_RUN_FIELD_NUMBER: _builtins.int
     ALL_VERDICTS_FIELD_NUMBER: _builtins.int
     REPLAY_FIELD_NUMBER: _builtins.int
+    RELEASE_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """As in ValidateRequest."""
     source: _builtins.str
@@ -249,6 +254,8 @@ class StreamStart(_message.Message):
     """Return every verdict, not only those with findings."""
     replay: _builtins.bool
     """The bytes come from a recording, so their arrival says nothing about the producer's speed."""
+    release: _builtins.str
+    """As in ValidateRequest."""
     def __init__(
         self,
         *,
@@ -257,10 +264,11 @@ class StreamStart(_message.Message):
         dry_run: _builtins.bool = ...,
         all_verdicts: _builtins.bool = ...,
         replay: _builtins.bool = ...,
+        release: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "contract", b"contract", "dry_run", b"dry_run", "replay", b"replay", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "contract", b"contract", "dry_run", b"dry_run", "release", b"release", "replay", b"replay", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

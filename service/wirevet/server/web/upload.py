@@ -108,9 +108,11 @@ def _parameters(http: web.Request) -> tuple[Request, str]:
     def text(value: str) -> str:
         return value.encode(errors="replace").decode()
 
-    contract, source = (text(query.get(name, "")) for name in ("contract", "source"))
+    contract, source, release = (
+        text(query.get(name, "")) for name in ("contract", "source", "release")
+    )
     batch_id = text(query.get("batch_id") or http.headers.get("Idempotency-Key", ""))
-    return Request(contract, source, flag("dry_run"), flag("all_verdicts")), batch_id
+    return Request(contract, source, flag("dry_run"), flag("all_verdicts"), release), batch_id
 
 
 def _encoding(http: web.Request) -> Transcoder | None:

@@ -57,6 +57,7 @@ export interface ValidateRequest {
   wholeStream: boolean;
   allVerdicts: boolean;
   end: StreamEnd | undefined;
+  release: string;
 }
 
 export interface ValidateResponse {
@@ -79,6 +80,7 @@ export interface StreamStart {
   dryRun: boolean;
   allVerdicts: boolean;
   replay: boolean;
+  release: string;
 }
 
 export interface StreamStall {
@@ -251,6 +253,7 @@ function createBaseValidateRequest(): ValidateRequest {
     wholeStream: false,
     allVerdicts: false,
     end: undefined,
+    release: "",
   };
 }
 
@@ -282,6 +285,9 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     }
     if (message.end !== undefined) {
       StreamEnd.encode(message.end, writer.uint32(74).fork()).join();
+    }
+    if (message.release !== "") {
+      writer.uint32(82).string(message.release);
     }
     return writer;
   },
@@ -371,6 +377,14 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
             message.end = StreamEnd.decode(reader, reader.uint32());
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.release = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -397,6 +411,7 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     message.wholeStream = object.wholeStream ?? false;
     message.allVerdicts = object.allVerdicts ?? false;
     message.end = (object.end !== undefined && object.end !== null) ? StreamEnd.fromPartial(object.end) : undefined;
+    message.release = object.release ?? "";
     return message;
   },
 };
@@ -592,7 +607,7 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
 };
 
 function createBaseStreamStart(): StreamStart {
-  return { contract: "", source: "", dryRun: false, allVerdicts: false, replay: false };
+  return { contract: "", source: "", dryRun: false, allVerdicts: false, replay: false, release: "" };
 }
 
 export const StreamStart: MessageFns<StreamStart> = {
@@ -611,6 +626,9 @@ export const StreamStart: MessageFns<StreamStart> = {
     }
     if (message.replay !== false) {
       writer.uint32(40).bool(message.replay);
+    }
+    if (message.release !== "") {
+      writer.uint32(50).string(message.release);
     }
     return writer;
   },
@@ -668,6 +686,14 @@ export const StreamStart: MessageFns<StreamStart> = {
             message.replay = reader.bool();
             continue;
           }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.release = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -690,6 +716,7 @@ export const StreamStart: MessageFns<StreamStart> = {
     message.dryRun = object.dryRun ?? false;
     message.allVerdicts = object.allVerdicts ?? false;
     message.replay = object.replay ?? false;
+    message.release = object.release ?? "";
     return message;
   },
 };
