@@ -7,7 +7,6 @@ import pytest
 
 # Each of these closes a cycle that is still to be broken. Add none.
 TOLERATED = {
-    ("wirevet.contracts.expressions.calls", "wirevet.contracts.expressions.translate"),
     ("wirevet.store.database", "wirevet.store.postgres"),
     ("wirevet.store.database", "wirevet.store.sqlite"),
 }

@@ -1,35 +1,31 @@
-"""Turning translated expressions into functions, with every mistake tied to its key."""
+"""Turning the expressions of a file into trees, with every mistake tied to its key."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from textwrap import indent
-from typing import Any, cast
+from typing import Any
 
-from wirevet.contracts.compiled import Expression, Routine, rule_error
 from wirevet.contracts.expressions.functions import Kind
+from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.syntax import ExpressionError
-from wirevet.contracts.expressions.templates import (
-    Evaluator,
-    Template,
-    first_that_applies,
-    text_template,
-)
-from wirevet.contracts.expressions.translate import PARAMETERS, Translator
+from wirevet.contracts.expressions.templates import Template, read_text
+from wirevet.contracts.expressions.translate import Translator
+from wirevet.contracts.expressions.tree import Node
 from wirevet.contracts.expressions.vocabulary import Vocabulary
 from wirevet.contracts.loading.definition import Definition
-from wirevet.model.verdicts import Finding
+
+_SURELY_COMPILES = 40  # levels of a tree
 
 
 class Builder:
     def __init__(self, definition: Definition, vocabulary: Vocabulary) -> None:
         self.definition = definition
         self.vocabulary = vocabulary
-        self.stream_codes: set[str] = set()
+        self.expressions: list[Expression] = []
+        """All that were built, those in templates too."""
         values = definition.data.get("values", {})
         self._formats = {
             name: value["format"] for name, value in values.items() if "format" in value
         }
-        vocabulary.namespace["report_failure"] = _report_failure
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
@@ -40,12 +36,16 @@ class Builder:
         except (RecursionError, SyntaxError, MemoryError):  # Python's own limits on nesting
             raise self.definition.error(key, "the expression is nested too deeply") from None
 
-    def evaluator(self, source: str) -> Evaluator:
-        return cast(Evaluator, eval(f"lambda {PARAMETERS}: {source}", self.vocabulary.namespace))
-
     def expression(self, key: str, text: str, scope: Translator, kind: Kind = "any") -> Expression:
         with self.at(key):
-            return Expression(key, self.evaluator(scope.source(text, kind)))
+            return self._register(key, scope.tree(text, kind))
+
+    def each(self, key: str, table: dict[str, Any], scope: Translator) -> Node | None:
+        """The array that a rule or a side of a pair runs over."""
+        if "each" not in table:
+            return None
+        with self.at(key):
+            return self._register(key, scope.each(table["each"])).tree
 
     def optional(
         self, key: str, table: dict[str, Any], name: str, scope: Translator, kind: Kind = "any"
@@ -59,59 +59,23 @@ class Builder:
     ) -> Template:
         """One text, or several of which the first whose `when` holds is used."""
 
-        def compile_one(text: str, kind: Kind = "any") -> Evaluator:
-            return self.evaluator(scope.source(text, kind))
+        def compile_one(text: str) -> Expression:
+            return self.expression(key, text, scope)
 
+        texts = []
         with self.at(key):
-            if isinstance(written, str):
-                return text_template(written, compile_one, self._formats)
-            return first_that_applies(
-                [
-                    (
-                        compile_one(each.get("when", "true"), "bool"),
-                        text_template(each["text"], compile_one, self._formats),
-                    )
-                    for each in written
-                ]
-            )
+            for each in [{"text": written}] if isinstance(written, str) else written:
+                when = self.expression(key, each["when"], scope, "bool") if "when" in each else None
+                texts.append(read_text(when, each["text"], compile_one, self._formats))
+        return Template(texts)
 
-    def several(self, key: str, sources: dict[str, str]) -> Routine:
-        """One function that gives a tuple: for each key its value, or null when there is none."""
-        statements = [
-            f"value{index} = None\n{guarded(name, f'value{index} = {source}')}"
-            for index, (name, source) in enumerate(sources.items())
-        ]
-        names = "".join(f"value{index}, " for index in range(len(sources)))
-        return self.routine(key, statements, f"({names})")
+    @staticmethod
+    def is_deep(*trees: Node) -> bool:
+        """If so, their code is generated at load, where Python's refusal can be reported."""
+        return any(tree.depth > _SURELY_COMPILES for tree in trees)
 
-    def source(self, key: str, text: str, scope: Translator, kind: Kind = "any") -> str:
-        with self.at(key):
-            return scope.source(text, kind)
-
-    def routine(self, key: str, statements: list[str], result: str = "rejected") -> Routine:
-        """One function for many statements, since a call costs more than most rules do."""
-        body = "\n".join(["item = None", "rejected = False", *statements, f"return {result}"])
-        local: dict[str, Routine] = {}
-        with self.at(key):
-            source = f"def routine(root, part, run, out):\n{indent(body, ' ')}"
-            exec(source, self.vocabulary.namespace, local)
-        return local["routine"]
-
-
-def guarded(key: str, statement: str) -> str:
-    """Null skips the statement, and any other failure becomes a finding."""
-    return (
-        f"try:\n{indent(statement, ' ')}\n"
-        "except Skip: pass\n"
-        f"except FAILURES as error: report_failure(out, {key!r}, error)"
-    )
-
-
-def _report_failure(out: list[Finding], key: str, error: Exception) -> None:
-    """Once, although every item of an `each` may fail in the same way."""
-    if (finding := rule_error(key, error)) not in out:
-        out.append(finding)
-
-
-def nested(header: str, statement: str) -> str:
-    return f"{header}:\n{indent(statement, ' ')}"
+    def _register(self, key: str, tree: Node) -> Expression:
+        self.expressions.append(expression := Expression(key, tree))
+        if self.is_deep(tree):
+            expression.evaluate  # noqa: B018 - compiles it now
+        return expression

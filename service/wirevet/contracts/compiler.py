@@ -1,35 +1,26 @@
 """From a contract as written to one that the engine can run. Every mistake shows here, at load."""
 
-from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from operator import or_
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from wirevet.contracts.builder import Builder, guarded
-from wirevet.contracts.compiled import (
-    CompiledContract,
-    Expression,
-    Segments,
-    State,
-    Throttle,
-    Values,
-    Versioning,
-)
+from wirevet.contracts.builder import Builder
+from wirevet.contracts.compiled import CompiledContract, Indicator, Throttle, Versioning
+from wirevet.contracts.expressions.analysis import needs_stream, uses
+from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.templates import formatter
 from wirevet.contracts.expressions.translate import Translator
-from wirevet.contracts.expressions.vocabulary import Population, Stage, Vocabulary
+from wirevet.contracts.expressions.vocabulary import Stage, Vocabulary
+from wirevet.contracts.field_types import field_types
 from wirevet.contracts.indicators import compile_indicator, indicator_tables
 from wirevet.contracts.loading.definition import FORMAT_VERSION, Definition
-from wirevet.contracts.rules import (
-    compile_finding_template,
-    compile_gathering,
-    compile_pair,
-    compile_rules,
-)
+from wirevet.contracts.program import Program
+from wirevet.contracts.rules import compile_finding_template, compile_pair, compile_rules
 from wirevet.contracts.schema.shape import Node, Shape
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import guaranteed_fields, load_schemas, single_version
+from wirevet.contracts.steps import Sampling, Segments, State
 from wirevet.model.codes import GENERAL_CODES
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
@@ -83,15 +74,15 @@ def _compile(
         at: compile_rules(builder, at, versioning.path)
         for at in ("message", "segment_end", "stall", "end")
     }
-    state_tables = data.get("state", {})
     states = [
-        State(name, table.get("initial"), table.get("per", "segment") == "segment")
-        for name, table in state_tables.items()
+        State(
+            name,
+            table.get("initial"),
+            table.get("per", "segment") == "segment",
+            builder.expression(f"state.{name}.update", table["update"], scope("message")),
+        )
+        for name, table in data.get("state", {}).items()
     ]
-    updates = {f"state.{name}.update": table["update"] for name, table in state_tables.items()}
-    state_updates = builder.several(
-        "state", {key: builder.source(key, text, scope("message")) for key, text in updates.items()}
-    )
     pairs = [compile_pair(builder, name, table) for name, table in data.get("pair", {}).items()]
     segments = None
     if table := data.get("segments"):
@@ -100,53 +91,59 @@ def _compile(
             builder.optional("segments", table, "starts", scope("message"), "bool"),
         )
     rejection = data.get("rejection", {})
-    selects = None
-    if "select" in data:
-        test = builder.source("select", data["select"], scope("raw"), "bool")
-        selects = builder.routine("select", [guarded("select", f"return {test}")], "False")
-    values = _values(builder, "values", partial(_value_source, builder))
+    select = builder.optional("", data, "select", scope("raw"), "bool")
+    values = [_value(builder, name) for name in data.get("values", ())]
     in_view = builder.optional("view", data.get("view", {}), "where", scope("message"), "bool")
-    stream_values = _values(
-        builder, "stream_values", lambda key, name: builder.source(key, name, scope("end"))
-    )
+    stream_values = [
+        builder.expression(f"stream_values.{name}", name, scope("end"))
+        for name in data.get("stream_values", ())
+    ]
     indicators = [compile_indicator(builder, table) for table in indicator_tables(data)]
     also = rejection.get("also")
     on_rejection = also and compile_finding_template(builder, "rejection.also", also, "cause")
     _check_hooks(definition, words)
     # Only now, with every expression compiled, is `words.used` complete.
     remembers = bool(states or pairs or segments or words.used & {"prev", "first"})
-    speaks_once = any(
-        table.get("once") and table.get("at", "message") == "message"
-        for table in data.get("rule", ())
+    speaks_once = any(rule.once for rule in rules["message"])
+    program = Program(
+        select=select,
+        rules=rules,
+        samplings=_samplings(words, indicators),
+        pairs=pairs,
+        states=states,
+        segments=segments,
+        values=values,
+        stream_values=stream_values,
+        field_types=field_types(versioning.schemas.values()),
+        remembers=remembers,
     )
+    sampled = [tree for each in words.aggregates.values() for tree in each.trees]
+    if builder.is_deep(*sampled, *(each.tree for each in builder.expressions)):
+        with builder.at("indicator"):
+            program.compile_all()
     return CompiledContract(
         name=definition.name,
         definition=definition,
-        selects=selects,
+        selects=program.routine("select") if select else None,
         envelope=envelope,
         versioning=versioning,
         shape=words.message_shape,
         reads_text=data.get("input") == "text",
         nan_anywhere_rejects=data.get("non_finite", "anywhere") == "anywhere",
-        rules=rules["message"],
-        segment_rules=rules["segment_end"],
-        stall_rules=rules["stall"],
-        end_rules=rules["end"],
-        gather={
-            each: compile_gathering(builder, each, indicators) for each in get_args(Population)
-        },
+        program=program,
+        expressions=builder.expressions,
         aggregates=list(words.aggregates.values()),
-        values=values,
+        value_names=tuple(data.get("values", ())),
+        stream_value_names=tuple(data.get("stream_values", ())),
         in_view=in_view,
         follows_order=remembers or "repeated()" in words.used or speaks_once,
         derives_values=any("from" in table for table in data.get("values", {}).values()),
-        stream_values=stream_values,
-        stream_codes=frozenset(builder.stream_codes),
-        remembers=remembers,
-        states=states,
-        state_updates=state_updates,
-        pairs=pairs,
-        segments=segments,
+        reads_origin=not words.used.isdisjoint(("line()", "meta()")),
+        stream_codes=frozenset(
+            rule.template.code
+            for rule in rules["message"]
+            if rule.rejects and (rule.needs_stream or uses(("in_stream",), rule.when))
+        ),
         on_rejection=on_rejection,
         instead={
             code: (table["code"], table["severity"])
@@ -192,22 +189,25 @@ def _value_text(name: str, table: dict[str, Any]) -> str:
     return f"coalesce(({text}\n), {table['default']!r})" if "default" in table else text
 
 
-def _values(builder: Builder, table: str, source: Callable[[str, str], str]) -> Values:
-    names = tuple(builder.definition.data.get(table, ()))
-    sources = {f"{table}.{name}": source(f"{table}.{name}", name) for name in names}
-    return Values(names, builder.several(table, sources))
-
-
-def _value_source(builder: Builder, key: str, name: str) -> str:
-    table, words = builder.definition.data["values"][name], builder.vocabulary
+def _value(builder: Builder, name: str) -> Expression:
+    key, words = f"values.{name}", builder.vocabulary
+    table = builder.definition.data["values"][name]
     with builder.at(f"{key}.format"):
         formatter(table.get("format", ""))
-    scope = Translator(words, "message")
     text = name if name in words.values and name.isidentifier() else _value_text(name, table)
-    source = builder.source(key, text, scope)
-    if scope.needs_stream:
+    value = builder.expression(key, text, Translator(words, "message"))
+    if needs_stream(value.tree):
         raise builder.definition.error(key, "a value comes from its own message alone")
-    return source
+    return value
+
+
+def _samplings(words: Vocabulary, indicators: list[Indicator]) -> list[Sampling]:
+    """A failure is blamed on the first indicator that uses the aggregate."""
+    users = {key: f"indicator {each.name}" for each in indicators[::-1] for key in each.aggregates}
+    return [
+        Sampling(each, position, users.get(each.key, each.key))
+        for position, each in enumerate(words.aggregates.values())
+    ]
 
 
 def _check_hooks(definition: Definition, words: Vocabulary) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from wirevet.contracts.builder import Builder
 from wirevet.contracts.compiled import Indicator, NoValue
+from wirevet.contracts.expressions.analysis import aggregate_keys, uses
 from wirevet.contracts.expressions.translate import Translator
 from wirevet.contracts.loading.definition import merge
 from wirevet.model.health import Level
@@ -35,7 +36,7 @@ def compile_indicator(builder: Builder, table: dict[str, Any]) -> Indicator:
             raise builder.definition.error(key, f"{required} is missing")
     measure = Translator(builder.vocabulary, "health")
     value = builder.expression(f"{key}: value", table["value"], measure)
-    if not measure.aggregates and not measure.counts_messages:
+    if not uses(("aggregate", "counter"), value.tree):
         raise builder.definition.error(f"{key}: value", "it does not depend on any message")
     scope = Translator(builder.vocabulary, "health", item="value")
     no_value = None
@@ -69,8 +70,8 @@ def compile_indicator(builder: Builder, table: dict[str, Any]) -> Indicator:
         display=builder.template(f"{key}: display", display, scope),
         color=table.get("color", ""),
         checker=table.get("checker", ""),
-        aggregates=measure.aggregates,
-        counts_messages=measure.counts_messages,
+        aggregates=aggregate_keys(value.tree),
+        counts_messages=uses(("counter",), value.tree),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from wirevet.contracts.compiled import CompiledContract, Expression
 from wirevet.contracts.compiler import compile_contract, compile_detection
+from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.loading.definition import Definition
 
 
@@ -36,13 +37,14 @@ class ContractSelector(NamedTuple):
     last_resort: LazyContract | None = None
     """For a running producer that is known to be of a family, but matches none of it."""
 
-    def detect(self, message: Any) -> CompiledContract | None:
+    def detect(self, message: Any, origin: Origin | None = None) -> CompiledContract | None:
         """The first candidate whose `detect` holds."""
-        return next((e.contract for e in self.candidates if holds(e.detect, message)), None)
+        hits = (e.contract for e in self.candidates if holds(e.detect, message, origin))
+        return next(hits, None)
 
-    def guess(self, messages: list[Any]) -> CompiledContract | None:
+    def guess(self, messages: list[tuple[Any, Origin]]) -> CompiledContract | None:
         """The candidate whose weaker test, `guess`, holds for the most messages."""
-        hits = {e: sum(holds(e.guess, message) for message in messages) for e in self.candidates}
+        hits = {e: sum(holds(e.guess, *each) for each in messages) for e in self.candidates}
         best = max(hits, key=hits.__getitem__, default=None)
         return best.contract if best and hits[best] else None
 
@@ -55,8 +57,8 @@ class ContractSelector(NamedTuple):
         return next((e.contract for e in self.candidates if e.definition.name == name), None)
 
 
-def holds(test: Expression | None, message: Any) -> bool:
-    return bool(test and type(message) is dict and test(message, message, None, []))
+def holds(test: Expression | None, message: Any, origin: Origin | None = None) -> bool:
+    return bool(test and type(message) is dict and test(message, message, origin, []))
 
 
 @cache

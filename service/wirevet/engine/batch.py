@@ -6,7 +6,7 @@ from itertools import groupby
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector, unbound
-from wirevet.engine.detection import no_contract, recognition, why_unchecked
+from wirevet.engine.detection import no_contract, recognition, why_unchecked, with_origin
 from wirevet.engine.options import Options
 from wirevet.engine.validator import Validator
 from wirevet.inputs.base import FormatReader
@@ -37,7 +37,7 @@ class BatchCheck:
             self.contract = contract
             return self._validator(contract).feed(frames, format.parse, now)
         messages = list(format.parse(frames))
-        detected = [self._selector.detect(parsed[2]) for parsed in messages]
+        detected = [self._selector.detect(*with_origin(parsed)) for parsed in messages]
         self.contract = self.contract or next(filter(None, detected), None)
         verdicts = []
         assigned = map(self._assign, messages, detected)
@@ -73,17 +73,17 @@ class BatchCheck:
         self, parsed: Parsed, detected: CompiledContract | None
     ) -> tuple[Validator, Parsed]:
         """A message that does not identify itself takes its neighbours' contract, if that fits."""
-        message, latest = parsed[2], self.contract
+        (message, origin), latest = with_origin(parsed), self.contract
         if detected:
             contract = self.contract = detected
         elif latest and (
             type(message) is not dict
             or not latest.selects
-            or latest.selects(message, message, None, [])
+            or latest.selects(message, message, origin, [])
         ):
             contract = latest
         else:
-            contract = self._selector.guess([message]) or unbound()
+            contract = self._selector.guess([(message, origin)]) or unbound()
         return self._validator(contract), parsed
 
     def _validator(self, contract: CompiledContract) -> Validator:

@@ -1,8 +1,10 @@
 """Finding a stream's contract, and saying why when there is none."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.selector import ContractSelector, unbound
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Parsed
 from wirevet.inputs.reader import Reader
@@ -25,18 +27,23 @@ class ContractDetector:
         for parsed in messages:
             self._held.append(parsed)
             self._held_bytes += len(parsed[1])
-            if contract := self._selector.detect(parsed[2]):
+            if contract := self._selector.detect(*with_origin(parsed)):
                 return contract
             if len(self._held) == LOOKAHEAD or self._held_bytes > 2 * DEFAULT_MAX_BYTES:
                 return self.guess() or unbound()
         return None
 
     def guess(self) -> CompiledContract | None:
-        return self._selector.guess([parsed[2] for parsed in self._held])
+        return self._selector.guess([with_origin(parsed) for parsed in self._held])
 
     def release(self) -> list[Parsed]:
         held, self._held = self._held, []
         return held
+
+
+def with_origin(parsed: Parsed) -> tuple[Any, Origin]:
+    line, _, message, _, metadata = parsed
+    return message, Origin(line, metadata)
 
 
 def no_contract(problem: str) -> Finding:

@@ -4,8 +4,10 @@ import math
 from collections import Counter, OrderedDict
 from typing import Any
 
-from wirevet.contracts.compiled import CompiledContract, Values, rule_error
-from wirevet.engine.pairing import PairTracker, compact_key
+from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.expressions.functions import report_once, rule_error
+from wirevet.engine.pairing import MAX_OPEN, PairTracker, compact_key
+from wirevet.inputs.frames import Metadata
 from wirevet.model.accumulators import ACCUMULATE, Accumulator, Last
 from wirevet.model.ending import Ending
 from wirevet.model.summary import Summary, SummaryUpdate, failure_key
@@ -16,7 +18,7 @@ MAX_STREAM_FINDINGS = 10_000
 
 
 class StreamState:
-    """Compiled expressions see this object as `run`."""
+    """Counts, samples and memory of earlier messages. Generated code sees it as `run`."""
 
     def __init__(self, contract: CompiledContract, *, in_stream: bool) -> None:
         self.contract = contract
@@ -25,14 +27,17 @@ class StreamState:
         self.counts = Counts()
         self.samples: list[list[Any]] = [[] for _ in contract.aggregates]
         self.codes: set[str] = set()
+        self.line: int | None = None
+        self.metadata: Metadata | None = None
+        """These two describe the current message, if the contract reads them."""
         self.prev: Any = None
         self.first: Any = None
         self.truncated = False
-        self.state = {state.name: state.initial for state in contract.states}
-        self.pairs = {pair.name: PairTracker(pair) for pair in contract.pairs}
+        self.state = {state.name: state.initial for state in contract.program.states}
+        self.pairs = {pair.name: PairTracker(pair) for pair in contract.program.pairs}
         self._seen: dict[str, dict[str, OrderedDict[Any, None]]] = {"segment": {}, "stream": {}}
-        self._segment_key: Any = None
-        self._last_line = 0
+        self.segment_key: Any = None
+        self.last_line = 0
         self._findings: list[Finding] = []
         self._unlisted: Counter[Finding] = Counter()
         self._folded = (0, 0)
@@ -51,59 +56,53 @@ class StreamState:
             seen.popitem(last=False)
         return False
 
-    def aggregate_failed(self, key: str, label: str, error: Exception) -> None:
+    def aggregate_failed(self, out: list[Finding], key: str, label: str, error: Exception) -> None:
         self._failures[failure_key(key)] = rule_error(label, error).message
+        report_once(out, label, error)
 
-    def approach(self, root: Any, part: Any, out: list[Finding]) -> None:
-        """Before a message's rules: it may start a new segment."""
-        if segments := self.contract.segments:
-            key = segments.key(root, part, self, out) if segments.key else None
-            starts = segments.starts and segments.starts(root, part, self, out)
-            if self.first is not None and (starts or key != self._segment_key):
-                self._end_segment(self._facts(Ending()))
-                self.prev = self.first = None
-                self._seen["segment"] = {}
-                self.state |= {s.name: s.initial for s in self.contract.states if s.per_segment}
-            self._segment_key = key
+    def start_segment(self) -> None:
+        """End the segment in progress, if there is one."""
         if self.first is None:
-            self.first = part
+            return
+        self._end_segment(self._facts(Ending()))
+        self.prev = self.first = None
+        self._seen["segment"] = {}
+        self.state |= {s.name: s.initial for s in self.contract.program.states if s.per_segment}
 
-    def remember(self, line: int, root: Any, part: Any, out: list[Finding]) -> None:
-        """After a message was accepted. Every state is updated from the old values of all."""
-        for tracker in self.pairs.values():
-            self._note(tracker.follow(line, (root, part, self, out)))
-        updates = self.contract.state_updates(root, part, self, out)
-        for state, value in zip(self.contract.states, updates, strict=True):
-            if type(value) in (list, dict) or (type(value) is int and value.bit_length() > 1024):
-                problem = TypeError("a state holds a string, a boolean or a number of normal size")
-                out.append(rule_error(f"state.{state.name}.update", problem))
-            elif value is not None:
-                self.state[state.name] = value
-        self.prev, self._last_line = part, line
+    def update_state(self, name: str, value: Any, out: list[Finding]) -> None:
+        if type(value) in (list, dict) or (type(value) is int and value.bit_length() > 1024):
+            problem = TypeError("a state holds a string, a boolean or a number of normal size")
+            out.append(rule_error(f"state.{name}.update", problem))
+        else:
+            self.state[name] = value
+
+    def limit_pair(self, name: str, root: Any, part: Any, out: list[Finding]) -> None:
+        if len(self.pairs[name].waiting) > MAX_OPEN:
+            self._note(self.pairs[name].give_up((root, part, self, out), keep=MAX_OPEN))
 
     def stall(self, seconds: float) -> list[Finding]:
         """The producer has been silent past its limit, but may yet go on."""
         self.fold()
         out: list[Finding] = []
         scope = (self._facts(Ending(silent_seconds=seconds)), self._stream, self, out)
-        self.contract.stall_rules(*scope)
-        self.contract.gather["stalls"](*scope)
+        self.contract.program.routine("stall")(*scope)
         self._note(out)
         return out
 
     def end(self, ending: Ending) -> tuple[list[Finding], dict[str, Any]]:
         """The findings and values of the stream as a whole."""
-        contract, facts = self.contract, self._facts(ending)
-        if self.first is not None or (not contract.segments and self.counts.accepted):
+        program, facts = self.contract.program, self._facts(ending)
+        if self.first is not None or (not program.segments and self.counts.accepted):
             self._end_segment(facts)
         self.fold()
         out: list[Finding] = []
         scope = (facts, self._stream, self, out)
         for tracker in self.pairs.values():
             self._note(tracker.give_up(scope))
-        contract.end_rules(*scope)
-        values = finite_values(contract.stream_values, contract.stream_values.evaluate(*scope))
-        contract.gather["streams"](*scope)
+        program.routine("end")(*scope)
+        row = program.routine("stream_values")(*scope)
+        values = finite_values(self.contract.stream_value_names, row)
+        program.routine("sample_stream")(*scope)
         self._ended = True
         unlisted = [
             finding._replace(message=f"and {count:,} more like these, which are not listed")
@@ -154,9 +153,8 @@ class StreamState:
     def _end_segment(self, facts: dict[str, Any]) -> None:
         self.fold()
         out: list[Finding] = []
-        self.contract.segment_rules(facts, self._segment, self, out)
-        self.contract.gather["segments"](facts, self._segment, self, out)
-        self._note([finding._replace(line=self._last_line or None) for finding in out])
+        self.contract.program.routine("segment_end")(facts, self._segment, self, out)
+        self._note([finding._replace(line=self.last_line or None) for finding in out])
         self._segment = Summary()
 
     def _note(self, findings: list[Finding]) -> None:
@@ -168,9 +166,9 @@ class StreamState:
                 self._unlisted[finding._replace(message="", line=None)] += 1
 
 
-def finite_values(values: Values, row: tuple[Any, ...]) -> dict[str, Any]:
+def finite_values(names: tuple[str, ...], row: tuple[Any, ...]) -> dict[str, Any]:
     """A missing value is left out, never 0."""
-    pairs = zip(values.names, row, strict=True)
+    pairs = zip(names, row, strict=True)
     return {name: value for name, value in pairs if value is not None and _finite(value)}
 
 

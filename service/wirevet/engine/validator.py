@@ -19,6 +19,8 @@ _NO_FIELDS: dict[str, Any] = {}
 
 
 class Validator:
+    """Applies one contract to messages in order, and counts what it finds. It does no I/O."""
+
     def __init__(self, contract: CompiledContract, options: Options, *, in_stream: bool) -> None:
         self.contract = contract
         self.run = StreamState(contract, in_stream=in_stream)
@@ -48,7 +50,7 @@ class Validator:
         records, counts = self.records, self.run.counts
         if records is not None:
             records.counts = Counts(*map(sub, astuple(counts), astuple(self._counts_taken)))
-            records.names = self.contract.values.names
+            records.names = self.contract.value_names
             self.records, self._counts_taken = PendingRecords(), replace(counts)
         return replace(self.run.take_update(), records=records)
 
@@ -59,16 +61,18 @@ class Validator:
         """
         contract, run, records, counts = self.contract, self.run, self.records, self.run.counts
         path, version_field, default_version, _, _, schemas = contract.versioning
-        selects, rules, gather = contract.selects, contract.rules, contract.gather["messages"]
+        selects, check = contract.selects, contract.program.check(in_stream=run.in_stream)
         envelope_holds = contract.envelope and contract.envelope.is_valid
-        remembers, all_verdicts = run.in_stream and contract.remembers, self._all_verdicts
-        extract, in_view = contract.values.evaluate, contract.in_view
+        reads_origin, all_verdicts = contract.reads_origin, self._all_verdicts
+        extract, in_view = contract.program.routine("values"), contract.in_view
         gives_values = all_verdicts or self._options.values
         # Deriving a value can fail, and a verdict may not depend on who is listening.
         always_extracts = all_verdicts or contract.derives_values or records is not None
 
-        for line, raw, message, non_finite, _ in messages:
+        for line, raw, message, non_finite, metadata in messages:
             out: list[Finding] = []
+            if reads_origin:
+                run.line, run.metadata = line, metadata
             if type(message) is not dict and (selects or type(message) is Finding):
                 fault = message if type(message) is Finding else rejections.not_an_object(message)
                 yield self._reject(line, None, [fault]), raw, message
@@ -105,14 +109,9 @@ class Validator:
             ) and (faults := self._faults(len(raw), message, non_finite, schema, part)):
                 yield self._reject(line, version, out + faults), raw, message
                 continue
-            if remembers:
-                run.approach(message, fields, out)
-            if rules(message, fields, run, out):
+            if check(message, fields, run, out, line):
                 yield self._reject(line, version, out), raw, message
                 continue
-            gather(message, fields, run, out)
-            if remembers:
-                run.remember(line, message, fields, out)
             counts.accepted += 1
 
             row = (
@@ -123,7 +122,7 @@ class Validator:
             if records is not None and (not in_view or in_view(message, fields, run, [])):
                 records.rows.append((line, version, *row))
             if out or all_verdicts:
-                values = finite_values(contract.values, row) if gives_values else {}
+                values = finite_values(contract.value_names, row) if gives_values else {}
                 verdict = Verdict(
                     "accepted", self.settle(out), values, contract.name, version, line
                 )
@@ -162,14 +161,14 @@ class Validator:
         out += [*faults, rejections.section_absent(contract.versioning, message)]
         if faults or not contract.versioning.optional:
             return self._reject(line, None, out)
-        contract.gather["messages"](message, _NO_FIELDS, self.run, out)
+        contract.program.routine("sample_without_section")(message, _NO_FIELDS, self.run, out)
         self.run.counts.accepted += 1
         return Verdict("accepted", self.settle(out), {}, contract.name, None, line)
 
     def _ignore(self, line: int, message: Any, non_finite: Sequence[NonFinite]) -> Verdict | None:
         out: list[Finding] = []
         if not non_finite:
-            self.contract.gather["ignored"](message, message, self.run, out)
+            self.contract.program.routine("sample_ignored")(message, message, self.run, out)
         self.run.counts.ignored += 1
         if not out and not self._all_verdicts:
             return None

@@ -1,31 +1,55 @@
 """Translating the calls in an expression: functions, aggregates and the special forms."""
 
 import ast
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from contextlib import AbstractContextManager
+from functools import lru_cache
+from typing import Protocol, cast
 
+from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.functions import FUNCTIONS, Kind
-from wirevet.contracts.expressions.syntax import Code, ExpressionError, require
-from wirevet.contracts.expressions.vocabulary import AGGREGATES, STAGE_OF, Aggregate, Population
+from wirevet.contracts.expressions.syntax import ExpressionError, Typed, require
+from wirevet.contracts.expressions.tree import Node
+from wirevet.contracts.expressions.vocabulary import (
+    AGGREGATES,
+    STAGE_OF,
+    Aggregate,
+    Population,
+    Stage,
+    Vocabulary,
+)
 from wirevet.text.quoting import quote
-
-if TYPE_CHECKING:
-    from wirevet.contracts.expressions.translate import Translator
 
 _SPECIAL = {
     "any": "any(TEST for NAME in ARRAY)",
     "all": "all(TEST for NAME in ARRAY)",
     "field": "field('NAME'), where there is one message",
     "found": "found('CODE', ...), in a rule or an aggregate",
+    "line": "line(), where there is one message",
+    "meta": "meta('NAME'), where there is one message",
     "remembered": "remembered(VALUE), where there is one message",
     "repeated": "repeated(VALUE), in a rule about one message",
     **{name: f"{name}('PAIR'), in an end rule" for name in ("opened", "closed", "unmatched")},
 }
 
 
+class Scope(Protocol):
+    """What a call needs of the translator that met it."""
+
+    words: Vocabulary
+    stage: Stage
+
+    def translate(self, node: ast.expr) -> Typed: ...
+    def checked(self, kind: Kind, node: ast.expr) -> Node: ...
+    def coerce(self, kind: Kind, typed: Typed, node: ast.expr) -> Node: ...
+    def field(self, name: str, other_names: list[str]) -> Typed: ...
+    def loop(self, name: str, array: ast.expr) -> AbstractContextManager[Node]: ...
+    def scanned(self, tree: Node) -> Node: ...
+    def for_samples(self, stage: Stage) -> "Scope": ...
+
+
 def translate_call(
-    scope: "Translator", name: str, arguments: list[ast.expr], options: dict[str, ast.expr]
-) -> Code:
+    scope: Scope, name: str, arguments: list[ast.expr], options: dict[str, ast.expr]
+) -> Typed:
     require(name, [*FUNCTIONS, *AGGREGATES, *_SPECIAL], "function")
     if name in AGGREGATES and not (name in FUNCTIONS and len(arguments) > 1):
         return _aggregate(scope, name, arguments, options)
@@ -38,63 +62,66 @@ def translate_call(
     return _special(scope, name, arguments)
 
 
-def _function(scope: "Translator", name: str, arguments: list[ast.expr]) -> Code:
+def _function(scope: Scope, name: str, arguments: list[ast.expr]) -> Typed:
     function = FUNCTIONS[name]
     extra = len(arguments) - len(function.takes)
     if extra < 0 or (extra and not function.repeats_last):
         least = "at least " if function.repeats_last else ""
         raise ExpressionError(f"{name}() takes {least}{len(function.takes)} argument(s)")
     kinds = function.takes + function.takes[-1:] * extra
-    sources = [
-        _pattern(scope, argument) if kind == "pattern" else scope.typed(kind, argument)
+    operands = [
+        _pattern(scope, argument) if kind == "pattern" else scope.checked(kind, argument)
         for kind, argument in zip(kinds, arguments, strict=True)
     ]
     if function.scans:
-        sources[0] = scope.scanned(sources[0])
-    return Code(f"call_{name}({', '.join(sources)})", function.gives)
+        operands[0] = scope.scanned(operands[0])
+    return Typed(t.call(name, t.TYPES_OF_KIND[function.gives], *operands), function.gives)
 
 
-def _special(scope: "Translator", name: str, arguments: list[ast.expr]) -> Code:
+def _special(scope: Scope, name: str, arguments: list[ast.expr]) -> Typed:
     stage = scope.stage
     match name, arguments:
         case "any" | "all", [
             ast.GeneratorExp(test, [ast.comprehension(ast.Name(variable), array, [], 0)])
         ]:
-            with scope.loop(variable, array) as header:
-                return Code(f"{name}({scope.typed('bool', test)} {header})", "bool")
+            with scope.loop(variable, array) as element:
+                operands = (element.value, scope.checked("bool", test))
+            return Typed(t.node("loop", t.BOOL, *operands, name=name, value=element.name), "bool")
+        case "line", [] if stage in ("raw", "message"):
+            scope.words.used.add("line()")
+            return Typed(t.node("line", t.NUMBER | t.NULL))
+        case "meta", [key] if stage in ("raw", "message"):
+            scope.words.used.add("meta()")
+            return Typed(t.node("meta", t.ANY, name=_text(scope, key)))
         case "field", [key] if stage in ("raw", "message"):
             return scope.field(_text(scope, key), [])
         case "remembered", [value] if stage == "message":
-            needed, source = scope.needs_stream, scope.code(value).source
-            scope.needs_stream = needed
-            return Code(f"({source} if run.in_stream else None)")
+            return Typed(t.choice(t.IN_STREAM, scope.translate(value).tree, t.NONE))
         case "found", [_, *_] if stage in ("message", "end"):
             codes = tuple(_text(scope, each) for each in arguments)
             for code in codes:
                 require(code, scope.words.codes, "finding code")
-            if stage == "end":
-                return Code(f"(not run.codes.isdisjoint({codes!r}))", "bool")
-            return Code(f"(found(out, {codes!r}) if out else False)", "bool")
+            return Typed(t.node("found", t.BOOL, name=stage, value=codes), "bool")
         case "opened" | "closed" | "unmatched", [pair] if stage == "end":
             require(_text(scope, pair), scope.words.pairs, "pair")
-            return Code(f"run.pairs[{_text(scope, pair)!r}].{name}", "number")
+            return Typed(t.node("pair", t.NUMBER, name=name, value=_text(scope, pair)), "number")
     raise ExpressionError(f"{name}() cannot be used like this; write {_SPECIAL[name]}")
 
 
-def _repeated(scope: "Translator", key: ast.expr, options: dict[str, ast.expr]) -> Code:
+def _repeated(scope: Scope, key: ast.expr, options: dict[str, ast.expr]) -> Typed:
     for option in options:
         require(option, ["per"], "option of repeated()")
     per = _text(scope, options["per"]) if options else "segment"
     require(per, ["segment", "stream"], "scope")
-    scope.needs_stream = True
     scope.words.used.add("repeated()")
-    site = scope.words.constant(per)
-    return Code(f"run.repeated({site!r}, {per!r}, {scope.scanned(scope.code(key).source)})", "bool")
+    scope.words.repeats += 1
+    site, operand = str(scope.words.repeats), scope.scanned(scope.translate(key).tree)
+    return Typed(t.node("repeated", t.BOOL, operand, name=site, value=per), "bool")
 
 
 def _aggregate(
-    scope: "Translator", name: str, arguments: list[ast.expr], options: dict[str, ast.expr]
-) -> Code:
+    scope: Scope, name: str, arguments: list[ast.expr], options: dict[str, ast.expr]
+) -> Typed:
     if scope.stage not in ("end", "health"):
         raise ExpressionError(
             f"{name}() sums up many messages, so it belongs in an indicator or an end rule"
@@ -111,60 +138,49 @@ def _aggregate(
         raise ExpressionError(f"{name}() takes {len(kinds)} argument(s); filter with where=")
     where = options.get("where", ast.Constant(True))
     shown = ", ".join(ast.unparse(each) for each in arguments)
+    # Stores hold summaries under this key, so its spelling can never change.
     key = f"{family}({shown}) of {population} where {ast.unparse(where)}"
     if key not in scope.words.aggregates:
-        inner = type(scope)(
-            scope.words, STAGE_OF[population], has_part=not scope.words.part_is_optional
-        )
-        sample, is_present = _sample(inner, kinds, arguments)
+        inner = scope.for_samples(STAGE_OF[population])
+        trees, nullable = [], []
+        for kind, argument in zip(kinds, arguments, strict=True):
+            typed = inner.translate(argument)
+            nullable.append(kind == "number" and typed.kind in ("any", "null"))
+            trees.append(typed.tree if nullable[-1] else inner.coerce(kind, typed, argument))
+        test = inner.checked("bool", where)
         scope.words.aggregates[key] = Aggregate(
-            key,
-            family,
-            cast(Population, population),
-            sample,
-            " and ".join([inner.typed("bool", where), *is_present]),
-            inner.needs_stream,
+            key, family, cast(Population, population), test, tuple(trees), tuple(nullable)
         )
-    scope.aggregates.append(key)
-    return Code(f"part.result({key!r}, {name!r})", "number" if name == "count" else "any")
+    gives: Kind = "number" if name == "count" else "any"
+    aggregate = scope.words.aggregates[key]
+    return Typed(t.node("aggregate", t.TYPES_OF_KIND[gives], name=name, value=aggregate), gives)
 
 
-def _sample(
-    scope: "Translator", kinds: Sequence[Kind], arguments: list[ast.expr]
-) -> tuple[str, list[str]]:
-    """Its source, and the tests that it needs. Most messages may have none, and `Skip` is slow."""
-    members, tests = [], []
-    for index, (kind, node) in enumerate(zip(kinds, arguments, strict=True)):
-        code = scope.code(node)
-        if kind == "number" and code.kind in ("any", "null"):
-            tests.append(f"(sample{index} := {code.source}) is not None")
-            code = Code(f"sample{index}")
-        source = scope.coerce(kind, code, node)
-        members.append(f"as_sample({source})" if kind == "number" else source)
-    return f"({', '.join(members)})", tests
-
-
-def _text(scope: "Translator", node: ast.expr) -> str:
+def _text(scope: Scope, node: ast.expr) -> str:
     """A string known at load: a literal, or a threshold or definition that is one."""
-    try:
-        value = ast.literal_eval(scope.code(node).source)
-    except ValueError:
-        value = None
+    tree = scope.translate(node).tree
+    value = tree.value if tree.op == "literal" else None
     if not isinstance(value, str):
         raise ExpressionError(f"{quote(ast.unparse(node))} must be a fixed string")
     return value
 
 
-def _pattern(scope: "Translator", node: ast.expr) -> str:
-    import re2
+def _pattern(scope: Scope, node: ast.expr) -> Node:
 
     pattern = _text(scope, node)
     if "\b" in pattern:
         raise ExpressionError("in quotes, \\b is a backspace; write the pattern as r'...'")
+    return t.node("pattern", t.ANY, name=pattern, value=_compiled(pattern))
+
+
+@lru_cache(maxsize=256)  # one object for one text, so that equal tests are equal trees
+def _compiled(pattern: str) -> object:
+    import re2
+
     options = re2.Options()
     options.log_errors = False
     try:
-        return scope.words.constant(re2.compile(pattern, options))
+        return re2.compile(pattern, options)
     except (re2.error, UnicodeError) as error:
         reason = error.args[0].decode(errors="replace") if type(error) is re2.error else error
         raise ExpressionError(f"not a pattern that matches in linear time: {reason}") from None

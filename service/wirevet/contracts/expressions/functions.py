@@ -2,8 +2,8 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from wirevet.model.verdicts import Finding
 from wirevet.text.numbers import shortest
@@ -18,6 +18,17 @@ class Skip(Exception):
 
 # What evaluating an expression can raise, Skip aside. Each becomes a `rule_error`.
 FAILURES = (ArithmeticError, TypeError, ValueError)
+
+
+class Failed:
+    """A shared value that was evaluated early, in vain. Only a rule that comes to it fails."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error.with_traceback(None)
+
+    def again(self) -> NoReturn:
+        raise self._error
+
 
 _MAX_LOOP_STEPS = 5_000_000
 _CHARACTERS_A_STEP = 64
@@ -112,6 +123,27 @@ def found(findings: Iterable[Finding], codes: tuple[str, ...]) -> bool:
     return False
 
 
+class Origin(NamedTuple):
+    """Where a message came from. Detection, which has no stream state, passes this as `run`."""
+
+    line: int | None = None
+    metadata: Mapping[str, Any] | None = None
+
+
+def meta(run: Origin | None, name: str) -> Any:
+    return run.metadata.get(name) if run and run.metadata else None
+
+
+def rule_error(key: str, error: Exception) -> Finding:
+    return Finding("rule_error", "error", "", f"{key} could not be evaluated: {error}")
+
+
+def report_once(out: list[Finding], key: str, error: Exception) -> None:
+    """Every item of an `each` may fail in the same way."""
+    if (finding := rule_error(key, error)) not in out:
+        out.append(finding)
+
+
 def _length(value: Any) -> int:
     if type(value) in (str, list, dict):
         return len(value)
@@ -180,15 +212,16 @@ FUNCTIONS = {
 }
 
 
-def runtime() -> dict[str, Any]:
-    """The globals of generated code."""
-    checks = (as_number, as_sample, as_text, as_bool, affordable)
-    helpers = (*checks, get, at, ratio, order, equal, contains, items, found)
-    return {
-        "__builtins__": {"any": any, "all": all, "bool": bool, "type": type, "dict": dict},
-        "NUMBERS": (int, float),
-        "Skip": Skip,
-        "FAILURES": FAILURES,
-        **{helper.__name__: helper for helper in helpers},
-        **{f"call_{name}": function.call for name, function in FUNCTIONS.items()},
-    }
+_CHECKS = (as_number, as_sample, as_text, as_bool, affordable)
+_HELPERS = (at, get, ratio, order, equal, contains, items, found, meta, rule_error, report_once)
+
+# The globals of generated code.
+RUNTIME: dict[str, Any] = {
+    "__builtins__": {each.__name__: each for each in (any, all, type, dict, list, str, int, float)},
+    "NUMBERS": (int, float),
+    "Skip": Skip,
+    "Failed": Failed,
+    "FAILURES": FAILURES,
+    **{helper.__name__: helper for helper in (*_CHECKS, *_HELPERS)},
+    **{name: function.call for name, function in FUNCTIONS.items()},
+}

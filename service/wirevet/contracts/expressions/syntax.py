@@ -6,9 +6,11 @@ import re
 import sys
 import warnings
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from wirevet.contracts.expressions.functions import Kind
+from wirevet.contracts.expressions.tree import LIST, Node, constant, node
 from wirevet.contracts.schema.shape import Shape
 from wirevet.text.quoting import either, quote
 from wirevet.text.suggestions import did_you_mean
@@ -21,13 +23,17 @@ class ExpressionError(Exception):
     """A mistake in an expression. The loader adds the file and the key."""
 
 
-class Code(NamedTuple):
-    source: str
+class Typed(NamedTuple):
+    """A tree, with what the checks at load know of it."""
+
+    tree: Node
     kind: Kind = "any"
     shape: Shape | None = None
 
 
+@lru_cache(maxsize=1024)  # a definition is read again at each use
 def parse(text: str) -> ast.expr:
+    """Python's tree of the text. Callers share it, and must not change it."""
     if not text.strip():
         raise ExpressionError("the expression is empty")
     try:
@@ -55,14 +61,14 @@ def _advice(text: str, error: SyntaxError) -> str:
     return error.msg
 
 
-def literal(value: Any) -> Code:
+def literal(value: Any) -> Typed:
     if value is None or isinstance(value, bool | str):
         kind: Kind = "null" if value is None else "bool" if isinstance(value, bool) else "text"
-        return Code(repr(value), kind)
+        return Typed(constant(value), kind)
     if isinstance(value, int | float) and abs(value) <= sys.float_info.max:
-        return Code(f"({value!r})", "number")
+        return Typed(constant(value), "number")
     if isinstance(value, list):
-        return Code(f"[{', '.join(literal(each).source for each in value)}]")
+        return Typed(node("list", LIST, *(literal(each).tree for each in value)))
     raise ExpressionError("only finite numbers, strings, true, false and null can be written")
 
 

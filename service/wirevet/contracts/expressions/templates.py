@@ -2,19 +2,14 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from wirevet.contracts.expressions.functions import FAILURES, Skip
+from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.syntax import ExpressionError
+from wirevet.contracts.expressions.tree import Node
 from wirevet.text.numbers import fixed, shortest
 from wirevet.text.quoting import excerpt, quote
-
-Evaluator = Callable[[Any, Any, Any, Any, Any], Any]
-"""A compiled expression. Its arguments are those named in `expressions.PARAMETERS`."""
-
-Template = Callable[..., str]
-"""Takes the same arguments."""
 
 _PIECE = re.compile(r"\{\{|\}\}|\{(?P<body>[^{}]+)\}|[^{}]+|(?P<stray>.)", re.DOTALL)
 _FORMAT = re.compile(r"json|(?P<plus>\+)?(?:\.(?P<decimals>\d\d?)(?P<unit>[f%]))?")
@@ -39,11 +34,56 @@ def formatter(spec: str) -> Callable[[Any], str]:
     return show
 
 
-def text_template(
-    text: str, compile_one: Callable[[str], Evaluator], formats: dict[str, str]
-) -> Template:
+class Placeholder(NamedTuple):
+    before: str
+    expression: Expression
+    show: Callable[[Any], str]
+
+
+class Text(NamedTuple):
+    """One wording of a template, and when it applies."""
+
+    when: Expression | None
+    placeholders: list[Placeholder]
+    end: str
+
+
+class Template:
+    """Called like an expression, it gives the first of its texts that applies, filled in."""
+
+    def __init__(self, texts: list[Text]) -> None:
+        self._texts = texts
+
+    @property
+    def trees(self) -> list[Node]:
+        tests = [text.when.tree for text in self._texts if text.when]
+        return tests + [each.expression.tree for text in self._texts for each in text.placeholders]
+
+    def __call__(self, root: Any, part: Any, run: Any, out: Any, item: Any = None) -> str:
+        for when, placeholders, end in self._texts:
+            try:
+                if when and not when.evaluate(root, part, run, out, item):
+                    continue
+            except (Skip, *FAILURES):
+                continue
+            filled = ""
+            for before, expression, show in placeholders:
+                try:
+                    filled += before + show(expression.evaluate(root, part, run, out, item))
+                except (Skip, *FAILURES):  # the finding matters more than its figure
+                    filled += f"{before}null"
+            return filled + end
+        return ""
+
+
+def read_text(
+    when: Expression | None,
+    text: str,
+    compile_one: Callable[[str], Expression],
+    formats: dict[str, str],
+) -> Text:
     """`formats` gives the display format of names that have one."""
-    placeholders: list[tuple[str, Evaluator, Callable[[Any], str]]] = []
+    placeholders: list[Placeholder] = []
     words = ""
     for match in _PIECE.finditer(text):
         if match["stray"]:
@@ -54,27 +94,6 @@ def text_template(
         expression, colon, spec = match["body"].rpartition(":")
         if not colon or re.search(r"[\"')]", spec):  # the colon is inside the expression
             expression, spec = match["body"], formats.get(match["body"].strip(), "")
-        placeholders.append((words, compile_one(expression), formatter(spec.strip())))
+        placeholders.append(Placeholder(words, compile_one(expression), formatter(spec.strip())))
         words = ""
-
-    def fill(root: Any, part: Any, run: Any, out: Any, item: Any = None) -> str:
-        filled = ""
-        for before, evaluate, show in placeholders:
-            try:
-                filled += before + show(evaluate(root, part, run, out, item))
-            except (Skip, *FAILURES):  # the finding matters more than its figure
-                filled += f"{before}null"
-        return filled + words
-
-    return fill
-
-
-def first_that_applies(choices: list[tuple[Evaluator, Template]]) -> Template:
-    def fill(*scope: Any) -> str:
-        for when, template in choices:
-            with suppress(Skip, *FAILURES):
-                if when(*scope):
-                    return template(*scope)
-        return ""
-
-    return fill
+    return Text(when, placeholders, words)

@@ -1,25 +1,19 @@
-"""Translating a whitelisted subset of Python expressions into safe Python source.
-
-No text of a contract reaches the output except through `repr`. The source refers to five
-variables: `root` (the message, or the facts of a stream's end), `part` (the checked section, or
-a summary), `run` (the stream's memory), `out` (the findings so far) and `item` (the element of an
-`each`, or an indicator's value). `it` holds a value while its type is tested.
-"""
+"""From the text of an expression to its typed tree. Only a small subset of Python is let in."""
 
 import ast
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.calls import translate_call
 from wirevet.contracts.expressions.functions import Kind
-from wirevet.contracts.expressions.syntax import Code, ExpressionError, literal, parse, require
-from wirevet.contracts.expressions.vocabulary import STREAM_FACTS, Stage, Vocabulary
+from wirevet.contracts.expressions.syntax import ExpressionError, Typed, literal, parse, require
+from wirevet.contracts.expressions.tree import Node
+from wirevet.contracts.expressions.vocabulary import STREAM_FACTS, Expansion, Stage, Vocabulary
 from wirevet.contracts.schema.shape import Shape
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
-
-PARAMETERS = "root, part, run, out, item"
 
 _MAX_NODES = 5000  # after definitions are expanded
 _LITERALS = {"true": True, "false": False, "null": None}
@@ -37,12 +31,11 @@ _WORDS = {"number": "a number", "bool": "true or false", "text": "a string", "nu
 
 class _Loop(NamedTuple):
     name: str
-    variable: str
-    elements: str
+    element: Node
 
 
 class Translator:
-    """Translates the expressions of one rule, value or indicator."""
+    """Resolves names and checks types in the expressions of one rule, value or indicator."""
 
     def __init__(
         self, vocabulary: Vocabulary, stage: Stage, *, has_part: bool = True, item: str = ""
@@ -51,75 +44,72 @@ class Translator:
         self.words = vocabulary
         self.stage = stage
         self._guaranteed = vocabulary.guaranteed if has_part and stage == "message" else {}
-        self._variables: dict[str, Code] = {item: Code("item")} if item else {}
+        self._variables = {item: Typed(t.variable("item"))} if item else {}
         self._loops: list[_Loop] = []
         self._expanding: list[str] = []
+        self._named: list[str] = []
+        """The definitions named so far."""
         self._nodes = 0
-        self._in_iterable = False
-        """Python allows no `:=` in what a generator runs over."""
-        self.needs_stream = False
-        self.counts_messages = False
-        self.aggregates: list[str] = []
 
-    def source(self, text: str, kind: Kind = "any") -> str:
-        return self.typed(kind, parse(text))
+    def tree(self, text: str, kind: Kind = "any") -> Node:
+        return self.checked(kind, parse(text))
 
-    def each(self, text: str) -> str:
-        """Translate `NAME in ARRAY`, and let later expressions use NAME."""
+    def for_samples(self, stage: Stage) -> "Translator":
+        """An aggregate also sees the messages that lack an optional section."""
+        return Translator(self.words, stage, has_part=not self.words.part_is_optional)
+
+    def each(self, text: str) -> Node:
+        """The array of `NAME in ARRAY`. Later expressions can use NAME."""
         match parse(text):
             case ast.Compare(ast.Name(name), [ast.In()], [array]):
-                return self._bind(name, array, "item")
+                elements: Node = self._bind(name, array, "item").value
+                return elements
         raise ExpressionError(f"write it as NAME in ARRAY, not {quote(text)}")
 
     @contextmanager
-    def loop(self, name: str, array: ast.expr) -> Iterator[str]:
-        """Yields a `for` clause. Until the block ends, expressions can use `name`."""
-        outer, variable = dict(self._variables), f"element{len(self._loops)}"
-        yield f"for {variable} in {self._bind(name, array, variable)}"
+    def loop(self, name: str, array: ast.expr) -> Iterator[Node]:
+        """Yields the loop's element. Until the block ends, expressions can use it as `name`."""
+        outer = dict(self._variables)
+        yield self._bind(name, array, f"element{len(self._loops)}")
         self._variables = outer
         self._loops.pop()
 
-    def scanned(self, source: str) -> str:
+    def scanned(self, tree: Node) -> Node:
         """For a value that is read to its end: doing so on every turn of a loop is quadratic."""
         if not self._loops:
-            return source
-        names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
-        for loop in reversed(self._loops) if names else ():
-            if loop.variable in names:
+            return tree
+        reads = [each for each in t.walk(tree) if not each.operands and each.op != "literal"]
+        for _, element in reversed(self._loops) if reads else ():
+            if element in reads:
                 break
-            source = f"affordable({source}, {loop.elements})"
-        return source
+            tree = t.call("affordable", tree.types, tree, element.value)
+        return tree
 
-    def _bind(self, name: str, array: ast.expr, variable: str) -> str:
+    def _bind(self, name: str, array: ast.expr, variable: str) -> Node:
         base = array
         while isinstance(base, ast.Attribute | ast.Subscript):
             base = base.value
         if self._loops and getattr(base, "id", None) != (outer := self._loops[-1].name):
             raise ExpressionError(f"a loop inside a loop must run over a part of {outer}")
-        outer_state, self._in_iterable = self._in_iterable, True
-        code = self.code(array)
-        self._in_iterable = outer_state
-        self._loops.append(_Loop(name, variable, f"items({code.source})"))
-        self._variables[name] = Code(variable, "any", code.shape and code.shape.child(0))
-        return self._loops[-1].elements
+        tree, _, shape = self.translate(array)
+        element = t.node("element", t.ANY, name=variable, value=t.call("items", t.LIST, tree))
+        self._loops.append(_Loop(name, element))
+        self._variables[name] = Typed(element, "any", shape and shape.child(0))
+        return element
 
-    def typed(self, kind: Kind, node: ast.expr) -> str:
-        return self.coerce(kind, self.code(node), node)
+    def checked(self, kind: Kind, node: ast.expr) -> Node:
+        return self.coerce(kind, self.translate(node), node)
 
-    def coerce(self, kind: Kind, code: Code, node: ast.expr) -> str:
-        if kind in ("any", code.kind):
-            return code.source
-        if code.kind not in ("any", "null"):
-            shown = quote(ast.unparse(node))
-            raise ExpressionError(f"{shown} is {_WORDS[code.kind]}, where {_WORDS[kind]} is needed")
-        if kind == "number" and not self._in_iterable:  # the usual case costs no call
-            return f"(it if type(it := {code.source}) in NUMBERS else as_number(it))"
-        return f"as_{kind}({code.source})"
+    def coerce(self, kind: Kind, typed: Typed, node: ast.expr) -> Node:
+        if kind in ("any", typed.kind):
+            return typed.tree
+        if typed.kind not in ("any", "null"):
+            shown, found = quote(ast.unparse(node)), _WORDS[typed.kind]
+            raise ExpressionError(f"{shown} is {found}, where {_WORDS[kind]} is needed")
+        return t.check(kind, typed.tree)
 
-    def code(self, node: ast.expr) -> Code:
-        self._nodes += 1
-        if self._nodes > _MAX_NODES:
-            raise ExpressionError("the expression is too long")
+    def translate(self, node: ast.expr) -> Typed:
+        self._count(1)
         match node:
             case ast.Constant(value):
                 return literal(value)
@@ -127,42 +117,48 @@ class Translator:
                 return self._name(name)
             case ast.Attribute(ast.Name("stream"), fact) if self.stage == "end":
                 require(fact, STREAM_FACTS, "fact about a stream")
-                return Code(f"root[{fact!r}]")
+                return Typed(t.node("fact", t.ANY, name=fact))
             case ast.Attribute(base, key) | ast.Subscript(base, ast.Constant(str(key))):
-                return self._member(self.code(base), key)
+                tree, _, shape = self.translate(base)
+                if shape:
+                    _require_declared(key, shape, [])
+                return Typed(t.member(tree, key), "any", shape and shape.child(key))
             case ast.Subscript(base, index):
-                array = self.code(base)
-                source = f"at({array.source}, {self.code(index).source})"
-                return Code(source, "any", array.shape and array.shape.child(0))
+                tree, _, shape = self.translate(base)
+                item = t.call("at", t.ANY, tree, self.translate(index).tree)
+                return Typed(item, "any", shape and shape.child(0))
             case ast.List(elements) | ast.Tuple(elements):
-                return Code(f"[{', '.join(self.code(each).source for each in elements)}]")
+                return Typed(t.node("list", t.LIST, *[self.translate(e).tree for e in elements]))
             case ast.UnaryOp(ast.Not(), operand):
-                return Code(f"(not {self.typed('bool', operand)})", "bool")
+                return Typed(t.negation(self.checked("bool", operand)), "bool")
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                symbol = "-" if isinstance(sign, ast.USub) else "+"
-                return Code(f"({symbol}{self.typed('number', operand)})", "number")
+                return self._arithmetic("-" if isinstance(sign, ast.USub) else "+", operand)
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
-                operands = (self.typed("number", left), self.typed("number", right))
-                if isinstance(operator, ast.Div) and self.stage in ("end", "health"):
-                    return Code(f"ratio({', '.join(operands)})", "number")
-                return Code(f"({f' {_ARITHMETIC[type(operator)]} '.join(operands)})", "number")
+                return self._arithmetic(_ARITHMETIC[type(operator)], left, right)
             case ast.BoolOp(operator, values):
-                word = " and " if isinstance(operator, ast.And) else " or "
-                return Code(f"({word.join(self.typed('bool', each) for each in values)})", "bool")
+                word: t.Op = "and" if isinstance(operator, ast.And) else "or"
+                tests = [self.checked("bool", each) for each in values]
+                return Typed(t.node(word, t.BOOL, *tests), "bool")
             case ast.Compare(left, operators, rest):
                 pairs = zip([left, *rest], operators, rest, strict=False)
-                return Code(f"({' and '.join(self._compare(*each) for each in pairs)})", "bool")
+                return Typed(t.conjunction(*[self._compare(*each) for each in pairs]), "bool")
             case ast.IfExp(test, body, orelse):
-                yes, no = self.code(body), self.code(orelse)
-                source = f"({yes.source} if {self.typed('bool', test)} else {no.source})"
-                return Code(source, yes.kind if yes.kind == no.kind else "any")
+                yes, no = self.translate(body), self.translate(orelse)
+                tree = t.choice(self.checked("bool", test), yes.tree, no.tree)
+                return Typed(tree, yes.kind if yes.kind == no.kind else "any")
             case ast.Call(ast.Name(name), arguments, keywords):
                 options = {each.arg or "**": each.value for each in keywords}
                 return translate_call(self, name, arguments, options)
         hint = "; call functions by name, as in lower(NAME)" if isinstance(node, ast.Call) else ""
         raise ExpressionError(f"{quote(ast.unparse(node))} is not allowed in an expression{hint}")
 
-    def _name(self, name: str) -> Code:
+    def _arithmetic(self, symbol: str, *nodes: ast.expr) -> Typed:
+        numbers = [self.checked("number", each) for each in nodes]
+        if symbol == "/" and self.stage in ("end", "health"):
+            return Typed(t.call("ratio", t.NUMBER, *numbers), "number")
+        return Typed(t.node("arithmetic", t.NUMBER, *numbers, name=symbol), "number")
+
+    def _name(self, name: str) -> Typed:
         words, stage = self.words, self.stage
         if name in self._variables:
             return self._variables[name]
@@ -172,77 +168,85 @@ class Translator:
             words.used.add(name)
             return literal(words.thresholds[name])
         macros = words.definitions if stage == "raw" else words.definitions | words.values
-        if name in macros and name not in self._expanding:  # inside its own, a name is the field
-            return self._expand(name, macros[name])
+        if name in macros:
+            self._named.append(name)
+            if name not in self._expanding:  # inside its own, a name is the field
+                return self._definition(name, macros[name])
         if name in ("prev", "first", *words.states) and stage in ("message", "end"):
-            self.needs_stream = True
             words.used.add(name)
             if name in words.states:
-                return Code(f"run.state[{name!r}]")
-            return Code(f"run.{name}", "any", words.part_shape)
+                return Typed(t.state(name))
+            return Typed(t.memory(name), "any", words.part_shape)
         known = [*words.thresholds, *macros, *words.states]
         if stage in ("end", "health"):
             if name not in ("accepted", "rejected"):
                 hint = did_you_mean(name, [*known, "accepted", "rejected"])
                 hint = hint or f"; to use a message's field here, aggregate it, as in last({name})"
                 raise ExpressionError(f"{quote(name)} is not known here{hint}")
-            self.counts_messages = True
-            return Code(f"part.{name}", "number")
+            return Typed(t.node("counter", t.NUMBER, name=name), "number")
         if name == "root":
-            return Code("root", "any", words.message_shape if stage == "message" else None)
+            shape = words.message_shape if stage == "message" else None
+            return Typed(t.variable("root"), "any", shape)
         return self.field(name, known)
 
-    def _expand(self, name: str, text: str) -> Code:
+    def _definition(self, name: str, text: str) -> Typed:
+        """Translated once for each setting in which it could mean something else."""
+        words = self.words
+        setting = (name, self.stage, bool(self._guaranteed), *self._variables.items(), *self._loops)
+        known = words.expansions.get(setting)
+        if known and known.named.isdisjoint(self._expanding):
+            self._named += known.named
+            self._count(known.size)
+            return known.typed
+        named, nodes, repeats = len(self._named), self._nodes, words.repeats
+        typed = self._expand(name, text)
+        known = Expansion(typed, self._nodes - nodes, frozenset(self._named[named:]))
+        if words.repeats == repeats and known.named.isdisjoint(self._expanding):
+            words.expansions[setting] = known
+        return typed
+
+    def _count(self, nodes: int) -> None:
+        self._nodes += nodes
+        if self._nodes > _MAX_NODES:
+            raise ExpressionError("the expression is too long")
+
+    def _expand(self, name: str, text: str) -> Typed:
         self.words.used.add(name)
         self._expanding.append(name)
         try:
-            return self.code(parse(text))
+            return self.translate(parse(text))
         except ExpressionError as error:
             raise ExpressionError(f"in {name}: {error}") from None
         finally:
             self._expanding.pop()
 
-    def field(self, name: str, other_names: list[str]) -> Code:
+    def field(self, name: str, other_names: list[str]) -> Typed:
         if self.stage == "raw":
-            return Code(f"part.get({name!r})")
+            return Typed(t.field(name))
         shape = self.words.part_shape
         _require_declared(name, shape, other_names)
-        if name in self._guaranteed:
-            return Code(f"part[{name!r}]", self._guaranteed[name])
-        return Code(f"part.get({name!r})", "any", shape.child(name))
+        if kind := self._guaranteed.get(name):
+            return Typed(t.field(name, t.TYPES_OF_KIND[kind]), kind)
+        return Typed(t.field(name), "any", shape.child(name))
 
-    def _member(self, base: Code, key: str) -> Code:
-        if base.shape:
-            _require_declared(key, base.shape, [])
-        source = f"(it.get({key!r}) if type(it := {base.source}) is dict else None)"
-        if self._in_iterable:
-            source = f"get({base.source}, {key!r})"
-        return Code(source, "any", base.shape and base.shape.child(key))
-
-    def _compare(self, left_node: ast.expr, operator: ast.cmpop, right_node: ast.expr) -> str:
-        left, right = self.code(left_node), self.code(right_node)
-        kinds = {left.kind, right.kind}
-        if type(operator) in _ORDERING:
-            symbol = _ORDERING[type(operator)]
-            if kinds == {"any"}:
-                return f"order({left.source}, {right.source}) {symbol} 0"
+    def _compare(self, left_node: ast.expr, operator: ast.cmpop, right_node: ast.expr) -> Node:
+        left, right = self.translate(left_node), self.translate(right_node)
+        if symbol := _ORDERING.get(type(operator)):
+            kinds = {left.kind, right.kind}
             kind: Kind = "text" if "text" in kinds else "number"
-            operands = (self.coerce(kind, left, left_node), self.coerce(kind, right, right_node))
-            return f" {symbol} ".join(operands)
-        if isinstance(operator, ast.In | ast.NotIn):
-            if isinstance(right_node, ast.List | ast.Tuple) and all(
-                isinstance(getattr(each, "value", None), str) for each in right_node.elts
-            ):
-                test = f"{left.source} in {right.source}"
+            if kinds == {"any"}:
+                operands = (t.call("order", t.NUMBER, left.tree, right.tree), t.constant(0))
             else:
-                test = f"contains({self.scanned(right.source)}, {left.source})"
-        elif kinds & {"text", "null"} or (len(kinds) == 1 and kinds != {"any"}):
-            test = f"{left.source} == {right.source}"
-        elif right.source in ("True", "False") and left.kind == "any":
-            test = f"{left.source} is {right.source}"
-        else:  # Python would take true for 1
-            test = f"equal({left.source}, {right.source})"
-        return f"not ({test})" if isinstance(operator, ast.NotEq | ast.IsNot | ast.NotIn) else test
+                operands = (
+                    self.coerce(kind, left, left_node),
+                    self.coerce(kind, right, right_node),
+                )
+            return t.node("ordering", t.BOOL, *operands, name=symbol)
+        if isinstance(operator, ast.In | ast.NotIn):
+            test = t.contains(self.scanned(right.tree), left.tree)
+        else:
+            test = t.equal(left.tree, right.tree)
+        return t.negation(test) if isinstance(operator, ast.NotEq | ast.IsNot | ast.NotIn) else test
 
 
 def _require_declared(name: str, shape: Shape, other_names: list[str]) -> None:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from wirevet.contracts.expressions.functions import Kind, runtime
+from wirevet.contracts.expressions.functions import Kind
+from wirevet.contracts.expressions.syntax import Typed
+from wirevet.contracts.expressions.tree import Node
 from wirevet.contracts.schema.shape import Shape
 from wirevet.model.accumulators import Family
 
@@ -59,9 +61,23 @@ class Aggregate(NamedTuple):
     key: str
     family: Family
     population: Population
-    sample: str
-    where: str
-    needs_stream: bool
+    where: Node
+    arguments: tuple[Node, ...]
+    nullable: tuple[bool, ...]
+    """Which arguments are numbers still to be checked. If one is null, there is no sample."""
+
+    @property
+    def trees(self) -> list[Node]:
+        return [self.where, *self.arguments]
+
+
+class Expansion(NamedTuple):
+    """A definition's tree, kept for its next use."""
+
+    typed: Typed
+    size: int
+    named: frozenset[str]
+    """The definitions that it names, at any depth."""
 
 
 @dataclass
@@ -80,10 +96,6 @@ class Vocabulary:
 
     aggregates: dict[str, Aggregate] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
-    namespace: dict[str, Any] = field(default_factory=runtime)
-
-    def constant(self, value: object) -> str:
-        """Make an object available to generated code, and return its name there."""
-        name = f"constant{len(self.namespace)}"
-        self.namespace[name] = value
-        return name
+    expansions: dict[tuple[Any, ...], Expansion] = field(default_factory=dict)
+    repeats: int = 0
+    """How many uses of `repeated` there are. Each remembers keys of its own."""
