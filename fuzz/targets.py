@@ -23,6 +23,7 @@ from wirevet.health.policy import Policy
 from wirevet.inputs.base import ReadOptions
 from wirevet.inputs.json.parsing import parse_each
 from wirevet.inputs.reader import Reader
+from wirevet.inputs.sse import EventReader
 from wirevet.model.ending import Ending
 from wirevet.model.errors import ContractError
 from wirevet.reports.formats import new_report
@@ -40,6 +41,28 @@ def framer(data: bytes) -> None:
         return [each for piece in pieces for each in framer.feed(piece)] + framer.finish()
 
     assert frames([data]) == frames(_cut(data))
+
+
+def events(data: bytes) -> None:
+    """Server-sent events must frame as a plain reading of the whole text does, however cut."""
+
+    def frames(pieces: list[bytes], limit: int) -> list[Any]:
+        reader = EventReader(ReadOptions(ContractSelector(None), limit))
+        found = [each for piece in pieces for each in reader.feed(piece)] + reader.finish()
+        return [*found, *reader.findings]
+
+    assert frames([data], 40) == frames(_cut(data), 40)
+    whole, expected, lines = data + b"\n\n\n", [], []
+    for line in whole.splitlines():
+        if line == b"data" or line.startswith(b"data:"):
+            lines.append(line[5:].removeprefix(b" "))
+        elif lines and not line:
+            expected.append(b"\n".join(lines))
+            lines = []
+    found = frames(_cut(whole), len(whole))
+    assert [each[1].raw for each in found if type(each) is not Finding] == expected
+    choice = _catalog().choose(None)
+    assert _check(choice, [data]) == _check(choice, _cut(data))
 
 
 def parser(data: bytes) -> None:
@@ -134,6 +157,11 @@ def _documents() -> list[bytes]:
     return [*logs, *(each.encode() for each in spellings), logs[0].decode().encode("utf-16")]
 
 
+def _event_streams() -> list[bytes]:
+    streams = _files("*.sse")
+    return [each.replace(b"\n", end) for each in streams for end in (b"\n", b"\r\n", b"\r")]
+
+
 def _messages() -> list[bytes]:
     found = [line for log in _files("*.jsonl") for line in log.splitlines()]
     for examples in _files("examples/*.toml"):
@@ -156,6 +184,7 @@ class Target(NamedTuple):
 
 TARGETS = {
     "framer": Target(framer, _documents),
+    "events": Target(events, _event_streams),
     "parser": Target(parser, _messages),
     "table": Target(table, lambda: _files("*.csv")),
     "expression": Target(expression, _expressions),

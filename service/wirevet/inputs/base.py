@@ -29,7 +29,7 @@ class FormatReader(ABC):
     """
 
     needs_context: ClassVar[bool] = True
-    """Whether reading a line can take the lines around it, such as a header."""
+    """False only if each line is one message, whatever the lines around it."""
 
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
@@ -50,8 +50,11 @@ class FormatReader(ABC):
         """
         return False
 
-    def recognises_at_last(self) -> bool:
-        """The answer after None, when no more lines will be shown."""
+    def recognises_at_last(self, unread: bytes) -> bool:
+        """The answer after None, when no more lines will be shown.
+
+        `unread` is the start of a line that was too long to wait for, or else empty.
+        """
         return False
 
     @abstractmethod
@@ -76,9 +79,12 @@ class FormatReader(ABC):
     def why_unrecognised(self) -> str | None:
         return None
 
-    def save(self) -> dict[str, Any]:
-        """What `restore` needs to parse a quarantined frame again. It must be JSON."""
-        return {}
+    def save(self) -> dict[str, Any] | None:
+        """What `restore` needs to parse a quarantined frame again, as JSON.
+
+        None if a frame parses as a JSON message does.
+        """
+        return None
 
     def restore(self, saved: dict[str, Any]) -> None:  # noqa: B027
         """Get ready to parse frames of the input that `saved` came from."""

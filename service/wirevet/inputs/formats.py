@@ -2,11 +2,13 @@
 
 from wirevet.inputs.base import FormatReader
 from wirevet.inputs.json.reader import JsonReader
+from wirevet.inputs.sse import EventReader
 from wirevet.inputs.tables.reader import TableReader
 from wirevet.inputs.text import TextReader
 
 FORMATS: dict[str, type[FormatReader]] = {
     "json": JsonReader,
     "text": TextReader,
+    "sse": EventReader,
     "table": TableReader,
 }

@@ -84,7 +84,8 @@ class Reader:
 
     def save(self) -> dict[str, Any] | None:
         """What `restore` needs to parse a quarantined frame again; None if it needs nothing."""
-        return self.format.save() | {"format": self._name} if self.format.needs_context else None
+        saved = self.format.save()
+        return None if saved is None else saved | {"format": self._name}
 
     def restore(self, saved: dict[str, Any]) -> None:
         self._name = saved.get("format", "table")  # store format 1 knew no other
@@ -147,7 +148,10 @@ class _FormatDetector:
                 return True
         if not ended and self._shown < _MOST_OPENING_LINES and len(text) < _MOST_OPENING_BYTES:
             return False
-        self.found = next((e for e in self._candidates.items() if e[1].recognises_at_last()), None)
+        has_shown_all = self._shown == _MOST_OPENING_LINES
+        unread = b"" if has_shown_all else bytes(text[self._start : _MOST_OPENING_BYTES])
+        candidates = self._candidates.items()
+        self.found = next((e for e in candidates if e[1].recognises_at_last(unread)), None)
         return True
 
     def _show(self, line: bytes) -> bool:
@@ -171,8 +175,10 @@ def _required_format(selector: ContractSelector) -> str | None:
 
 
 def read_json(pieces: Iterable[bytes], max_bytes: int) -> Iterator[Parsed]:
-    """The messages of a JSON input, for tools that look at them without a contract."""
-    reader = Reader(ReadOptions(ContractSelector(None), max_bytes, format="json"))
+    """The JSON messages of an input, for tools that look at them without a contract."""
+    reader = Reader(ReadOptions(ContractSelector(None), max_bytes))
     for piece in pieces:
-        yield from reader.format.parse(reader.feed(piece))
-    yield from reader.format.parse(reader.finish())
+        frames = reader.feed(piece)  # which may settle the format
+        yield from reader.format.parse(frames)
+    frames = reader.finish()
+    yield from reader.format.parse(frames)

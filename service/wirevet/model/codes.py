@@ -21,6 +21,7 @@ GENERAL_CODES = frozenset(
         "no_contract",
         "input_broken_off",
         "encoding_assumed",
+        "data_outside_event",
         "duplicate_key",
         "field_never_arrived",
         "field_always_null",

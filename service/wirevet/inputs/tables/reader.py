@@ -39,7 +39,7 @@ class TableReader(FormatReader):
         self._note_encoding([(number, line)])
         return self._begin(self._detector.add(number, line)) or None
 
-    def recognises_at_last(self) -> bool:
+    def recognises_at_last(self, unread: bytes) -> bool:
         return self._begin(self._detector.settle(expected=self.options.format is not None))
 
     def feed(self, data: bytes) -> list[Frame]:
