@@ -3,7 +3,6 @@
 from support import lines
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
-from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.model.ending import Ending
 from wirevet.store.store import PendingWrite
@@ -28,9 +27,7 @@ def stream(catalog, data, source="a", at=NOW, key="", ends=True, contract=None):
 
 def health(store, now=NOW):
     store.refresh()
-    aggregator = HealthAggregator(store.contracts, store.policy)
-    aggregator.sources = store.sources
-    return overview(aggregator.readings(now)).to_dict()
+    return overview(store.readings(now)).to_dict()
 
 
 def samples(store, indicator="search_conformance"):

@@ -5,12 +5,6 @@ from graphlib import CycleError, TopologicalSorter
 import grimp
 import pytest
 
-# Each of these closes a cycle that is still to be broken. Add none.
-TOLERATED = {
-    ("wirevet.store.database", "wirevet.store.postgres"),
-    ("wirevet.store.database", "wirevet.store.sqlite"),
-}
-
 
 @pytest.fixture(scope="module")
 def imports():
@@ -21,12 +15,8 @@ def imports():
 
 
 def test_no_module_imports_itself_through_others(imports):
-    checked = {
-        module: {each for each in imported if (module, each) not in TOLERATED}
-        for module, imported in imports.items()
-    }
     try:
-        TopologicalSorter(checked).prepare()
+        TopologicalSorter(imports).prepare()
     except CycleError as error:
         pytest.fail(f"import cycle: {' -> '.join(reversed(error.args[1]))}", pytrace=False)
 

@@ -1,8 +1,9 @@
 import pytest
 
+from store_samples import NOW
 from wirevet.contracts.catalog import Catalog
 from wirevet.health.policy import Policy
-from wirevet.store.database import open_database
+from wirevet.store.opening import open_database
 from wirevet.store.retention import Retention
 from wirevet.store.store import Store
 
@@ -17,9 +18,9 @@ def open_store(store_location, catalog):
     """Each call is another process, as far as the store can tell."""
     databases = []
 
-    def open_(size=2**30, contracts=catalog):
+    def open_(size=2**30, contracts=catalog, clock=lambda: NOW + 3600):
         databases.append(open_database(store_location, create=True))
-        store = Store(databases[-1], Retention(86400, size), Policy(), contracts.find)
+        store = Store(databases[-1], Retention(86400, size), Policy(), contracts.find, clock)
         store.refresh()
         return store
 

@@ -14,13 +14,15 @@ from wirevet.health.sources import Source, Track
 from wirevet.model.accumulators import ACCUMULATE
 from wirevet.model.health import Health
 from wirevet.model.summary import Summary
-from wirevet.store import browsing, layout, source_parts
-from wirevet.store.database import StoreError, open_database
+from wirevet.store import browsing, codec, migrations
+from wirevet.store.database import StoreError
+from wirevet.store.opening import open_database
 from wirevet.store.quarantine import Filter, quarantined
-from wirevet.store.store import REPLICA_LOST_AFTER_SECONDS, batch_digest
+from wirevet.store.receipts import batch_digest
+from wirevet.store.shares import LOST_AFTER_SECONDS
 
 
-def test_stored_health_is_that_of_a_ledger_in_memory(open_store, catalog):
+def test_stored_health_is_that_of_an_aggregator_in_memory(open_store, catalog):
     generator, stores, aggregator = (
         random.Random(1),
         [open_store(), open_store()],
@@ -48,16 +50,15 @@ def test_every_statistic_survives_the_store(family):
     values = {"tally": [True], "comoments": [(1, 2), (2, 1e308)], "last": [["a\0", 2**70]]}
     accumulator = ACCUMULATE[family](values.get(family, [*range(3000), 1e308, 1e308]), NOW)
     source = Source(NOW, {"c": Track({7: Summary(1, 0, NOW, {"$": accumulator})})})
-    rows = [(key, source_parts.encode(part)) for key, part in source_parts.parts_of(source).items()]
-    assert repr(source_parts.source_from(rows)) == repr(source)
+    assert repr(codec.decode(codec.encode(source))) == repr(source)
 
 
 def test_a_retry_counts_once_whoever_gets_it(open_store, catalog):
     entry = batch(catalog, solve(), digest=batch_digest("a", "id", b"x"))
-    assert open_store().record([entry, entry]) == [True, False]
+    assert open_store().record([entry, entry]) == ["recorded", "duplicate"]
     later = open_store()
     other = entry._replace(batch=batch_digest("a", "id", b"y"))
-    assert later.record([entry, other]) == [False, True]
+    assert later.record([entry, other]) == ["duplicate", "recorded"]
     assert samples(later) == 2
 
 
@@ -77,20 +78,24 @@ def test_writers_at_the_same_time_lose_nothing(open_store, catalog):
 
 def test_a_failed_commit_leaves_no_trace(open_store, catalog):
     store, entry = open_store(), batch(catalog, solve(), b"bad", digest=b"d")
-    with pytest.raises(StoreError), store.changing() as (aggregator, records):
+    with pytest.raises(StoreError), store.changing() as (aggregator, additions):
         aggregator.record("a", entry.updates, NOW)
-        records.add("a", "a", NOW, entry.updates[0])
+        additions.append(("a", store.prepare(entry).rows))
         store.database.run("SELECT nothing FROM nowhere")
-    assert (health(store)["indicators"], store.record([entry]), samples(store)) == ({}, [True], 2)
+    assert (health(store)["indicators"], store.record([entry]), samples(store)) == (
+        {},
+        ["recorded"],
+        2,
+    )
 
 
-def test_a_lost_replicas_stream_keeps_its_say_and_is_not_blamed(open_store, catalog):
+def test_a_lost_replicas_stream_keeps_its_readings_and_is_not_blamed(open_store, catalog):
     lost, survivor = open_store(), open_store()
     lost.tidy(NOW, lambda _: True)
     data = lines(*[say()] * 18, b"{x", b"{x")
     lost.record([stream(catalog, data, key=f"{lost.replica}-1", ends=False)])
     before = figures(health(survivor))
-    for seconds, still_open in ((1, 1), (REPLICA_LOST_AFTER_SECONDS + 1, 0)):
+    for seconds, still_open in ((1, 1), (LOST_AFTER_SECONDS + 1, 0)):
         survivor.tidy(NOW + seconds, lambda _: False)
         assert sum(len(t.open_streams) for t in survivor.sources["a"].tracks.values()) == still_open
     assert figures(health(survivor)) == before
@@ -98,12 +103,16 @@ def test_a_lost_replicas_stream_keeps_its_say_and_is_not_blamed(open_store, cata
 
 
 def test_old_rows_go_and_old_sources_retire(open_store, catalog):
-    store = open_store()
+    store = open_store(clock=lambda: NOW + 90_000)
     store.record([batch(catalog, solve(), b"old", source="old", digest=b"1")])
     store.record([batch(catalog, solve(), b"new", source="new", at=NOW + 80_000)])
     store.tidy(NOW + 90_000, lambda _: False)
     assert [each.body for each in quarantined(store.database, Filter())] == [b"new"]
-    assert list(open_store().sources) == list(browsing.traffic(store.database, 0)) == ["new"]
+    assert (
+        list(open_store(clock=lambda: NOW + 90_000).sources)
+        == list(browsing.traffic(store.database, 0))
+        == ["new"]
+    )
 
 
 def test_the_newest_rows_stay_within_the_size(open_store, catalog, store_location):
@@ -129,7 +138,7 @@ def test_a_source_can_be_forgotten(open_store, catalog):
     assert (store.forget("a"), store.forget("a")) == (True, False)
     assert list(health(service)["indicators"]["search_health"]["sources"]) == ["b"]
     assert [each.source for each in quarantined(store.database, Filter())] == ["b"]
-    assert service.record(entries) == [True, False]
+    assert service.record(entries) == ["recorded", "duplicate"]
 
 
 def test_a_short_red_stays_in_the_history(open_store, catalog):
@@ -157,12 +166,12 @@ def test_a_newer_format_is_refused_and_an_older_one_migrated(open_store, catalog
     running = open_store()
     running.record([batch(catalog, solve())])
     with monkeypatch.context() as patch:
-        later = [*layout.MIGRATIONS, ("CREATE TABLE later (n {int})",)]
-        patch.setattr("wirevet.store.database.MIGRATIONS", later)
+        later = [*migrations.MIGRATIONS, lambda each: each.run("CREATE TABLE later (n INTEGER)")]
+        patch.setattr("wirevet.store.opening.MIGRATIONS", later)
         assert samples(open_store()) == 1
     with pytest.raises(StoreError, match="changed its format"):
         running.record([batch(catalog, solve())])
-    with pytest.raises(StoreError, match="format 2 needs a newer wirevet"):
+    with pytest.raises(StoreError, match="format 3 needs a newer wirevet"):
         open_store()
 
 

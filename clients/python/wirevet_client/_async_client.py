@@ -65,12 +65,22 @@ class AsyncClient(BaseClient):
         all_verdicts: bool = False,
         replay: bool = False,
         on_verdict: Callable[[Verdict], object] | None = None,
+        stream_id: str = "",
+        group: str = "",
+        group_state: bytes = b"",
     ) -> AsyncStream:
         """Opens one run. `on_verdict` gets the verdicts, in the loop, in place of the result."""
         if on_verdict is not None:
             on_verdict = in_running_loop(on_verdict)
         stream = self._open_stream(
-            contract, on_verdict, dry_run=dry_run, all_verdicts=all_verdicts, replay=replay
+            contract,
+            on_verdict,
+            dry_run=dry_run,
+            all_verdicts=all_verdicts,
+            replay=replay,
+            stream_id=stream_id,
+            group=group,
+            group_state=group_state,
         )
         return AsyncStream(stream)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from ._access import File, bearer_token, tls_credentials
 from ._background import BackgroundSender
@@ -85,13 +86,13 @@ class BaseClient:
         return self._default_contract if contract is None else contract
 
     def _open_stream(
-        self, contract: str | None, on_verdict: Callable[[Verdict], object] | None, **flags: bool
+        self, contract: str | None, on_verdict: Callable[[Verdict], object] | None, **settings: Any
     ) -> Stream:
         start = pb.StreamStart(
             contract=self._contract_name(contract),
             source=self.source,
             release=self.release,
-            **flags,
+            **settings,
         )
         return Stream(
             self._connection, StreamProtocol(start, on_verdict, self.address, self._timeout)

@@ -56,10 +56,24 @@ class Client(BaseClient):
         all_verdicts: bool = False,
         replay: bool = False,
         on_verdict: Callable[[Verdict], object] | None = None,
+        stream_id: str = "",
+        group: str = "",
+        group_state: bytes = b"",
     ) -> Stream:
-        """Opens one run. `on_verdict` gets the verdicts, in a thread, in place of the result."""
+        """Opens one run. `on_verdict` gets the verdicts, in a thread, in place of the result.
+
+        A run that is sent again under the same `stream_id` counts once. Runs that name one `group`
+        are one input; give each the `group_state` of the last result to get their joint health.
+        """
         return self._open_stream(
-            contract, on_verdict, dry_run=dry_run, all_verdicts=all_verdicts, replay=replay
+            contract,
+            on_verdict,
+            dry_run=dry_run,
+            all_verdicts=all_verdicts,
+            replay=replay,
+            stream_id=stream_id,
+            group=group,
+            group_state=group_state,
         )
 
     def health(self) -> dict[str, Any]:

@@ -15,9 +15,11 @@ class Result:
     """Those with findings, unless all were asked for."""
     stream: StreamVerdict | None = None
     health: dict[str, Any] | None = None
-    """The health that this stream alone amounts to."""
+    """The health that this stream amounts to, alone or with those in the `group_state` it got."""
     duplicate: bool = False
-    """The batch id was recorded before, so this batch was not."""
+    """The batch id or stream id was recorded before, so this was not."""
+    group_state: bytes = field(default=b"", repr=False)
+    """For the next stream of the same group."""
 
 
 @dataclass(frozen=True, slots=True)

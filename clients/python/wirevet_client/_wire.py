@@ -58,18 +58,16 @@ def end_request(*, stderr_tail: bytes = b"", **fields: Any) -> pb.ValidateStream
 
 def read_batch(reply: pb.ValidateResponse) -> Result:
     verdicts = [read_verdict(verdict) for verdict in reply.verdicts]
-    return read_result(reply, verdicts, duplicate=reply.duplicate)
+    return read_result(reply, verdicts)
 
 
 def read_result(
     reply: pb.ValidateResponse | pb.ValidateStreamResponse,
     verdicts: list[Verdict],
-    *,
-    duplicate: bool = False,
 ) -> Result:
     counts = Counts(reply.counts.accepted, reply.counts.rejected, reply.counts.ignored)
     if not reply.HasField("stream"):
-        return Result(counts, verdicts, duplicate=duplicate)
+        return Result(counts, verdicts, duplicate=reply.duplicate)
     stream = StreamVerdict(
         counts=counts,
         findings=[_read_finding(finding) for finding in reply.stream.findings],
@@ -77,7 +75,7 @@ def read_result(
         contract=reply.stream.contract or None,
     )
     health = read_health(reply.stream.health) if reply.stream.HasField("health") else None
-    return Result(counts, verdicts, stream, health, duplicate)
+    return Result(counts, verdicts, stream, health, reply.duplicate, reply.stream.group_state)
 
 
 def only_verdict(result: Result, address: str) -> Verdict:

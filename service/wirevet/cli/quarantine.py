@@ -15,7 +15,7 @@ from wirevet.cli.stores import open_store
 from wirevet.model.errors import WirevetError
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
-from wirevet.store.database import open_database
+from wirevet.store.opening import open_database
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.replay import replay
 from wirevet.text.quoting import excerpt, printable

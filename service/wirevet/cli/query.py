@@ -31,7 +31,7 @@ def command(
     Each contract has a view of its accepted messages' values. The dialect is SQLite's, whichever
     database holds the store.
     """
-    from wirevet.store.database import open_database
+    from wirevet.store.opening import open_database
     from wirevet.store.views import Views
 
     with closing(open_database(store)) as database:

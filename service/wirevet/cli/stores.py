@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog
-from wirevet.store.database import open_database
+from wirevet.store.opening import open_database
 from wirevet.store.retention import UNLIMITED
 from wirevet.store.store import Store
 
@@ -14,4 +14,6 @@ from wirevet.store.store import Store
 def open_store(location: str, catalog: Catalog, settings: Settings) -> Iterator[Store]:
     with closing(open_database(location)) as database:
         # Only a service knows its limits, and it applies them within seconds.
-        yield Store(database, UNLIMITED, settings.policy, catalog.find)
+        store = Store(database, UNLIMITED, settings.policy, catalog.find)
+        yield store
+        store.leave()

@@ -1,69 +1,104 @@
-"""The evidence about every source, kept in bounded memory."""
+"""Adding summary updates to what is remembered about each source, in bounded memory."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from wirevet.contracts.compiled import CompiledContract, Indicator
-from wirevet.health.overview import SourceReadings, overview, worst_of
+from wirevet.health.evaluation import Contracts, Evaluation, Notes, counts_yet, decide, evaluate
+from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCES, SHARED_SOURCE, Policy
-from wirevet.health.readings import Reading, read
-from wirevet.health.sources import WINDOW_MINUTES, Source, Track, add_to, total
+from wirevet.health.readings import read
+from wirevet.health.sources import EmptyRun, Ended, Source, Track, add_to, merge, merge_windows
 from wirevet.model.health import Health
 from wirevet.model.summary import Summary, SummaryUpdate
 
-Contracts = Callable[[str], CompiledContract | None]
+_MOST_GROUPS = 32
+_MOST_BROKEN_OFF = 100
+_WHOLE_INPUT = "(whole input)"
 
 
 class HealthAggregator:
+    """Turns summary updates into readings. It does no I/O and reads no clock.
+
+    In a store, it changes one writer's share of each source, and only looks at the `others`.
+    """
+
     def __init__(
         self,
         contracts: Contracts,
         policy: Policy | None = None,
         *,
         whole_input: bool = False,
+        earlier: Contracts | None = None,
+        others: Sequence[Mapping[str, Source]] = (),
     ) -> None:
-        """With `whole_input` nothing ages, and of several streams the worst counts.
+        """With `whole_input` nothing ages, and all streams are one group.
 
-        `contracts` finds the contract that an update names.
+        `earlier` has the contracts that were in force before the last edit.
         """
         self.sources: dict[str, Source] = {}
+        self.evaluations: dict[str, Evaluation] = {}
+        """From the last call of `readings`. Replaced, never changed."""
         self._policy = policy or Policy()
         self._whole_input = whole_input
         self._contracts = contracts
-        self._readings: dict[str, tuple[Source, SourceReadings]] = {}
+        self._earlier = earlier
+        self._others = others
 
     def record(
-        self, name: str, updates: Iterable[SummaryUpdate], now: float, stream: str = ""
+        self,
+        name: str,
+        updates: Iterable[SummaryUpdate],
+        now: float,
+        stream: str = "",
+        *,
+        group: str = "",
+        broken_off: bool = False,
     ) -> str:
-        """`stream` tells a source's open streams apart. Returns the name that it counts under."""
-        known = name in self.sources or name in self._policy.sources
-        if name == SHARED_SOURCE or (not known and len(self.sources) >= MAX_SOURCES):
+        """Returns the name that the source counts under.
+
+        `stream` tells a source's open streams apart. Of ended streams the last counts, but within
+        a `group` the worst. With `broken_off`, the updates count until the stream is withdrawn.
+        """
+        if name == SHARED_SOURCE or not self._has_room_for(name):
             self._record_shared(updates, now)
             return SHARED_SOURCE
+        group, minute = (_WHOLE_INPUT, 0) if self._whole_input else (group, int(now // 60))
+        seen = max((each.last_seen for each in self._shares(name)), default=0) if group else 0
         source = self._edit(name, now)
-        minute = 0 if self._whole_input else int(now // 60)
+        if group and group not in source.groups:
+            latest = sorted(source.groups.items(), key=lambda each: each[1])[-_MOST_GROUPS:]
+            source.groups = dict(latest) | {group: seen}
         for each in updates:
             track = source.tracks.setdefault(each.contract, Track())
-            if each.without_data and not self._whole_input:
-                source.empty_run_at = now
-            if each.delta:
+            contract = self._contracts(each.contract)
+            follows_streams = not contract or any(i.per_stream for i in contract.indicators)
+            if each.without_data:
+                source.empty_run = EmptyRun(now, group)
+            if each.delta and broken_off:
+                _break_off(track, stream, each.delta, minute)
+            elif each.delta:
                 track.everything = add_to(track.everything, each.delta, minute)
-                loose = each.delta if each.stream is None else Summary()
-                track.loose = add_to(track.loose, loose, minute)
-            if each.stream is None:
-                continue
-            if each.ended:
+                if each.stream is None and follows_streams:
+                    track.loose = add_to(track.loose, each.delta, minute)
+            if each.stream is not None and each.ended:
                 track.open_streams.pop(stream, None)
-                if contract := self._contracts(each.contract):
-                    self._end_stream(name, source, contract, each.stream)
-            else:
+                self._end_stream(name, each.contract, each.stream, now, group)
+            elif each.stream is not None and follows_streams:
                 track.open_streams[stream] = each.stream
         return name
+
+    def withdraw(self, name: str, stream: str, now: float) -> None:
+        """An open or broken-off stream is being sent again, under another key."""
+        if self._has_room_for(name):
+            source = self._edit(name, now)
+            source.drop_streams([stream])
+            source.replaced[stream] = now
 
     def amend(
         self, name: str, contract: str, at: float, updates: Iterable[SummaryUpdate], *, loose: bool
     ) -> None:
-        """A message that `contract` rejected at `at` has been judged anew."""
-        minute, known = int(at // 60), self.sources.get(name)
+        """A message that `contract` rejected at `at` has been validated again."""
+        minute, known = int(at // 60), self._whole(name)
         track = known.tracks.get(contract) if known else None
         if not track or not track.everything.get(minute, Summary()).rejected:
             return  # it no longer counts against anyone
@@ -72,21 +107,38 @@ class HealthAggregator:
         for under, delta in [(contract, Summary(rejected=-1)), *changes]:
             track = source.tracks.setdefault(under, Track())
             track.everything = add_to(track.everything, delta, minute)
-            track.loose = add_to(track.loose, delta if loose else Summary(), minute)
+            if loose:
+                track.loose = add_to(track.loose, delta, minute)
 
-    def close_streams(self, is_lost: Callable[[str], bool]) -> None:
-        """Streams that nobody will end keep their say, and are not blamed for being cut off."""
+    def note(self, name: str, notes: Notes) -> None:
+        if notes and (known := self._whole(name)):
+            source = self._edit(name, known.last_seen)
+            for (contract, indicator), each in notes.items():
+                source.tracks.setdefault(contract, Track()).noted[indicator] = each
+
+    def close_streams(self, is_open: Callable[[str], bool], now: float) -> None:
+        """Close abandoned streams, keeping their readings. They are not blamed for it."""
+        self._settle_replaced(now)
         lost = [
             (name, contract, stream)
             for name, source in self.sources.items()
             for contract, track in source.tracks.items()
-            for stream in filter(is_lost, track.open_streams)
+            for stream in track.open_streams
+            if not is_open(stream)
         ]
         for name, under, stream in lost:
-            source = self._edit(name, 0)
-            summary = source.tracks[under].open_streams.pop(stream)
-            if contract := self._contracts(under):
-                self._end_stream(name, source, contract, summary, cut_off=True)
+            source, contract = self._edit(name, 0), self._contracts(under)
+            summary, weight = source.tracks[under].open_streams.pop(stream), self._weight(name)
+            whole = self._whole(name) or source
+            for indicator in contract.indicators if contract else ():
+                if not (indicator.per_stream and counts_yet(indicator, summary)):
+                    continue
+                if (reading := read(indicator, summary, weight)).level != "unknown":
+                    last = whole.ended.get(indicator.name) or Ended(0, reading)
+                    reading = decide(indicator, [reading], last.reading)
+                    source.ended[indicator.name] = Ended(
+                        whole.last_seen + 1e-6, reading, last.group
+                    )
 
     def retire(self, now: float) -> None:
         self.sources = {
@@ -97,93 +149,77 @@ class HealthAggregator:
 
     def readings(self, now: float) -> dict[str, SourceReadings]:
         self.retire(now)
-        cached, self._readings = self._readings, {}
-        for name, source in self.sources.items():
-            is_current = name in cached and cached[name][0] is source
-            figures = cached[name][1] if is_current else self._read(name, source)
-            self._readings[name] = source, figures
-        return {name: figures for name, (_, figures) in self._readings.items()}
+        self.evaluations = {
+            name: cached
+            if (cached := self.evaluations.get(name)) and cached.source is source
+            else evaluate(name, source, self._policy, self._contracts, self._earlier)
+            for name, source in self.sources.items()
+        }
+        return {name: each.readings for name, each in self.evaluations.items()}
 
     def _edit(self, name: str, now: float) -> Source:
-        source = self.sources[name] = self.sources.get(name, Source(now)).copy()
+        source = self.sources[name] = (self.sources.get(name) or Source(now)).copy()
         source.last_seen = max(source.last_seen, now)
         return source
 
+    def _shares(self, name: str) -> list[Source]:
+        return [each[name] for each in (self.sources, *self._others) if name in each]
+
+    def _whole(self, name: str) -> Source | None:
+        return merge(shares) if (shares := self._shares(name)) else None
+
+    def _weight(self, name: str) -> float:
+        return self._policy.of(name).weight
+
+    def _has_room_for(self, name: str) -> bool:
+        if name in self._policy.sources or self._shares(name):
+            return True
+        return len(set(self.sources).union(*self._others)) < MAX_SOURCES
+
+    def _settle_replaced(self, now: float) -> None:
+        """Drop the streams that were sent again elsewhere, and forget those that nobody holds."""
+        for name, source in list(self.sources.items()):
+            others = [each[name] for each in self._others if name in each]
+            replaced = {key for each in (source, *others) for key in each.replaced}
+            if not replaced:
+                continue
+            settled = {key for key, at in source.replaced.items() if abs(now - at) > 60}
+            settled = settled.difference(*(each.streams for each in others))
+            if settled or replaced & source.streams:
+                source = self._edit(name, 0)
+                source.drop_streams(replaced)
+                source.replaced = {k: at for k, at in source.replaced.items() if k not in settled}
+
     def _record_shared(self, updates: Iterable[SummaryUpdate], now: float) -> None:
-        """Sources past the limit are judged one call or stream at a time, and the worst stands
-        until a window's worth of newer evidence has come."""
-        alone, worst = (
-            HealthAggregator(self._contracts, whole_input=True),
-            self._edit(SHARED_SOURCE, now).ended,
-        )
+        """Sources past the limit are read one call or stream at a time, and the worst stands
+        until a window's worth of newer data has come."""
+        alone = HealthAggregator(self._contracts, whole_input=True)
+        source = self._edit(SHARED_SOURCE, now)
         for each in updates:
             whole = each.delta if each.stream is None else each.stream
-            alone.record("", [SummaryUpdate(each.contract, whole, each.stream, each.ended)], now)
+            alone.record("", [replace(each, delta=whole)], now)
         for reading in alone.readings(now).get("", SourceReadings(now, [])).readings:
-            held = worst.get(reading.indicator)
-            stale = held is None or now - (held.at or 0) > WINDOW_MINUTES * 60
-            if reading.level != "unknown" and (stale or (held and reading.badness >= held.badness)):
-                worst[reading.indicator] = reading
+            _add_ended(source, Ended(now, reading, SHARED_SOURCE))
 
-    def _end_stream(
-        self,
-        name: str,
-        source: Source,
-        contract: CompiledContract,
-        summary: Summary,
-        *,
-        cut_off: bool = False,
-    ) -> None:
-        for indicator in contract.indicators:
-            if not indicator.per_stream or (cut_off and not _has_a_say(indicator, summary)):
-                continue
-            reading = read(indicator, summary, self._policy.of(name).weight)
-            if reading.level == "unknown":  # silence never improves a level
-                continue
-            if (earlier := source.ended.get(indicator.name)) and cut_off:
-                reading = _decide(indicator, [reading], earlier)
-            elif earlier and self._whole_input:
-                reading = worst_of([earlier, reading])
-            source.ended[indicator.name] = reading
-
-    def _read(self, name: str, source: Source) -> SourceReadings:
-        weight = self._policy.of(name).weight
-        candidates: dict[str, tuple[Indicator, list[Reading]]] = {}
-        for under, track in source.tracks.items():
-            contract, window = self._contracts(under), total(track.everything)
-            # input_validity speaks only of trouble: recognition alone is not health.
-            if contract is None or (not under and not window.rejected):
-                continue
-            for indicator in contract.indicators:
-                summaries = _streams(indicator, track) if indicator.per_stream else [window]
-                readings = candidates.setdefault(indicator.name, (indicator, []))[1]
-                readings += [read(indicator, summary, weight) for summary in summaries]
-        decided = [_decide(*each, source.ended.get(key)) for key, each in candidates.items()]
-        if name == SHARED_SOURCE:
-            decided = list(source.ended.values())
-        decided = [
-            each.unconfirmed() if (each.at or 0) < source.empty_run_at else each for each in decided
-        ]
-        now = source.last_seen  # a kind of traffic that the source has given up retires too
-        current = [each for each in decided if not self._policy.retired(name, each.at or now, now)]
-        return SourceReadings(now, current)
+    def _end_stream(self, name: str, under: str, summary: Summary, now: float, group: str) -> None:
+        contract = self._contracts(under)
+        for indicator in contract.indicators if contract else ():
+            if indicator.per_stream:
+                reading = read(indicator, summary, self._weight(name))
+                _add_ended(self.sources[name], Ended(now, reading, group))
 
 
-def _has_a_say(indicator: Indicator, open_stream: Summary) -> bool:
-    return open_stream.accepted + open_stream.rejected >= indicator.open_after
+def _add_ended(source: Source, ended: Ended) -> None:
+    if ended.reading.level != "unknown":  # silence never improves a level
+        last = source.ended.get(ended.reading.indicator)
+        source.ended[ended.reading.indicator] = last.then(ended) if last else ended
 
 
-def _streams(indicator: Indicator, track: Track) -> list[Summary]:
-    """Messages sent outside any stream count as one more stream."""
-    streams = track.open_streams.values()
-    return [total(track.loose), *(each for each in streams if _has_a_say(indicator, each))]
-
-
-def _decide(indicator: Indicator, readings: list[Reading], ended: Reading | None) -> Reading:
-    readings = [*readings, ended] if ended else readings
-    if indicator.per_stream and indicator.streams == "newest":
-        return max(readings, key=lambda each: (each.at or 0, each.badness))
-    return worst_of(readings)
+def _break_off(track: Track, stream: str, delta: Summary, minute: int) -> None:
+    track.broken_off[stream] = add_to(track.broken_off.get(stream, {}), delta, minute)
+    if len(track.broken_off) > _MOST_BROKEN_OFF:  # the oldest now counts for good
+        oldest = min(track.broken_off, key=lambda key: max(track.broken_off[key]))
+        track.everything = merge_windows([track.everything, track.broken_off.pop(oldest)])
 
 
 def health_of(

@@ -21,8 +21,9 @@ class PendingRecords:
     """For each accepted message: its line, its version, then the contract's values."""
     rejections: list[Rejection] = field(default_factory=list)
     findings: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, Finding] = field(default_factory=dict)
-    """The newest finding of each code."""
+    """By code."""
+    paths: dict[tuple[str, str], tuple[int, Finding]] = field(default_factory=dict)
+    """By code and path: how many findings, and the newest."""
     table: dict[str, Any] | None = None
     """What it takes to read a rejected row again."""
 
@@ -37,4 +38,5 @@ class PendingRecords:
     def note_findings(self, findings: list[Finding]) -> None:
         for finding in findings:
             self.findings[finding.code] += 1
-            self.examples[finding.code] = finding
+            key = finding.code, finding.path
+            self.paths[key] = self.paths.pop(key, (0,))[0] + 1, finding

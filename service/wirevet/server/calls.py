@@ -16,8 +16,7 @@ import structlog
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
-from wirevet.health.aggregator import HealthAggregator, health_of
-from wirevet.health.overview import overview
+from wirevet.health.aggregator import health_of
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
 from wirevet.inputs.frames import Frame
 from wirevet.model.ending import Ending
@@ -25,18 +24,20 @@ from wirevet.model.errors import UnknownContractError
 from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
-from wirevet.server.limits import Limits, require_batch
+from wirevet.server.groups import GroupHealth
+from wirevet.server.limits import MAX_BATCH_ID, Limits, require_batch
 from wirevet.server.monitor import Monitor
 from wirevet.server.own_health import OWN_SOURCE
 from wirevet.server.refusals import RefusedError
+from wirevet.server.stream_writer import StreamWriter
 from wirevet.server.tokens import Grant
 from wirevet.store.database import StoreError
-from wirevet.store.store import PendingWrite, batch_digest
+from wirevet.store.receipts import batch_digest
+from wirevet.store.store import PendingWrite
 
 log = structlog.get_logger()
 
 _FRAMES_A_TURN = 500
-_BYTES_A_TURN = 256 * 1024
 _COMMIT_SECONDS = 30
 
 
@@ -46,6 +47,9 @@ class Request(NamedTuple):
     dry_run: bool = False
     all_verdicts: bool = False
     release: str = ""
+    stream_id: str = ""
+    group: str = ""
+    group_state: bytes = b""
 
 
 class Outcome(NamedTuple):
@@ -54,8 +58,9 @@ class Outcome(NamedTuple):
     verdicts: list[Verdict]
     stream: StreamVerdict | None = None
     health: Health | None = None
-    """That of this stream alone, once it has ended."""
+    """That of this stream and those in its group's state, once it has ended."""
     duplicate: bool = False
+    group_state: bytes = b""
 
 
 class _Call:
@@ -68,6 +73,10 @@ class _Call:
         if len(self._release) > MAX_SOURCE_NAME or not self._release.isprintable():
             problem = f"at most {MAX_SOURCE_NAME} characters, all of them printable"
             raise RefusedError("INVALID_ARGUMENT", f"a release has {problem}")
+        if max(len(request.stream_id), len(request.group)) > MAX_BATCH_ID:
+            problem = f"stream_id and group have at most {MAX_BATCH_ID} characters"
+            raise RefusedError("INVALID_ARGUMENT", problem)
+        self._group = request.group
         self._records = not request.dry_run
         self.authorize(grant)
         self._rate, self._caller = limits.rate, grant.holder or self.source
@@ -94,10 +103,9 @@ class _Call:
             self._rate.charge(self._caller, unpaid)
             self._paid = messages
 
-    def _write(
-        self, updates: list[SummaryUpdate], stream: str = "", batch: bytes | None = None
-    ) -> PendingWrite:
-        return PendingWrite(self.source, time.time(), updates, stream, batch, self._release)
+    def _write(self, updates: list[SummaryUpdate], batch: bytes | None = None) -> PendingWrite:
+        now = time.time()
+        return PendingWrite(self.source, now, updates, "", batch, self._release, self._group)
 
     async def _commit(self, entry: PendingWrite) -> bool:
         try:
@@ -180,32 +188,32 @@ class StreamCall(_Call):
         super().__init__(request, grant, monitor, limits)
         self.received = 0
         self._session = Session(self._selector, self._options)
-        self._own = HealthAggregator(self._selector.find, monitor.policy, whole_input=True)
+        self._own = GroupHealth(
+            self._selector.find, monitor.policy, self.source, request.group_state
+        )
         self._started = time.monotonic() if timed else None
         self._first_chunk: float | None = None
-        self._key = monitor.recorder.new_stream()
+        stream_id = request.stream_id if self._records else ""
+        self._writer = StreamWriter(monitor.recorder, self._commit, self.source, stream_id)
         self._over = False
 
     async def feed(self, data: bytes) -> AsyncIterator[Outcome]:
         """At least one outcome, and more when there are many verdicts."""
         if data and not self.received:
             self._first_chunk = self._elapsed()
-        verdicts: list[Verdict] = []
-        for start in range(0, len(data), _BYTES_A_TURN):
-            piece = data[start : start + _BYTES_A_TURN]
-            if start:
-                yield await self._acknowledge(verdicts)
-                verdicts = []
-            # Slowed, not refused: a stream that is broken off cannot be sent again without harm.
-            if seconds := self._rate.wait(self._caller):
+        await self._writer.open()
+        for piece in self._writer.pieces(data) if data else [b""]:
+            # Slowed, not refused: without an id, a stream that is sent again counts twice.
+            if piece and (seconds := self._rate.wait(self._caller)):
                 await asyncio.sleep(seconds)
-            async for turn in _in_turns(self._session, self._session.read(piece)):
-                verdicts += turn
-                if len(verdicts) >= _FRAMES_A_TURN:
-                    yield await self._acknowledge(verdicts)
-                    verdicts = []
+            turns = _in_turns(self._session, self._session.read(piece))
+            verdicts = [each async for turn in turns for each in turn]
+            outcome = await self._acknowledge(verdicts)
+            while len(verdicts) > _FRAMES_A_TURN:
+                yield outcome._replace(verdicts=verdicts[:_FRAMES_A_TURN])
+                del verdicts[:_FRAMES_A_TURN]
             self.received += len(piece)
-        yield await self._acknowledge(verdicts)
+            yield outcome
 
     async def stall(self, seconds: float) -> Outcome:
         return await self._acknowledge(self._session.stall(seconds, time.time())[0])
@@ -216,21 +224,22 @@ class StreamCall(_Call):
         return replace(ending, **{k: v for k, v in own.items() if getattr(ending, k) is None})  # type: ignore[arg-type]
 
     async def finish(self, ending: Ending) -> Outcome:
+        await self._writer.open()
         verdicts, whole = self._end(ending)
-        outcome = await self._acknowledge(verdicts)
-        return outcome._replace(stream=whole, health=overview(self._own.readings(time.time())))
+        outcome = await self._acknowledge(verdicts, ending)
+        return outcome._replace(
+            stream=whole,
+            health=self._own.health(),
+            duplicate=self._writer.is_duplicate,
+            group_state=self._own.save() if self._group else b"",
+        )
 
     def close(self) -> None:
         """A run that has not ended was cut off: by its producer, unless the service is at fault."""
-        recorder = self._monitor.recorder
         if self._records and not self._over and not self._monitor.stopping:
-            self._end(Ending("disconnected"))
-            entry = self._write(self._session.take_updates(), self._key)
-            recorder.submit(entry).add_done_callback(
-                lambda _: recorder.open_streams.discard(self._key)
-            )
-        else:
-            recorder.open_streams.discard(self._key)
+            self._end(ending := Ending("disconnected"))
+            self._writer.write(self._write(self._session.take_updates()), ending)
+        self._writer.close()
 
     def _end(self, ending: Ending) -> tuple[list[Verdict], StreamVerdict]:
         self._over = True
@@ -245,18 +254,14 @@ class StreamCall(_Call):
         )
         return verdicts, whole
 
-    async def _acknowledge(self, verdicts: list[Verdict]) -> Outcome:
-        now, updates = time.time(), self._session.take_updates()
+    async def _acknowledge(self, verdicts: list[Verdict], ending: Ending | None = None) -> Outcome:
+        updates = self._session.take_updates()
         self._charge(self._session.counts.messages)
-        self._own.record(self.source, updates, now)
-        if not (self._records and updates):
-            await asyncio.sleep(0)
+        self._own.record(updates, time.time())
+        if self._records and updates:
+            await self._writer.write(self._write(updates), ending)
         else:
-            try:
-                await self._commit(self._write(updates, self._key))
-            except RefusedError:
-                self._over = True
-                raise
+            await asyncio.sleep(0)
         return Outcome(replace(self._session.counts), verdicts)
 
     def _elapsed(self) -> float | None:

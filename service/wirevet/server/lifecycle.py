@@ -20,7 +20,7 @@ from wirevet.server.monitor import Monitor
 from wirevet.server.publisher import Publisher
 from wirevet.server.reloading import Project, keep_tokens_in_force
 from wirevet.server.tokens import VARIABLE, Tokens
-from wirevet.store.database import open_database
+from wirevet.store.opening import open_database
 from wirevet.store.retention import Retention
 from wirevet.store.store import Store
 

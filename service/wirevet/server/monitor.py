@@ -5,7 +5,6 @@ import time
 from contextlib import suppress
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import SourceReadings, overview, presence
 from wirevet.health.policy import RETIRE_AFTER_SECONDS, Policy
 from wirevet.health.sink_files import Snapshot
@@ -35,11 +34,8 @@ class Monitor:
 
     def enforce(self, catalog: Catalog, policy: Policy) -> None:
         """Open streams keep the contract that they began with."""
-        store = self.recorder.store
-        self.catalog = catalog
-        self.policy = store.policy = policy
-        store.contracts = catalog.find
-        self._aggregator = HealthAggregator(store.contracts, policy)
+        self.catalog, self.policy = catalog, policy
+        self.recorder.store.enforce(catalog.find, policy)
         self._wake()
 
     def snapshot(self) -> Snapshot:
@@ -47,10 +43,9 @@ class Monitor:
         self._check_store(now)
         # Time alone changes health too: sources go absent, and retire.
         if self._snapshot is None or not 0 <= now - self._snapshot_at < 0.25:
-            self._aggregator.sources = self.recorder.store.sources
             self._check_contracts(now)
             self._snapshot, self._snapshot_at = (
-                self.describe(self._aggregator.readings(now), now),
+                self.describe(self.recorder.store.readings(now), now),
                 now,
             )
         return self._snapshot
@@ -102,7 +97,7 @@ class Monitor:
         """Without its contract an indicator cannot be evaluated, so a red one would vanish."""
         missing = {
             contract
-            for source in self._aggregator.sources.values()
+            for source in self.recorder.store.sources.values()
             for contract, track in source.tracks.items()
             if contract
             and contract not in self.catalog

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -12,8 +12,9 @@ from typing import TypeVar
 import structlog
 
 from wirevet.server.meter import Meter
+from wirevet.server.refusals import RefusedError
 from wirevet.store.database import Database, StoreError
-from wirevet.store.store import PendingWrite, Store
+from wirevet.store.store import PendingWrite, Recorded, Store
 
 log = structlog.get_logger()
 
@@ -21,10 +22,17 @@ _STUCK_SECONDS = 10
 _TIDY_SECONDS = 5
 _FRESHNESS_WAIT_SECONDS = 0.25
 
+_UNDECIDED_SECONDS = 0.05
+_ENTRIES_A_COMMIT = 256  # each may take one of PostgreSQL's few thousand locks
+_HEAVY_BYTES = 512 * 1024
+
+_Waiting = tuple[PendingWrite, asyncio.Future[bool]]
 _Result = TypeVar("_Result")
 
 
 class Recorder:
+    """Runs a `Store` in a thread, for callers on the event loop."""
+
     def __init__(
         self, store: Store, reader: Database, meter: Meter, on_change: Callable[[], None]
     ) -> None:
@@ -36,7 +44,9 @@ class Recorder:
         self._on_change = on_change
         self._writing = ThreadPoolExecutor(1, "wirevet-store")
         self._reading = ThreadPoolExecutor(1, "wirevet-browse")
-        self._waiting: list[tuple[PendingWrite, asyncio.Future[bool]]] = []
+        self._waiting: list[_Waiting] = []
+        self._preparing = ThreadPoolExecutor(1, "wirevet-prepare")
+        self._spawned: set[asyncio.Task[None]] = set()
         self._committing: asyncio.Task[None] | None = None
         self._refreshing: asyncio.Task[None] | None = None
         self._stream_numbers = count()
@@ -62,11 +72,18 @@ class Recorder:
         done.add_done_callback(lambda each: each.cancelled() or each.exception())
         if failure := self.failure:
             done.set_exception(StoreError(failure))
-            return done
-        self._waiting.append((entry, done))
-        if not self._committing or self._committing.done():
-            self._committing = asyncio.create_task(self._commit_all())
+        elif not entry.rows and _weight(entry) > _HEAVY_BYTES:
+            self._delay(self._prepare(entry), done)
+        else:
+            self._enqueue(entry, done)
         return done
+
+    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        """For work on its way to a commit: it outlives its caller, and `close` waits for it."""
+        self._spawned.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._spawned.discard)
+        task.add_done_callback(lambda each: each.cancelled() or each.exception())
+        return task
 
     async def refresh(self) -> None:
         """Learn what other writers have committed, unless that would keep a reader waiting."""
@@ -91,7 +108,7 @@ class Recorder:
             if not self._failure:
                 log.info("store_recovered", store=self.store.database.label)
                 self._on_change()
-        elif time.monotonic() - self._tidied_at > _TIDY_SECONDS:
+        elif self.store.is_behind or time.monotonic() - self._tidied_at > _TIDY_SECONDS:
             await self.attempt(self._tidy)
         else:
             await self.attempt(self.store.refresh)
@@ -102,8 +119,11 @@ class Recorder:
             await self._in_turn(work)
 
     async def close(self) -> None:
+        while self._spawned:
+            await asyncio.wait(self._spawned)
         if self._committing:
             await self._committing
+        self._preparing.shutdown()
         await self.attempt(self.store.leave)
         for thread, database in (
             (self._writing, self.store.database),
@@ -121,23 +141,50 @@ class Recorder:
         self.store.probe()
         self._failure = None
 
-    async def _commit_all(self) -> None:
-        while self._waiting:
-            group, self._waiting = self._waiting, []
+    async def _prepare(self, entry: PendingWrite) -> PendingWrite:
+        """In a thread of its own, so that others' commits go on meanwhile."""
+        return await asyncio.wrap_future(self._preparing.submit(self.store.prepare, entry))
+
+    def _delay(self, ready: Awaitable[PendingWrite], done: asyncio.Future[bool]) -> None:
+        async def enqueue() -> None:
             try:
-                fresh = await self._in_turn(partial(self.store.record, [each for each, _ in group]))
+                self._enqueue(await ready, done)
+            except Exception as error:
+                _fail(done, error)
+
+        self.spawn(enqueue())
+
+    def _enqueue(self, entry: PendingWrite, done: asyncio.Future[bool]) -> None:
+        self._waiting.append((entry, done))
+        if not self._committing or self._committing.done():
+            self._committing = asyncio.create_task(self._commit_all())
+
+    async def _commit_all(self) -> None:
+        while group := self._waiting[:_ENTRIES_A_COMMIT]:
+            del self._waiting[:_ENTRIES_A_COMMIT]
+            try:
+                outcomes = await self._in_turn(partial(self.store.record, [e for e, _ in group]))
             except Exception as error:
                 if not isinstance(error, StoreError):
                     log.exception("commit_failed")
                 for _, done in group:
-                    if not done.done():
-                        done.set_exception(error)
+                    _fail(done, error)
             else:
-                for (entry, done), result in zip(group, fresh, strict=True):
-                    if result:
-                        self._meter.recorded(entry)
-                    if not done.done():
-                        done.set_result(result)
+                for (entry, done), outcome in zip(group, outcomes, strict=True):
+                    self._answer(entry, done, outcome)
+
+    def _answer(self, entry: PendingWrite, done: asyncio.Future[bool], outcome: Recorded) -> None:
+        if outcome == "recorded":
+            self._meter.recorded(entry)
+        if done.done():
+            return
+        if outcome == "undecided":
+            self._delay(asyncio.sleep(_UNDECIDED_SECONDS, entry), done)
+        elif outcome == "unstorable":
+            problem = "the encoding of the service's database cannot hold this source or release"
+            done.set_exception(RefusedError("INVALID_ARGUMENT", problem))
+        else:
+            done.set_result(outcome == "recorded")
 
     async def _in_turn(self, work: Callable[[], _Result]) -> _Result:
         def timed() -> _Result:
@@ -147,7 +194,7 @@ class Recorder:
             finally:
                 self._busy_since = None
 
-        before = self.store.sources
+        before = self.store.version
         try:
             return await asyncio.get_running_loop().run_in_executor(self._writing, timed)
         except StoreError as error:
@@ -157,5 +204,21 @@ class Recorder:
             self._on_change()
             raise
         finally:
-            if self.store.sources is not before:
+            if self.store.version is not before:
                 self._on_change()
+
+
+def _weight(entry: PendingWrite) -> int:
+    """Roughly, the bytes to be masked and serialised. Values are estimated from the first row."""
+    return sum(
+        sum(len(raw) + 200 for _, raw in records.rejections)
+        + len(records.rows) * sum(len(v) if type(v) in (str, list) else 8 for v in first)
+        for update in entry.updates
+        if (records := update.records)
+        for first in records.rows[:1] or [()]
+    )
+
+
+def _fail(done: asyncio.Future[bool], error: Exception) -> None:
+    if not done.done():
+        done.set_exception(error)

@@ -21,7 +21,10 @@ _LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
 
 
 def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
-    return Request(value.contract, value.source, value.dry_run, value.all_verdicts)
+    common = (value.contract, value.source, value.dry_run, value.all_verdicts, value.release)
+    if isinstance(value, pb.ValidateRequest):
+        return Request(*common)
+    return Request(*common, value.stream_id, value.group, value.group_state)
 
 
 def ending(end: pb.StreamEnd) -> Ending:
@@ -45,13 +48,15 @@ def batch_response(outcome: Outcome) -> pb.ValidateResponse:
 
 
 def stream_response(outcome: Outcome, received: int) -> pb.ValidateStreamResponse:
-    return pb.ValidateStreamResponse(**_outcome(outcome), acknowledged_bytes=received)
+    return pb.ValidateStreamResponse(
+        **_outcome(outcome), acknowledged_bytes=received, duplicate=outcome.duplicate
+    )
 
 
 def _outcome(value: Outcome) -> dict[str, Any]:
     fields = {"counts": value.counts.to_dict(), "verdicts": [_verdict(v) for v in value.verdicts]}
     if value.stream and value.health:
-        return fields | {"stream": _stream_verdict(value.stream, value.health)}
+        return fields | {"stream": _stream_verdict(value.stream, value.health, value.group_state)}
     return fields
 
 
@@ -66,12 +71,15 @@ def _verdict(value: Verdict) -> pb.Verdict:
     )
 
 
-def _stream_verdict(value: StreamVerdict, own_health: Health) -> pb.StreamVerdict:
+def _stream_verdict(
+    value: StreamVerdict, own_health: Health, group_state: bytes
+) -> pb.StreamVerdict:
     return pb.StreamVerdict(
         contract=value.contract or "",
         values_json=to_json(value.values),
         findings=[_finding(each) for each in value.findings],
         health=health(own_health),
+        group_state=group_state,
     )
 
 

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from wirevet.store.database import Database
+from wirevet.store.database import Database, Row
 from wirevet.store.rows import FINDING, STATUSES
 from wirevet.text.times import timestamp
 
@@ -15,17 +15,24 @@ History = dict[str, list[dict[str, Any]]]
 
 
 def history(database: Database, since: float) -> History:
-    with database.transaction(write=False):
-        rows = database.run(
-            """SELECT indicator, at, level, source, body FROM history
-               WHERE minute >= ? ORDER BY indicator, at""",
-            int(since // 60),
-        )
     points: History = defaultdict(list)
-    for indicator, at, level, source, body in rows:
+    for indicator, at, level, source, body in history_rows(database, since):
         point = {"at": timestamp(at), "level": level, "source": source}
         points[indicator].append(point | json.loads(body))
-    return dict(points)
+    return dict(sorted(points.items()))
+
+
+def history_rows(database: Database, since: float) -> list[Row]:
+    """Oldest first. Every replica writes its own points; of each, the newest is kept."""
+    with database.transaction(write=False):
+        return database.run(
+            """SELECT indicator, at, level, source, body FROM (
+                   SELECT indicator, at, level, source, body, row_number() OVER (
+                       PARTITION BY minute, indicator, level ORDER BY at DESC) AS age
+                   FROM history WHERE minute >= ?) AS ranked
+               WHERE age = 1 ORDER BY at, indicator""",
+            int(since // 60),
+        )
 
 
 def commonest_findings(database: Database, since: float, limit: int) -> list[dict[str, Any]]:
@@ -35,7 +42,9 @@ def commonest_findings(database: Database, since: float, limit: int) -> list[dic
             """SELECT contract, what, total, at, example FROM (
                    SELECT contract, what, at, example,
                        sum(count) OVER (PARTITION BY contract, what) AS total,
-                       row_number() OVER (PARTITION BY contract, what ORDER BY at DESC) AS age
+                       row_number() OVER (
+                           PARTITION BY contract, what
+                           ORDER BY example IS NULL, at DESC, count DESC) AS age
                    FROM tallies WHERE hour >= ? AND substr(what, 1, ?) = ?) AS ranked
                WHERE age = 1 AND total > 0 AND example IS NOT NULL
                ORDER BY total DESC, contract, what LIMIT ?""",

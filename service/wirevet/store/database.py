@@ -1,16 +1,14 @@
 """The little that the store asks of a database, so that all its SQL is written once."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, ClassVar
 
 from wirevet.model.errors import WirevetError
-from wirevet.store.layout import MIGRATIONS
 
 Row = tuple[Any, ...]
+Migrations = Sequence[Callable[["Database"], None]]
 
 
 class StoreError(WirevetError):
@@ -23,21 +21,21 @@ class Database(ABC):
     TYPES: ClassVar[dict[str, str]]
     FAILURES: ClassVar[tuple[type[Exception], ...]]
 
-    def __init__(self, label: str, *, create: bool) -> None:
+    def __init__(self, label: str, migrations: Migrations, *, create: bool) -> None:
         self.label = label
         """For people: it holds no password."""
+        self._migrations = migrations
         self._create = create
         self._connection: Any = None
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:
-        """Writers take turns, across processes. A reader sees one moment."""
+        """A reader sees one moment. Writers take turns on SQLite, and overlap on PostgreSQL."""
         try:
             if self._connection is None:
                 self._connection = self._connect()
                 self._migrate()
-            self._begin(write=write)
-            if self._version() != len(MIGRATIONS):
+            if self._begin(write=write) != len(self._migrations):
                 raise self.error("another version of wirevet has changed its format")
             yield
             self._commit()
@@ -61,35 +59,54 @@ class Database(ABC):
         """The first column of the first row, if there is one."""
         return next((row[0] for row in self.run(sql, *parameters)), None)
 
+    def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
+        """`table` may list columns. No two of the rows may have the same key."""
+        if rows:
+            self.run_many(f"INSERT INTO {table} VALUES ({marks(rows[0])}) {on_conflict}", rows)
+
     @abstractmethod
     def run(self, sql: str, *parameters: Any) -> list[Row]:
         """`?` stands for a parameter."""
 
     @abstractmethod
+    def change(self, sql: str, *parameters: Any) -> int:
+        """Returns how many rows the statement changed."""
+
+    @abstractmethod
     def run_many(self, sql: str, rows: Sequence[Row]) -> None: ...
 
+    @abstractmethod
+    def try_lock(self, *names: str) -> set[str]:
+        """Takes those that no other writer holds, until the transaction ends. It never waits."""
+
+    @abstractmethod
+    def lock(self, name: str) -> None:
+        """Waits for its holder. A service may not: the holder could be frozen."""
+
+    @abstractmethod
+    def continue_ids(self, table: str) -> None:
+        """After rows were inserted with their own ids into a `{serial}` column."""
+
+    def can_hold(self, text: str) -> bool:
+        return True
+
     def _migrate(self) -> None:
-        self._begin(write=False)
         version = self._known_version()
-        self._commit()
         self._configure()
-        if version == len(MIGRATIONS):
+        if version == len(self._migrations):
             return
-        self._begin(write=True)
-        for statements in MIGRATIONS[self._known_version() :]:  # a replica may have been faster
-            if not self._version():
+        self._begin_alone()
+        for migrate in self._migrations[self._known_version() :]:  # a replica may have been faster
+            if not (version := self._version()):
                 self._prepare_empty()
-            for statement in statements:
-                self.run(statement.format(**self.TYPES))
-            self._set_version(self._version() + 1)
+            migrate(self)
+            self._set_version(version + 1)
         self._commit()
 
     def _known_version(self) -> int:
-        version = self._version()
-        if version > len(MIGRATIONS):
-            raise self.error(
-                f"its format {version} needs a newer wirevet; this one reads {len(MIGRATIONS)}"
-            )
+        version, newest = self._version(), len(self._migrations)
+        if version > newest:
+            raise self.error(f"its format {version} needs a newer wirevet; this one reads {newest}")
         if not version and not self._create:
             raise self.error("no service has written to it")
         return version
@@ -105,7 +122,12 @@ class Database(ABC):
         """Called only once the store is known to be ours to change."""
 
     @abstractmethod
-    def _begin(self, *, write: bool) -> None: ...
+    def _begin(self, *, write: bool) -> int:
+        """Returns the store's format, which cannot change under a writer."""
+
+    @abstractmethod
+    def _begin_alone(self) -> None:
+        """Begins a transaction that excludes every other writer."""
 
     @abstractmethod
     def _version(self) -> int: ...
@@ -117,23 +139,5 @@ class Database(ABC):
     def _set_version(self, version: int) -> None: ...
 
 
-def is_url(location: str) -> bool:
-    return re.match(r"[A-Za-z][\w+]*://", location) is not None
-
-
-def open_database(location: str, *, create: bool = False) -> Database:
-    """Nothing is connected before the first transaction."""
-    if not is_url(location):
-        from wirevet.store.sqlite import Sqlite
-
-        return Sqlite(Path(location), create=create)
-    if not location.startswith(("postgresql://", "postgres://")):
-        raise StoreError("a store is the path of a SQLite file, or a postgresql:// URL")
-    try:
-        from wirevet.store.postgres import Postgres
-    except ImportError:
-        raise StoreError(
-            'a PostgreSQL store needs the postgres extra: pip install ".[postgres]" '
-            "in a clone of wirevet"
-        ) from None
-    return Postgres(location, create=create)
+def marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))

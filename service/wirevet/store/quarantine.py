@@ -1,16 +1,15 @@
 """The rejected messages in the store."""
 
 import json
+import math
 from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from wirevet.store.database import Database
+from wirevet.store.scanning import scan
 from wirevet.text.times import timestamp
-
-_PAGE_ROWS = 200
-_PAGE_BYTES = 16 * 1024 * 1024
 
 
 class Quarantined(NamedTuple):
@@ -18,6 +17,7 @@ class Quarantined(NamedTuple):
     at: float
     source: str
     contract: str
+    release: str
     verdict: dict[str, Any]
     body: bytes | None
     """None for a message that was too large to keep."""
@@ -46,36 +46,17 @@ class Filter:
     contract: str | None = None
     code: str | None = None
     id: int | None = None
+    since: float = 0
+    until: float = math.inf
 
 
 def quarantined(
     database: Database, wanted: Filter, *, newest_first: bool = False
 ) -> Iterator[Quarantined]:
-    """A page at a time, since a long read would keep SQLite from recycling its log."""
-    tests = {name: getattr(wanted, name) for name in ("source", "contract", "id")}
-    tests = {name: value for name, value in tests.items() if value is not None}
-    where = "".join(f" AND {name} = ?" for name in tests)
-    beyond, order, position = ("<", "DESC", 2**63 - 1) if newest_first else (">", "ASC", 0)
-    while True:
-        with database.transaction(write=False):
-            page = database.run(
-                f"""SELECT * FROM quarantine WHERE id {beyond} ?{where}
-                    ORDER BY id {order} LIMIT {_page_rows(database, beyond, order, position)}""",
-                position,
-                *tests.values(),
-            )
-        if not page:
-            return
-        for position, at, source, contract, verdict, body in page:
-            message = Quarantined(position, at, source, contract, json.loads(verdict), body)
-            if wanted.code is None or wanted.code in message.codes:
-                yield message
-
-
-def _page_rows(database: Database, beyond: str, order: str, position: int) -> int:
-    """Ids count bytes, so they tell how many rows fit in memory."""
-    ids = database.run(
-        f"SELECT id FROM quarantine WHERE id {beyond} ? ORDER BY id {order} LIMIT {_PAGE_ROWS}",
-        position,
-    )
-    return max(sum(abs(each - ids[0][0]) <= _PAGE_BYTES for (each,) in ids), 1)
+    columns = "id, at, source, contract, release, verdict, body"
+    equal = {name: getattr(wanted, name) for name in ("source", "contract", "id")}
+    span = wanted.since, wanted.until
+    for *origin, verdict, body in scan(database, "quarantine", columns, equal, span, newest_first):
+        message = Quarantined._make((*origin, json.loads(verdict), body))
+        if wanted.code is None or wanted.code in message.codes:
+            yield message

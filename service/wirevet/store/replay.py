@@ -1,5 +1,6 @@
-"""Judging quarantined messages again, and counting each once."""
+"""Validating quarantined messages again, and counting each once."""
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,9 +9,10 @@ from wirevet.contracts.compiled import CompiledContract
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
 from wirevet.model.summary import SummaryUpdate
-from wirevet.model.verdicts import Verdict
+from wirevet.model.verdicts import Finding, Verdict
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
-from wirevet.store.rows import FINDING, dump
+from wirevet.store.retention import HOUSEKEEPING, delete_some
+from wirevet.store.rows import Rows, dump
 from wirevet.store.store import Store
 
 _A_COMMIT = 200
@@ -24,16 +26,16 @@ def replay(
 ) -> Iterator[tuple[Quarantined, Verdict | None]]:
     """A message that now passes counts as of its arrival, in place of its rejection.
 
-    The verdict is None for one that cannot be judged by itself.
+    The verdict is None for one that cannot be validated by itself.
     """
     messages = quarantined(store.database, wanted)
-    while page := [(each, _judge(each, catalog)) for each in islice(messages, _A_COMMIT)]:
+    while page := [(each, _validate(each, catalog)) for each in islice(messages, _A_COMMIT)]:
         if not dry_run:
             page = _commit(store, page)
         yield from ((message, outcome and outcome[0]) for message, outcome in page)
 
 
-def _judge(message: Quarantined, catalog: Catalog) -> _Outcome:
+def _validate(message: Quarantined, catalog: Catalog) -> _Outcome:
     if message.body is None or (message.contract and message.contract not in catalog):
         return None
     selector = catalog.choose(message.contract or None)
@@ -58,29 +60,44 @@ def _commit(
 ) -> list[tuple[Quarantined, _Outcome]]:
     """Returns those that no other replay has taken meanwhile."""
     database, ours = store.database, []
-    with store.changing() as (aggregator, records):
-        for message, outcome in page:
-            if not database.run("SELECT 1 FROM quarantine WHERE id = ?", message.id):
+    prepared = [outcome and _rows(message, *outcome, store) for message, outcome in page]
+    store.refresh()
+    with store.changing() as (aggregator, additions):
+        database.lock(HOUSEKEEPING)
+        for (message, outcome), rows in zip(page, prepared, strict=True):
+            stored = database.value("SELECT verdict FROM quarantine WHERE id = ?", message.id)
+            if stored is None or json.loads(stored) != message.verdict:
                 continue
             ours.append((message, outcome))
-            if outcome is None:
+            if outcome is None or rows is None:
                 continue
             verdict, updates = outcome
-            origin = (message.source, message.contract, message.at)
-            for code in message.codes:
-                records.count(*origin, FINDING + code, -1)
+            additions.append((message.source, rows))
             if verdict.status == "rejected":
-                for finding in verdict.findings:
-                    records.count(*origin, FINDING + finding.code, 1, finding)
                 findings = [finding.to_dict() for finding in verdict.findings]
                 record = message.verdict | {"version": verdict.version, "findings": findings}
                 database.run(
                     "UPDATE quarantine SET verdict = ? WHERE id = ?", dump(record), message.id
                 )
-                continue
-            database.run("DELETE FROM quarantine WHERE id = ?", message.id)
-            records.count(*origin, "rejected", -1)
-            aggregator.amend(*origin, updates, loose=not message.verdict["in_stream"])
-            for each in updates:
-                records.add(message.source, message.source, message.at, each)
+            else:
+                delete_some(database, "quarantine", "id = ?", message.id)
+                origin = (message.source, message.contract, message.at)
+                aggregator.amend(*origin, updates, loose=not message.verdict["in_stream"])
     return ours
+
+
+def _rows(
+    message: Quarantined, verdict: Verdict, updates: list[SummaryUpdate], store: Store
+) -> Rows:
+    """The old verdict's counts are taken back, and the new one's are added."""
+    rows = Rows(message.source, message.at, message.release)
+    for each in message.verdict["findings"]:
+        old = Finding(each["code"], each["severity"], each["path"], each["message"])
+        rows.count_finding(message.contract, old, -1)
+    if verdict.status == "rejected":
+        for finding in verdict.findings:
+            rows.count_finding(message.contract, finding, 1)
+    else:
+        rows.count_status(message.contract, "rejected", -1)
+        rows.add(updates, store.retention)
+    return rows

@@ -1,8 +1,10 @@
 """The rows that messages leave in the store: values, rejected messages, and counts."""
 
 import json
-from collections import Counter
-from typing import Any
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -10,17 +12,25 @@ from wirevet.model.records import PendingRecords, Rejection
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Finding
 from wirevet.store.database import Database, Row
-from wirevet.store.retention import Retention, append
+from wirevet.store.retention import Growth, Retention, footprint, note_growth
 from wirevet.text.secrets import mask_secrets
 
 STATUSES = ("accepted", "rejected", "ignored")
 FINDING = "finding "
 """In `tallies`, what is counted is a status, or this and a code."""
+OTHER_PATHS = b"*"
 
+_MOST_PATHS = 20
+_PATH_CHARACTERS = 200
+_INDEX = re.compile(r"/\d+(?=/|\Z)")
 _NOT_TEXT = {int, float, bool, type(None)}
+_COLUMNS = {
+    "accepted": "accepted (at, source, size, release, contract, names, body)",
+    "quarantine": "quarantine (at, source, size, release, contract, verdict, body)",
+    "receipts": "receipts (at, source, size, id, progress)",
+}
 _ADD_TO_TALLY = """
-    INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (hour, source, contract, what) DO UPDATE SET
+    ON CONFLICT (hour, source, contract, what, path, version, release, replica) DO UPDATE SET
         count = tallies.count + excluded.count,
         at = CASE WHEN excluded.at > tallies.at THEN excluded.at ELSE tallies.at END,
         example = coalesce(excluded.example, tallies.example)"""
@@ -33,80 +43,143 @@ def dump(value: Any) -> bytes:
         return json.dumps(value).encode()
 
 
-class Records:
-    """Gathers the rows of one commit."""
+class Counted(NamedTuple):
+    """What a row of `tallies` counts, for a source and its release in an hour."""
 
-    def __init__(self, retention: Retention) -> None:
-        self._retention = retention
-        self._accepted: list[Row] = []
-        self._quarantined: list[Row] = []
-        self._counts: Counter[tuple[int, str, str, str]] = Counter()
-        self._newest: dict[tuple[int, str, str, str], tuple[float, Finding | None]] = {}
+    contract: str
+    what: str
+    path: bytes = b""
+    version: int = 0
 
-    def add(self, source: str, counted_as: str, at: float, update: SummaryUpdate) -> None:
-        contract, records = update.contract, update.records
-        if not records:
-            return
-        if records.rows:
-            columns = dump([_masked(column) for column in zip(*records.rows, strict=True)])
-            if self._retention.fits("accepted", columns):
-                names = dump(records.names)
-                self._accepted.append((at, source, contract, names, columns))
-        for rejection in records.rejections:
-            record = self._quarantine_record(rejection, records, update.stream is not None)
-            self._quarantined.append((at, source, contract, *record))
-        for status in STATUSES:
-            self.count(counted_as, contract, at, status, getattr(records.counts, status))
-        for code, count in records.findings.items():
-            self.count(counted_as, contract, at, FINDING + code, count, records.examples[code])
 
-    def count(
-        self,
-        source: str,
-        contract: str,
-        at: float,
-        what: str,
-        count: int,
-        example: Finding | None = None,
-    ) -> None:
+@dataclass
+class Rows:
+    """What one source adds at one time, masked and serialised. Make it outside a transaction."""
+
+    source: str
+    at: float
+    release: str = ""
+    inserts: list[tuple[str, Row]] = field(default_factory=list)
+    """Each with its table. A row starts with its time, its source and its footprint."""
+    counts: list[tuple[Counted, int, bytes | None]] = field(default_factory=list)
+    """Each with its number, and for a finding an example."""
+
+    def add(self, updates: Iterable[SummaryUpdate], retention: Retention) -> None:
+        for update in updates:
+            contract, records = update.contract, update.records
+            if not records:
+                continue
+            if records.rows:
+                columns = dump([_masked(column) for column in zip(*records.rows, strict=True)])
+                if retention.fits("accepted", columns):
+                    self._insert("accepted", contract, dump(records.names), columns)
+            for rejection in records.rejections:
+                record = _quarantined(rejection, records, update.stream is not None, retention)
+                self._insert("quarantine", contract, *record)
+            for status in STATUSES:
+                self.count_status(contract, status, getattr(records.counts, status))
+            for count, finding in records.paths.values():
+                self.count_finding(contract, finding, count)
+
+    def add_receipt(self, digest: bytes, progress: bytes | None) -> None:
+        size = footprint(self.source, len(progress or b""))
+        self.inserts.append(("receipts", (self.at, self.source, size, digest, progress)))
+
+    def count_status(self, contract: str, status: str, count: int) -> None:
         if count:
-            key = (int(at // 3600), source, contract, what)
-            self._counts[key] += count
-            self._newest[key] = at, example
+            self.counts.append((Counted(contract, status), count, None))
 
-    def write(self, database: Database) -> None:
-        append(database, "accepted", self._accepted, self._retention)
-        append(database, "quarantine", self._quarantined, self._retention)
-        tallies = [
-            (*key, self._counts[key], at, example and dump(example.to_dict()))
-            for key, (at, example) in self._newest.items()
-        ]
-        database.run_many(_ADD_TO_TALLY, tallies)
+    def count_finding(self, contract: str, finding: Finding, count: int) -> None:
+        """The elements of an array count under one path."""
+        path = mask_secrets(_INDEX.sub("/*", finding.path)[:_PATH_CHARACTERS])
+        counted = Counted(contract, FINDING + finding.code, path.encode(errors="replace"))
+        self.counts.append((counted, count, dump(finding.to_dict()) if count > 0 else None))
 
-    def _quarantine_record(
-        self, rejection: Rejection, records: PendingRecords, in_stream: bool
-    ) -> tuple[bytes, bytes | None]:
-        verdict, raw = rejection
-        is_whole = verdict.findings[-1].code != "too_large" or raw
-        body = None
-        if is_whole and self._retention.fits("quarantine", raw):
-            body = mask_secrets(raw.decode("latin-1")).encode("latin-1")
-        record = {
-            "line": verdict.line,
-            "version": verdict.version,
-            "findings": [finding.to_dict() for finding in verdict.findings],
-            "in_stream": in_stream,
-            "masked": body is not None and body != raw,
-            "table": records.table,
-        }
-        return dump(record), body
+    def _insert(self, table: str, contract: str, about: bytes, body: bytes | None) -> None:
+        size = footprint(self.source, len(about) + len(body or b""))
+        row = (self.at, self.source, size, self.release, contract, about, body)
+        self.inserts.append((table, row))
+
+
+class RowWriter:
+    """Writes one replica's rows, with one statement for each table in a commit."""
+
+    def __init__(self, database: Database, replica: str) -> None:
+        self._database = database
+        self._replica = replica
+        self._named: set[Row] = set()
+        self._hour = 0
+        self._paths: dict[tuple[str, str, str], set[bytes]] = {}
+
+    def write(self, additions: Iterable[tuple[str, Rows]]) -> Growth:
+        """Each addition comes with the name that its source counts under."""
+        tables: dict[str, list[Row]] = {table: [] for table in _COLUMNS}
+        tallies: dict[Row, tuple[int, float, bytes | None]] = {}
+        growth = Growth()
+        for name, rows in additions:
+            for table, row in rows.inserts:
+                tables[table].append(row)
+                growth[table, rows.source] += row[2]
+            hour = int(rows.at // 3600)
+            for counted, count, example in rows.counts:
+                key = (hour, name, *self._bounded(hour, name, counted), rows.release, self._replica)
+                before = tallies.get(key, (0, 0, None))
+                tallies[key] = before[0] + count, max(before[1], rows.at), example or before[2]
+        for table, inserts in tables.items():
+            self._database.insert(_COLUMNS[table], inserts)
+        self._database.insert("tallies", [k + each for k, each in tallies.items()], _ADD_TO_TALLY)
+        self._name_values({row[4:6] for row in tables["accepted"]} - self._named)
+        note_growth(self._database, growth)
+        return growth
+
+    def reset(self) -> None:
+        """When the store may lack what was written before."""
+        self._named.clear()
+
+    def _name_values(self, new: set[Row]) -> None:
+        """So that a view knows its columns without reading its rows."""
+        sql = "SELECT 1 FROM value_names WHERE contract = ? AND names = ?"
+        self._database.insert("value_names", [r for r in new if not self._database.run(sql, *r)])
+        self._named |= new
+
+    def _bounded(self, hour: int, source: str, counted: Counted) -> Counted:
+        """A producer chooses its keys, so only a code's first few paths in an hour get a row."""
+        if not counted.path:
+            return counted
+        if hour != self._hour:
+            self._hour, self._paths = hour, {}
+        paths = self._paths.setdefault((source, counted.contract, counted.what), set())
+        if len(paths) < _MOST_PATHS:
+            paths.add(counted.path)
+        return counted if counted.path in paths else counted._replace(path=OTHER_PATHS)
+
+
+def _quarantined(
+    rejection: Rejection, records: PendingRecords, in_stream: bool, retention: Retention
+) -> tuple[bytes, bytes | None]:
+    verdict, raw = rejection
+    is_whole = verdict.findings[-1].code != "too_large" or raw
+    body, is_masked = None, False
+    if is_whole and retention.fits("quarantine", raw):
+        text = raw.decode("latin-1")
+        is_masked = (masked := mask_secrets(text)) != text
+        body = masked.encode("latin-1") if is_masked else raw
+    record = {
+        "line": verdict.line,
+        "version": verdict.version,
+        "findings": [finding.to_dict() for finding in verdict.findings],
+        "in_stream": in_stream,
+        "masked": is_masked,
+        "table": records.table,
+    }
+    return dump(record), body
 
 
 def _masked(column: tuple[Any, ...]) -> Any:
     types = set(map(type, column))
     if types <= _NOT_TEXT:
         return column
-    if types == {str} and all(mask_secrets(each) == each for each in set(column)):
+    if types <= {str, type(None)} and all(mask_secrets(s) == s for s in set(column) if s):
         return column
     return [_masked_value(each) for each in column]
 

@@ -6,19 +6,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from wirevet.store.database import Database, Row
+from wirevet.store.database import Database, Migrations, Row
 
 _APPLICATION_ID = int.from_bytes(b"wvet")
 _BUSY_SECONDS = 5
+_MIGRATION_SECONDS = 300
 _WAL_BYTES = 2 * 1024 * 1024
 
 
 class Sqlite(Database):
-    TYPES: ClassVar = {"int": "INTEGER", "float": "REAL", "bytes": "BLOB"}
+    TYPES: ClassVar = {
+        "int": "INTEGER",
+        "float": "REAL",
+        "bytes": "BLOB",
+        "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+    }
     FAILURES = (sqlite3.Error,)
 
-    def __init__(self, path: Path, *, create: bool) -> None:
-        super().__init__(str(path), create=create)
+    def __init__(self, path: Path, migrations: Migrations, *, create: bool) -> None:
+        super().__init__(str(path), migrations, create=create)
         self._path = path.absolute()
         self._inode = 0
 
@@ -27,6 +33,18 @@ class Sqlite(Database):
 
     def run_many(self, sql: str, rows: Sequence[Row]) -> None:
         self._connection.executemany(sql, rows)
+
+    def change(self, sql: str, *parameters: object) -> int:
+        return int(self._connection.execute(sql, parameters).rowcount)
+
+    def try_lock(self, *names: str) -> set[str]:
+        return set(names)  # a writer has the whole file to itself
+
+    def lock(self, name: str) -> None:
+        pass
+
+    def continue_ids(self, table: str) -> None:
+        pass  # AUTOINCREMENT does
 
     def _connect(self) -> sqlite3.Connection:
         if not self._path.exists():
@@ -53,8 +71,14 @@ class Sqlite(Database):
         self.run(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         self.run(f"PRAGMA wal_autocheckpoint = {_WAL_BYTES // 4096}")
 
-    def _begin(self, *, write: bool) -> None:
+    def _begin(self, *, write: bool) -> int:
         self.run("BEGIN IMMEDIATE" if write else "BEGIN")
+        return int(self.value("PRAGMA user_version"))
+
+    def _begin_alone(self) -> None:
+        self.run(f"PRAGMA busy_timeout = {_MIGRATION_SECONDS * 1000}")  # another may be migrating
+        self._begin(write=True)
+        self.run(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _commit(self) -> None:
         # SQLite would go on writing to a deleted file, and all of it would be lost.
@@ -63,11 +87,13 @@ class Sqlite(Database):
         super()._commit()
 
     def _version(self) -> int:
-        is_ours = self.value("PRAGMA application_id") == _APPLICATION_ID
-        version = int(self.value("PRAGMA user_version"))
-        if not is_ours and (version or self.value("SELECT count(*) FROM sqlite_master")):
+        [(owner, version, tables)] = self.run(  # at one moment: another process may be creating it
+            """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
+               FROM pragma_application_id, pragma_user_version"""
+        )
+        if owner != _APPLICATION_ID and (version or tables):
             raise self.error("it is another program's database")
-        return version
+        return int(version)
 
     def _prepare_empty(self) -> None:
         self.run(f"PRAGMA application_id = {_APPLICATION_ID}")

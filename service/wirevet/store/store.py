@@ -1,26 +1,32 @@
-"""Writing to the store. Every writer sees the health that all the others have committed."""
+"""Writing to the store, and the health of all who write to it."""
 
-import hashlib
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from wirevet.health.aggregator import Contracts, HealthAggregator
+from wirevet.health.aggregator import HealthAggregator
+from wirevet.health.evaluation import Contracts
+from wirevet.health.overview import SourceReadings
 from wirevet.health.policy import Policy
-from wirevet.health.sources import Source
+from wirevet.health.sources import CLOCK_TOLERANCE_SECONDS, Source, earlier_by
 from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
-from wirevet.store import source_parts
-from wirevet.store.database import Database
-from wirevet.store.retention import Retention, append, counter, prune, set_counter
-from wirevet.store.rows import Records, dump
-
-REPLICA_LOST_AFTER_SECONDS = 30
+from wirevet.store.database import Database, marks
+from wirevet.store.layout import SOURCE_TABLES
+from wirevet.store.receipts import Progress, digests_of
+from wirevet.store.retention import FAIR_TABLES, HOUSEKEEPING, Retention, delete_some, prune
+from wirevet.store.rows import Rows, RowWriter, dump
+from wirevet.store.shares import Shares
 
 _PROBE_BYTES = 1024 * 1024
-_SOURCE_TABLES = ("sources", "health", "accepted", "quarantine", "tallies", "history")
+_ROWS_A_PRUNING = 2000
+
+Recorded = Literal["recorded", "duplicate", "undecided", "unstorable"]
+"""`undecided`: another writer is committing the same digest, so try again shortly.
+`unstorable`: the database's encoding cannot hold the source or the release."""
 
 
 class PendingWrite(NamedTuple):
@@ -28,202 +34,253 @@ class PendingWrite(NamedTuple):
     at: float
     updates: list[SummaryUpdate]
     stream: str = ""
+    """The key of the open stream that the updates are from."""
     batch: bytes | None = None
-    """From `batch_digest`. Of entries that have the same, only the first counts."""
+    """A digest from `receipts.py`. Of entries that have the same, only the first counts."""
     release: str = ""
     """The producer's own version, if it states one."""
-
-
-def batch_digest(source: str, batch_id: str, content: bytes) -> bytes:
-    """An id used again for other messages is no retry, and dropping them would be silent."""
-    digest = hashlib.sha256(dump([source, batch_id]))
-    digest.update(content)
-    return _digest_prefix(source) + digest.digest()[:16]
-
-
-def _digest_prefix(source: str) -> bytes:
-    """Keeps a source's digests together, so that they can be forgotten with it."""
-    return hashlib.sha256(source.encode()).digest()[:8]
+    group: str = ""
+    progress: Progress | None = None
+    replaces: str = ""
+    """The key of an earlier attempt at this stream."""
+    broken_off: bool = False
+    """The updates count only until the stream is sent again."""
+    rows: Rows | None = None
+    """Set by `Store.prepare`."""
 
 
 class Store:
-    """For one thread at a time. Any thread may read `sources`, which is replaced, never changed."""
+    """One writer's handle on the store: it commits updates, and knows the health of all writers.
+
+    One thread at a time may call it. Any other may use `sources`, `readings` and `prepare`.
+    """
 
     def __init__(
-        self, database: Database, retention: Retention, policy: Policy, contracts: Contracts
+        self,
+        database: Database,
+        retention: Retention,
+        policy: Policy,
+        contracts: Contracts,
+        clock: Callable[[], float] = time.time,
     ) -> None:
         self.database = database
         self.retention = retention
         self.policy = policy
         self.contracts = contracts
-        self.sources: dict[str, Source] = {}
-        self.created_at = time.time()
+        self.created_at = clock()
         self.replica = secrets.token_hex(6)
         self.replaced_at: float | None = None
         """When this process found another store in the place of the one that it had used."""
+        self.is_behind = False
+        """There is more to delete than the last `tidy` had time for."""
+        self._clock = clock
         self._identity = 0
-        self._revision: int | None = None
-        self._revisions: dict[str, int] = {}
+        self._shares = Shares(database)
+        self._rows = RowWriter(database, self.replica)
+        self._reader = HealthAggregator(contracts, policy)
+        self._unpruned_rows = 0
+        self._unpruned_share = 0.0
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        return self._shares.sources
+
+    @property
+    def version(self) -> object:
+        """Another object whenever `sources` may have changed."""
+        return self._shares.all
+
+    def enforce(self, contracts: Contracts, policy: Policy) -> None:
+        self._reader = HealthAggregator(contracts, policy, earlier=self.contracts)
+        self.contracts, self.policy = contracts, policy
+
+    def readings(self, now: float) -> dict[str, SourceReadings]:
+        self._reader.sources = self.sources
+        return self._reader.readings(now)
 
     def refresh(self) -> None:
+        """Learn what the other writers have committed."""
         with self.database.transaction(write=False):
-            self._catch_up()
+            self._shares.refresh(self._clock())
+
+    def prepare(self, entry: PendingWrite) -> PendingWrite:
+        """The work that grows with the size of the messages, which no transaction should hold."""
+        if entry.rows:
+            return entry
+        rows = Rows(entry.source, entry.at, entry.release)
+        rows.add(entry.updates, self.retention)
+        if entry.batch:
+            rows.add_receipt(entry.batch, entry.progress and dump(tuple(entry.progress)))
+        return entry._replace(rows=rows)
 
     @contextmanager
-    def changing(self) -> Iterator[tuple[HealthAggregator, Records]]:
-        """What the block does to the two is committed together, or not at all."""
-        database = self.database
-        with database.transaction(write=True):
-            self._catch_up()
-            aggregator, records = (
-                HealthAggregator(self.contracts, self.policy),
-                Records(self.retention),
-            )
-            aggregator.sources = dict(self.sources)
-            yield aggregator, records
-            records.write(database)
-            changed = [
-                name
-                for name in aggregator.sources.keys() | self.sources.keys()
-                if aggregator.sources.get(name) is not self.sources.get(name)
-            ]
-            # Random, not counted up: a store restored from a backup must not look up to date.
-            revision = secrets.randbits(62) + 1
-            for name in changed:
-                self._write_source(name, aggregator.sources.get(name), revision)
-            if changed:
-                set_counter(database, "revision", revision)
-        if changed:
-            self.sources, self._revision = aggregator.sources, revision
-            revisions = self._revisions | dict.fromkeys(changed, revision)
-            self._revisions = {name: revisions[name] for name in self.sources}
+    def changing(
+        self, adopt: Iterable[str] = ()
+    ) -> Iterator[tuple[HealthAggregator, list[tuple[str, Rows]]]]:
+        """This writer's share of health, and a list for rows with the name that they count under.
 
-    def record(self, entries: Sequence[PendingWrite]) -> list[bool]:
-        """One commit for all. False for an entry whose batch was recorded before."""
-        fresh, digests = [], {}
-        with self.changing() as (aggregator, records):
-            for entry in entries:
-                fresh.append(
-                    not (entry.batch and (entry.batch in digests or self._has(entry.batch)))
-                )
-                if not fresh[-1]:
-                    continue
-                if entry.batch:
-                    digests[entry.batch] = (entry.at, entry.batch)
-                name = aggregator.record(entry.source, entry.updates, entry.at, entry.stream)
-                for updates in entry.updates:
-                    records.add(entry.source, name, entry.at, updates)
-            append(self.database, "batches", list(digests.values()), self.retention)
-        return fresh
+        What the block does to the two, and to the database, is committed together or not at all.
+        """
+        additions: list[tuple[str, Rows]] = []
+        try:
+            with self.database.transaction(write=True):
+                change = self._shares.begin(self._clock(), adopt)
+                if not change.before.revision:
+                    self._rows.reset()
+                others = [each.sources for each in change.others]
+                aggregator = HealthAggregator(self.contracts, self.policy, others=others)
+                aggregator.sources = change.sources
+                yield aggregator, additions
+                change.sources = aggregator.sources
+                self._shares.write(change)
+                growth = self._rows.write(additions)
+        except BaseException:
+            self._shares.failed()
+            self._rows.reset()
+            raise
+        self._shares.committed(change)
+        self._unpruned_rows += sum(len(rows.inserts) for _, rows in additions)
+        for (table, _), size in growth.items():
+            self._unpruned_share += size / max(self.retention.room(table), 1)
+
+    @contextmanager
+    def alone(self, job: str) -> Iterator[bool]:
+        """A write transaction for a job that one replica at a time should do.
+
+        It gives False, at once, while another is at it. Do no network I/O in it: claim the work
+        with a deadline in its rows, commit, and then do it.
+        """
+        with self.database.transaction(write=True):
+            yield bool(self.database.try_lock(job))
+
+    def record(self, entries: Sequence[PendingWrite]) -> list[Recorded]:
+        """One commit for all."""
+        entries = [self.prepare(each) for each in entries]
+        storable = [self.database.can_hold(each.source + each.release) for each in entries]
+        if self._unpruned_rows > _ROWS_A_PRUNING or self._unpruned_share > 1 / 16:
+            self._prune(self._clock())
+        outcomes: list[Recorded] = []
+        with self.changing() as (aggregator, additions):
+            taken = self._taken([each.batch for each in entries if each.batch])
+            for entry, is_storable in zip(entries, storable, strict=True):
+                outcomes.append(taken.get(entry.batch, "recorded") if is_storable else "unstorable")
+                if outcomes[-1] == "recorded":
+                    assert entry.rows
+                    additions.append((self._add_to_health(entry, aggregator), entry.rows))
+                    if entry.batch:
+                        taken[entry.batch] = "duplicate"
+        return outcomes
 
     def record_history(self, health: Health, now: float) -> None:
         """A point a minute for each level, so that a short red is not lost to a later green."""
         rows = []
         for name, each in health.indicators.items():
-            body = dump({key: getattr(each, key) for key in ("value", "display", "samples")})
-            rows.append((int(now // 60), name, each.level, now, each.source, body))
+            body = dump({"value": each.value, "display": each.display, "samples": each.samples})
+            rows.append((int(now // 60), name, each.level, self.replica, now, each.source, body))
         with self.database.transaction(write=True):
-            self.database.run_many(
-                """INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)
-                   ON CONFLICT (minute, indicator, level) DO UPDATE
-                   SET at = excluded.at, source = excluded.source, body = excluded.body""",
+            self.database.insert(
+                "history",
                 rows,
+                """ON CONFLICT (minute, indicator, level, replica) DO UPDATE
+                   SET at = excluded.at, source = excluded.source, body = excluded.body""",
             )
 
     def tidy(self, now: float, is_open: Callable[[str], bool]) -> None:
-        """Say that this replica lives, and clear away what is old or has lost its replica."""
-        database = self.database
-        with self.changing() as (aggregator, _):
-            if not counter(database, "created"):
-                set_counter(database, "created", int(self.created_at))
-            if not (identity := counter(database, "identity")):
-                set_counter(database, "identity", identity := secrets.randbits(62) + 1)
-            lost_before = now - REPLICA_LOST_AFTER_SECONDS
-            database.run("DELETE FROM replicas WHERE at < ? OR name = ?", lost_before, self.replica)
-            others = {name for (name,) in database.run("SELECT name FROM replicas")}
-            database.run("INSERT INTO replicas VALUES (?, ?)", self.replica, now)
-            aggregator.close_streams(
-                lambda key: key.partition("-")[0] not in others and not is_open(key)
-            )
-            aggregator.retire(now)
-            prune(database, self.retention, now)
-        if self._identity not in (0, identity):
+        """Show that this writer lives, adopt the shares of lost ones, and delete what is old."""
+        self.refresh()
+        with self.changing(adopt=self._shares.lost(now)) as (aggregator, _):
+            counters: dict[str, int] = dict(self.database.run("SELECT name, value FROM counters"))
+            self._settle(aggregator, is_open, now)
+        if self._identity not in (0, counters["identity"]):
             self.replaced_at = now
-        self._identity = identity
+        self._identity, self.created_at = counters["identity"], counters["created"]
+        self._prune(now)
 
     def leave(self) -> None:
-        with self.changing() as (aggregator, _):
-            aggregator.close_streams(lambda key: key.startswith(self.replica))
-            self.database.run("DELETE FROM replicas WHERE name = ?", self.replica)
+        """Lets another writer adopt this one's share at once."""
+        if self._shares.all[0].revision:
+            with self.changing() as (aggregator, _):
+                self._settle(aggregator, lambda _: False, self._clock())
+                self._shares.leave()
 
     def probe(self) -> None:
         """Fail unless there is room for a good-sized batch; a small write proves nothing."""
-        filler = secrets.token_bytes(_PROBE_BYTES)
-        with self.database.transaction(write=True):
-            self.database.run("DELETE FROM health WHERE source = ''")
-            self.database.run("INSERT INTO health VALUES ('', 'probe', ?)", filler)
-        with self.database.transaction(write=True):
-            self.database.run("DELETE FROM health WHERE source = ''")
+        for rows in ([(self.replica, secrets.token_bytes(_PROBE_BYTES))], []):
+            with self.alone("probe") as is_ours:  # then any other row was left by a failure
+                where = "" if is_ours else f"WHERE replica = '{self.replica}'"
+                self.database.run(f"DELETE FROM probes {where}")
+                self.database.insert("probes", rows)
 
     def forget(self, source: str) -> bool:
-        """False if nothing was known of it."""
+        """False if nothing was known of it. It takes many short transactions."""
         database = self.database
-        with self.changing() as (aggregator, _):
-            known = any(
-                database.run(f"SELECT 1 FROM {table} WHERE source = ? LIMIT 1", source)
-                for table in _SOURCE_TABLES
-            )
-            aggregator.sources.pop(source, None)
-            for table in _SOURCE_TABLES:
-                database.run(f"DELETE FROM {table} WHERE source = ?", source)
-            first = _digest_prefix(source)
-            last = first + b"\xff" * 16
-            database.run("DELETE FROM batches WHERE digest BETWEEN ? AND ?", first, last)
+        self.refresh()
+        if not database.can_hold(source):
+            return False
+        known = self._shares.forget(source)
+        selections = [(table, "source = ?", [source]) for table in FAIR_TABLES]
+        for table, where, parameters in (
+            *selections,
+            ("receipts", "id BETWEEN ? AND ?", digests_of(source)),  # format 1 named no source
+        ):
+            while True:
+                with database.transaction(write=True):
+                    database.lock(HOUSEKEEPING)
+                    deleted = delete_some(database, table, where, *parameters)
+                if not deleted:
+                    break
+                known = True
+        for table in SOURCE_TABLES:
+            with database.transaction(write=True):
+                known |= bool(database.change(f"DELETE FROM {table} WHERE source = ?", source))
         return known
 
-    def _has(self, digest: bytes) -> bool:
-        return bool(self.database.run("SELECT 1 FROM batches WHERE digest = ?", digest))
-
-    def _catch_up(self) -> None:
-        database = self.database
-        if (revision := counter(database, "revision")) == self._revision:
-            return
-        rows = database.run("SELECT source, revision FROM sources ORDER BY source")
-        revisions: dict[str, int] = dict(rows)
-        sources = {
-            name: self.sources[name]
-            if name in self.sources and self._revisions.get(name) == each
-            else source_parts.source_from(
-                database.run("SELECT part, body FROM health WHERE source = ?", name)
-            )
-            for name, each in revisions.items()
+    def _taken(self, digests: list[bytes]) -> dict[bytes | None, Recorded]:
+        """Inserting a digest that a frozen writer has not yet committed would wait for that."""
+        if not digests:
+            return {}
+        locked = self.database.try_lock(*(each.hex() for each in digests))
+        taken: dict[bytes | None, Recorded] = {
+            each: "undecided" for each in digests if each.hex() not in locked
         }
-        self.created_at = counter(database, "created") or self.created_at
-        self.sources, self._revisions, self._revision = sources, revisions, revision
+        sql = f"SELECT id FROM receipts WHERE id IN ({marks(digests)})"
+        for (digest,) in self.database.run(sql, *digests):
+            taken[digest] = "duplicate"
+        return taken
 
-    def _write_source(self, name: str, source: Source | None, revision: int) -> None:
-        database, earlier = self.database, self.sources.get(name)
-        old = source_parts.parts_of(earlier) if earlier else {}
-        new = source_parts.parts_of(source) if source else {}
-        database.run_many(
-            "DELETE FROM health WHERE source = ? AND part = ?",
-            [(name, part) for part in old.keys() - new.keys()],
+    def _add_to_health(self, entry: PendingWrite, aggregator: HealthAggregator) -> str:
+        now = self._clock()
+        at = min(entry.at, now)
+        if entry.replaces:
+            aggregator.withdraw(entry.source, entry.replaces, at)
+        if entry.progress and not entry.updates:
+            return entry.source
+        updates = [_not_after(each, now) for each in entry.updates]
+        return aggregator.record(
+            entry.source, updates, at, entry.stream, group=entry.group, broken_off=entry.broken_off
         )
-        database.run_many(
-            """INSERT INTO health VALUES (?, ?, ?)
-               ON CONFLICT (source, part) DO UPDATE SET body = excluded.body""",
-            [
-                (name, part, source_parts.encode(value))
-                for part, value in new.items()
-                if part not in old or old[part] is not value
-            ],
-        )
-        if source is None:
-            database.run("DELETE FROM sources WHERE source = ?", name)
-        else:
-            database.run(
-                """INSERT INTO sources VALUES (?, ?)
-                   ON CONFLICT (source) DO UPDATE SET revision = excluded.revision""",
-                name,
-                revision,
-            )
+
+    def _settle(
+        self, aggregator: HealthAggregator, is_open: Callable[[str], bool], now: float
+    ) -> None:
+        for name, evaluation in self._reader.evaluations.items():
+            aggregator.note(name, evaluation.notes)
+        aggregator.close_streams(is_open, now)
+        aggregator.retire(now)
+
+    def _prune(self, now: float) -> None:
+        self.is_behind = False
+        with self.alone(HOUSEKEEPING) as is_ours:
+            if is_ours:
+                most_rows = _ROWS_A_PRUNING + 2 * self._unpruned_rows
+                self.is_behind = prune(self.database, self.retention, now, most_rows)
+                self._unpruned_rows, self._unpruned_share = 0, 0
+
+
+def _not_after(update: SummaryUpdate, now: float) -> SummaryUpdate:
+    """A stream that began under a fast clock goes on dating its summaries by that."""
+    seconds = max(update.delta.at, update.stream.at if update.stream else 0) - now
+    if seconds <= CLOCK_TOLERANCE_SECONDS:
+        return update
+    delta, stream = earlier_by(update.delta, seconds), earlier_by(update.stream, seconds)
+    return replace(update, delta=delta, stream=stream)

@@ -14,6 +14,7 @@ from typing import Any
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.model.errors import WirevetError
+from wirevet.store.browsing import history_rows
 from wirevet.store.database import Database, Row, StoreError
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.rows import FINDING, dump
@@ -32,35 +33,50 @@ def _quarantine(database: Database) -> Iterator[Row]:
         yield *origin, ",".join(each.codes), dump(record["findings"]).decode(), record["message"]
 
 
-def _tallies(database: Database) -> list[Row]:
+def _tallies(database: Database, by: str, *, findings: bool) -> list[Row]:
+    """The columns `by`, which start with the hour, then the count and the newest example."""
     with database.transaction(write=False):
-        rows = database.run("SELECT hour, source, contract, what, count, example FROM tallies")
-    return [(timestamp(hour * 3600), *rest) for hour, *rest in rows if rest[3] > 0]
+        rows = database.run(
+            f"""SELECT {by}, total, example FROM (
+                    SELECT {by}, example, sum(count) OVER (PARTITION BY {by}) AS total,
+                        row_number() OVER (
+                            PARTITION BY {by} ORDER BY example IS NULL, at DESC, count DESC) AS age
+                    FROM tallies WHERE substr(what, 1, ?) {"=" if findings else "!="} ?) AS ranked
+                WHERE age = 1 AND total > 0 ORDER BY {by}""",
+            *(len(FINDING), FINDING),
+        )
+    return [(timestamp(hour * 3600), *rest, int(n), example) for hour, *rest, n, example in rows]
 
 
 def _traffic(database: Database) -> Iterator[Row]:
-    return (row[:5] for row in _tallies(database) if not row[3].startswith(FINDING))
+    return (row[:-1] for row in _tallies(database, "hour, source, contract, what", findings=False))
 
 
 def _findings(database: Database) -> Iterator[Row]:
-    for *origin, what, count, example in _tallies(database):
-        if what.startswith(FINDING):
-            finding = json.loads(example)
-            yield *origin, finding["code"], finding["severity"], count, finding["message"]
+    by = "hour, source, contract, what"
+    for *origin, _, count, example in _tallies(database, by, findings=True):
+        finding = json.loads(example)
+        yield *origin, finding["code"], finding["severity"], count, finding["message"]
+
+
+def _finding_paths(database: Database) -> Iterator[Row]:
+    by = "hour, source, contract, what, path"
+    for *origin, _, path, count, example in _tallies(database, by, findings=True):
+        finding = json.loads(example)
+        yield *origin, finding["code"], path.decode(), count, finding["message"]
 
 
 def _history(database: Database) -> Iterator[Row]:
-    with database.transaction(write=False):
-        rows = database.run("SELECT at, indicator, level, source, body FROM history ORDER BY at")
-    for at, *rest, body in rows:
+    for indicator, at, level, source, body in history_rows(database, 0):
         point = json.loads(body)
-        yield timestamp(at), *rest, point["value"], point["samples"]
+        yield timestamp(at), indicator, level, source, point["value"], point["samples"]
 
 
 _GENERAL: dict[str, tuple[str, Callable[[Database], Iterator[Row]]]] = {
     "quarantine": ("id received_at source contract line codes findings message", _quarantine),
     "traffic": ("hour source contract status count", _traffic),
     "findings": ("hour source contract code severity count example", _findings),
+    "finding_paths": ("hour source contract code path count example", _finding_paths),
     "history": ("at indicator level source value samples", _history),
 }
 
@@ -74,7 +90,7 @@ class Views:
         self._read: set[str] = set()
         self._failure: StoreError | None = None
         with database.transaction(write=False):
-            stored = database.run("SELECT DISTINCT contract, names FROM accepted")
+            stored = database.run("SELECT DISTINCT contract, names FROM value_names")
         definitions = {name: catalog.entry(name).definition.data for name in catalog.names}
         for contract, names in (
             *((name, list(data.get("values", ()))) for name, data in definitions.items()),

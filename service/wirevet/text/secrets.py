@@ -13,18 +13,32 @@ _SECRET = re.compile(
     r"\\?[\"']?\s?[=:]\s?\\?[\"']?))[\w.~+/-]{16,}"
 )
 # Whatever the pattern above matches holds one of these, which are far cheaper to look for.
-_HINT_OF_A_SECRET = re.compile(
-    r"sk-|aiza|ya29|key|gh._|github_pat|hf_|akia|bearer|secret|password|token"
+_HINTS = (
+    *("sk-", "aiza", "ya29.", "key", "github_pat_", "hf_", "akia", "bearer ", "secret"),
+    *("password", "token", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
 )
+_PIECE = 64 * 1024
+_OVERLAP = 128  # more than the shortest match of any kind of secret
 _SECRET_FIELD = re.compile(
     r"(?i)(?:api[_-]?key|secret|password|authorization|(?:access|auth|refresh)[_-]?token)\Z"
 )
 
 
 def mask_secrets(text: str) -> str:
-    if len(text) < 19 or not _HINT_OF_A_SECRET.search(text.casefold()):
+    """It searches a piece at a time, since no other thread can run during a search."""
+    if len(text) < 19:
         return text
-    return _SECRET.sub(lambda match: (match["label"] or "") + MASK, text)
+    kept, position = [], 0
+    for start in range(0, len(text), _PIECE):
+        end = start + _PIECE + _OVERLAP
+        folded = text[start:end].casefold()
+        if not any(map(folded.__contains__, _HINTS)):
+            continue
+        while found := _SECRET.search(text, max(start, position), end):
+            whole = _SECRET.match(text, found.start()) or found  # it may go on past the piece
+            kept += [text[position : whole.start()], whole["label"] or "", MASK]
+            position = whole.end()
+    return "".join([*kept, text[position:]])
 
 
 def names_a_secret(field: str | int) -> bool:

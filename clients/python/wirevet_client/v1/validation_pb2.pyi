@@ -244,6 +244,9 @@ class StreamStart(_message.Message):
     ALL_VERDICTS_FIELD_NUMBER: _builtins.int
     REPLAY_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
+    STREAM_ID_FIELD_NUMBER: _builtins.int
+    GROUP_FIELD_NUMBER: _builtins.int
+    GROUP_STATE_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """As in ValidateRequest."""
     source: _builtins.str
@@ -256,6 +259,17 @@ class StreamStart(_message.Message):
     """The bytes come from a recording, so their arrival says nothing about the producer's speed."""
     release: _builtins.str
     """As in ValidateRequest."""
+    stream_id: _builtins.str
+    """Makes it safe to send the run again, from its first byte, after the call broke off: what was
+    recorded under this source and id is validated again, but not counted again. Other data under
+    the same id is refused. Once the run is sent again, the break no longer counts against it.
+    """
+    group: _builtins.str
+    """Makes several runs one input, as the files of one `wirevet check` are. Where an indicator is
+    of one run, the worst in the group counts, not the last. Use a new name for each input.
+    """
+    group_state: _builtins.bytes
+    """The `group_state` of the group's previous run, to have `health` cover the group so far."""
     def __init__(
         self,
         *,
@@ -265,10 +279,13 @@ class StreamStart(_message.Message):
         all_verdicts: _builtins.bool = ...,
         replay: _builtins.bool = ...,
         release: _builtins.str = ...,
+        stream_id: _builtins.str = ...,
+        group: _builtins.str = ...,
+        group_state: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "contract", b"contract", "dry_run", b"dry_run", "release", b"release", "replay", b"replay", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "contract", b"contract", "dry_run", b"dry_run", "group", b"group", "group_state", b"group_state", "release", b"release", "replay", b"replay", "source", b"source", "stream_id", b"stream_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -380,10 +397,13 @@ class ValidateStreamResponse(_message.Message):
     VERDICTS_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
     ACKNOWLEDGED_BYTES_FIELD_NUMBER: _builtins.int
+    DUPLICATE_FIELD_NUMBER: _builtins.int
     acknowledged_bytes: _builtins.int
     """How many bytes of `data` the service has taken in. A message that they end in the middle of,
     or that waits for its contract to be detected, is not yet in `counts`.
     """
+    duplicate: _builtins.bool
+    """The whole run was recorded before under its stream_id, and was not recorded again."""
     @_builtins.property
     def counts(self) -> Global___Counts:
         """Totals for the run so far."""
@@ -403,10 +423,11 @@ class ValidateStreamResponse(_message.Message):
         verdicts: _abc.Iterable[Global___Verdict] | None = ...,
         stream: Global___StreamVerdict | None = ...,
         acknowledged_bytes: _builtins.int = ...,
+        duplicate: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "stream", b"stream"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged_bytes", b"acknowledged_bytes", "counts", b"counts", "stream", b"stream", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged_bytes", b"acknowledged_bytes", "counts", b"counts", "duplicate", b"duplicate", "stream", b"stream", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -534,15 +555,18 @@ class StreamVerdict(_message.Message):
     VALUES_JSON_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
+    GROUP_STATE_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """Empty when no contract was detected."""
     values_json: _builtins.str
     """A JSON object: figures about the run, such as its token counts."""
+    group_state: _builtins.bytes
+    """Opaque. Set if the run named a group; pass it to the group's next run."""
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]: ...
     @_builtins.property
     def health(self) -> Global___Health:
-        """The health that this run alone amounts to."""
+        """The health that this run amounts to: alone, or with those in the `group_state` it was given."""
 
     def __init__(
         self,
@@ -551,10 +575,11 @@ class StreamVerdict(_message.Message):
         values_json: _builtins.str = ...,
         findings: _abc.Iterable[Global___Finding] | None = ...,
         health: Global___Health | None = ...,
+        group_state: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contract", b"contract", "findings", b"findings", "health", b"health", "values_json", b"values_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["contract", b"contract", "findings", b"findings", "group_state", b"group_state", "health", b"health", "values_json", b"values_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,7 +22,7 @@ from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 _FILE = "<body>"
-_PARAMETERS = (*Request._fields, "batch_id", "encoding")
+_PARAMETERS = (*(name for name in Request._fields if name != "group_state"), "batch_id", "encoding")
 _TRUTH = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 _MOST_VERDICT_BYTES = 16 * 1024 * 1024
 
@@ -32,7 +32,7 @@ async def validate(
 ) -> str:
     request, batch_id = _parameters(http)
     _require_raw_body(http)
-    answer = _Answer(request.all_verdicts, bool(batch_id))
+    answer = _Answer(request.all_verdicts, bool(batch_id or request.stream_id))
     body = pieces(http, limits.idle_seconds, _encoding(http))
     with limits.streams:
         if batch_id:
@@ -108,11 +108,13 @@ def _parameters(http: web.Request) -> tuple[Request, str]:
     def text(value: str) -> str:
         return value.encode(errors="replace").decode()
 
-    contract, source, release = (
-        text(query.get(name, "")) for name in ("contract", "source", "release")
-    )
+    names = ("contract", "source", "release", "stream_id", "group")
+    contract, source, release, stream_id, group = (text(query.get(name, "")) for name in names)
     batch_id = text(query.get("batch_id") or http.headers.get("Idempotency-Key", ""))
-    return Request(contract, source, flag("dry_run"), flag("all_verdicts"), release), batch_id
+    if batch_id and stream_id:
+        raise RefusedError("INVALID_ARGUMENT", "give a batch id or a stream_id, not both")
+    flags = flag("dry_run"), flag("all_verdicts")
+    return Request(contract, source, *flags, release, stream_id, group), batch_id
 
 
 def _encoding(http: web.Request) -> Transcoder | None:
