@@ -3,6 +3,7 @@
 import io
 import os
 import time
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +14,8 @@ from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
-from wirevet.contracts.schema.validate import Schema, from_mapping, in_draft
+from wirevet.contracts.schema.references import from_mapping
+from wirevet.contracts.schema.validate import Schema, in_draft
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session, check_message
@@ -88,13 +90,15 @@ class Contract:
         """A contract that is one JSON Schema, of the draft that its `$schema` names.
 
         Without one it is of `draft`: 4, 6, 7, "2019-09" or "2020-12" (the default). `references`
-        holds other schemas by URI, for nothing is ever fetched. With `formats`, the `format`
-        keyword is asserted.
+        maps a URI to a schema or the `Path` of one, and the start of URIs to the `Path` of a
+        folder, for nothing is ever fetched. With `formats`, `format` is asserted.
         """
         document = dict(schema) if isinstance(schema, Mapping) else schema
         if draft is not None:
             document = in_draft(document, draft)
         compiled = Schema(document, retriever=from_mapping(references or {}), formats=formats)
+        for note in compiled.notes:
+            warnings.warn(note, stacklevel=2)
         return cls(contract_for_schema(compiled), Options(all_verdicts=True, split_arrays=False))
 
     @property

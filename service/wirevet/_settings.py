@@ -57,6 +57,9 @@ class Settings:
             options[key] = (
                 [folder / each for each in value] if key == "contracts" else folder / value
             )
+        tables = (self.data, own if isinstance(own, dict) else {})
+        if mapped := {uri: to for each in tables for uri, to in each.get("ref", {}).items()}:
+            options["ref"] = [f"{uri}={self.path.parent / to}" for uri, to in mapped.items()]
         if "store" in options and "://" not in options["store"]:
             options["store"] = str(self.path.parent / options["store"])
         return options

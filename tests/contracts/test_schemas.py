@@ -47,7 +47,7 @@ def test_boolean_schemas_take_or_refuse_any_value(text):
         ([], "a schema is an object or a boolean, not []"),
         ({"type": "strng"}, 'did you mean "string"?'),
         ({"required": "a"}, "/required: required must be an array"),
-        ({"pattern": "(a)\\1"}, "not a pattern that matches in linear time"),
+        ({"pattern": "(a"}, '/pattern: "(a" is not a regular expression'),
         ({"$ref": "#/nowhere"}, "cannot be followed"),
         ({"const": {1}}, "set"),
     ],
@@ -145,12 +145,14 @@ def test_nothing_is_fetched(web, own, error):
     address, requests = web
     for schema in (
         {"$ref": f"{address}/a.json"},
-        {"$schema": f"{address}/meta.json"},
         {"$id": f"{address}/root.json", "items": {"$ref": "b.json"}},
     ):
         with pytest.raises(wirevet.ContractError, match="cannot be followed"):
             wirevet.Contract.from_schema(schema)
         assert "cannot be followed" in error('schema = "v1.schema.json"', v1=schema)
+
+    with pytest.warns(UserWarning, match="is not known"):
+        wirevet.Contract.from_schema({"$schema": f"{address}/meta.json"})
 
     referring, other = {"$ref": f"{address}/n"}, {"$id": f"{address}/n", "type": "number"}
     given = wirevet.Contract.from_schema(referring, references={f"{address}/n": other})

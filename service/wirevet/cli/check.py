@@ -33,7 +33,10 @@ from wirevet.reports.formats import FORMATS
     metavar="FILE",
     help="A plain JSON Schema, in place of a contract.",
 )
-@options.setting("--formats", is_flag=True, help="With --schema, assert the format keyword.")
+@options.setting(
+    "--formats", is_flag=True, help="With --schema, assert format and contentMediaType."
+)
+@options.references
 @options.output_format(FORMATS)
 @report_option
 @options.fail_on
@@ -63,6 +66,7 @@ def command(
     contracts: tuple[Path, ...],
     schema: Path | None,
     formats: bool,
+    ref: dict[str, Path],
     format: str,
     reports: tuple[str, ...],
     fail_on: str,
@@ -85,8 +89,10 @@ def command(
     plain = schema if options.prefer("schema", "contract") == "schema" else None
     if formats and not plain and options.is_flagged("formats"):
         raise click.UsageError("--formats goes with --schema; a contract has the key formats")
+    if ref and not plain and options.is_flagged("ref"):
+        raise click.UsageError("--ref goes with --schema; a contract has the table [references]")
     if plain:
-        selector = ContractSelector(contract_for_schema(_plain_schema(plain, formats=formats)))
+        selector = ContractSelector(contract_for_schema(_plain_schema(plain, ref, formats=formats)))
     else:
         selector = settings.catalog(contracts).compile_own().choose(contract)
     inputs = Inputs(files, encoding)  # first, so that a mistyped name costs no earlier report
@@ -131,8 +137,8 @@ def command(
     return int(report.failed)
 
 
-def _plain_schema(path: Path, *, formats: bool) -> Schema:
-    schema = Schema.from_file(path, formats=formats)
+def _plain_schema(path: Path, references: dict[str, Path], *, formats: bool) -> Schema:
+    schema = Schema.from_file(path, formats=formats, references=references)
     for problem in schema_typos(schema):
         print(f"wirevet: warning: {path}: {problem}", file=sys.stderr)
     return schema

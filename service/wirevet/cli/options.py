@@ -90,6 +90,18 @@ def _encoding_name(_: click.Context, __: click.Parameter, name: str | None) -> s
         raise click.BadParameter(str(error)) from None
 
 
+def _references(_: click.Context, __: click.Parameter, pairs: Iterable[str]) -> dict[str, Path]:
+    references = {}
+    for pair in pairs:
+        uri, _equals, path = pair.rpartition("=")
+        if not uri or not path:
+            raise click.BadParameter("write it as URI=PATH, such as https://example.com/=vendor")
+        if not Path(path).exists():
+            raise click.BadParameter(f"there is no file or folder {path}")
+        references[uri] = Path(path)
+    return references
+
+
 config = click.option(
     "--config",
     "settings",
@@ -108,6 +120,13 @@ contracts = setting(
     metavar="DIR",
     multiple=True,
     help="A folder of your own contracts. Repeatable.",
+)
+references = setting(
+    "--ref",
+    metavar="URI=PATH",
+    multiple=True,
+    callback=_references,
+    help="For a plain schema: read a remote $ref from a file or a folder. Repeatable.",
 )
 source = setting(
     "--source",

@@ -9,6 +9,7 @@ from wirevet.compat.sources import Place, Source
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
+from wirevet.contracts.schema.references import References
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import within
 from wirevet.contracts.selector import ContractSelector, LazyContract
@@ -79,13 +80,15 @@ class Side:
         return all(each.schema.is_valid(v) == each.second_opinion(v) for each, v in checks)
 
 
-def read_sides(path: Path, *, formats: bool = False) -> dict[str, Side]:
+def read_sides(
+    path: Path, *, formats: bool = False, references: References | None = None
+) -> dict[str, Side]:
     """By name: the schema in a file, or the contracts in a folder."""
     if not path.exists():
         raise WirevetError(f"there is no file or folder {path}")
     if path.is_file() and path.suffix != ".toml":
-        schema = Schema.from_file(path, formats=formats)
-        return {"schema": Side(contract_for_schema(schema), {1: Source(schema, path, path.parent)})}
+        schema = Schema.from_file(path, formats=formats, references=references)
+        return {"schema": Side(contract_for_schema(schema), {1: Source(schema, path)})}
     catalog = Catalog([path])
     names = [name for name in catalog.names if name in catalog.own_names]
     if not names:
@@ -99,8 +102,7 @@ def _of_contract(entry: LazyContract) -> Side:
     contract, definition = entry.contract, entry.definition
 
     def source(schema: Schema, file: str | None) -> Source:
-        where = definition.locate(file, "schema") if file else (definition.path, definition.root)
-        return Source(schema, *where)
+        return Source(schema, definition.locate(file, "schema")[0] if file else definition.path)
 
     whole = definition.data.get("schema")
     files = {int(v): f for v, f in definition.data.get("versioned", {}).get("schemas", {}).items()}

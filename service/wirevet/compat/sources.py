@@ -15,7 +15,7 @@ import referencing.exceptions
 from referencing.jsonschema import specification_with
 
 from wirevet.compat.logic.truth import NotModelledError
-from wirevet.contracts.schema.validate import Schema, from_folder
+from wirevet.contracts.schema.validate import Schema
 from wirevet.text.quoting import quote
 
 _DRAFTS = {
@@ -35,18 +35,11 @@ _SECOND_VALIDATORS: dict[int, Any] = {
 
 
 class Source:
-    def __init__(self, schema: Schema, path: Path, root: Path) -> None:
+    def __init__(self, schema: Schema, path: Path) -> None:
         self.schema = schema
         self.path = path.resolve()
         self._uri = self.path.as_uri()
-        self._documents = {self._uri: schema.document}
-        retrieve = from_folder(root)
-        # Compiling is what tells which files the schema reaches.
-        Schema(
-            schema.document,
-            uri=self._uri,
-            retriever=lambda uri: self._documents.setdefault(uri, retrieve(uri)),
-        )
+        self._documents = {self._uri: schema.document, **schema.referred}
         self._draft = _draft_of(schema.document, 2020)
         self._objects = [
             each for document in self._documents.values() for each in _walk(document, self._draft)

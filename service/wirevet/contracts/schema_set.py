@@ -5,7 +5,8 @@ from typing import Any
 from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions.functions import Kind
 from wirevet.contracts.loading.definition import Definition
-from wirevet.contracts.schema.validate import Schema, from_folder, read_json
+from wirevet.contracts.schema.references import References, read_json
+from wirevet.contracts.schema.validate import Schema
 
 _KINDS: dict[str, Kind] = {
     "number": "number",
@@ -59,19 +60,26 @@ def _load(
             raise definition.error(key, "a discriminator needs a schema to start from")
         return Schema(True)
     path, root = definition.locate(file, key)
+    references = _references(definition)
     if not discriminators:
-        return Schema.from_file(path, root, formats=formats)
+        return Schema.from_file(path, root, formats=formats, references=references)
     document = read_json(path)
     if not isinstance(document, dict):
         raise definition.error(key, "a discriminator needs a schema that is an object")
     cases = [case for table in discriminators for case in _cases(table)]
-    return Schema(
-        document | ({"allOf": [*document.get("allOf", ()), *cases]} if cases else {}),
+    return Schema.from_file(
+        path,
+        root,
+        document=document | ({"allOf": [*document.get("allOf", ()), *cases]} if cases else {}),
         label=f"{path} (with the discriminators of {definition.path.name})",
-        uri=path.resolve().as_uri(),
-        retriever=from_folder(root),
         formats=formats,
+        references=references,
     )
+
+
+def _references(definition: Definition) -> References:
+    mapped = definition.data.get("references", {}).items()
+    return {uri: definition.locate(name, "references", or_folder=True)[0] for uri, name in mapped}
 
 
 def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:

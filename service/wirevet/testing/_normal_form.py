@@ -7,6 +7,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from wirevet.contracts.schema.patterns import BACKTRACKING
 from wirevet.contracts.schema.validate import Schema
 
 _ONE = (
@@ -52,7 +53,7 @@ class NormalForm:
         if id(schema) not in self._validators:
             whole = {**schema, "$defs": self._defs} if _DEFS in json.dumps(schema) else schema
             validator = jsonschema_rs.Draft202012Validator(
-                whole, validate_formats=self._formats, pattern_options=jsonschema_rs.RegexOptions()
+                whole, validate_formats=self._formats, pattern_options=BACKTRACKING
             )
             # Holding the schema keeps its id from being used again.
             self._validators[id(schema)] = (schema, validator.is_valid)

@@ -41,6 +41,7 @@ _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backwar
     help="For each direction of each contract; after it, the answer is unknown.",
 )
 @click.option("--formats", is_flag=True, help="In plain schemas, assert the format keyword.")
+@options.references
 @options.encoding
 @options.output_format(["text", "json"])
 def command(
@@ -51,6 +52,7 @@ def command(
     against: tuple[str, ...],
     timeout: float,
     formats: bool,
+    ref: dict[str, Path],
     encoding: str | None,
     format: str,
 ) -> int:
@@ -71,7 +73,7 @@ def command(
 
     inputs = Inputs(against, encoding, show_progress=True) if against else None
     with tempfile.TemporaryDirectory() as scratch:
-        before, after = read_operands(old, new, Path(scratch), formats=formats)
+        before, after = read_operands(old, new, Path(scratch), formats=formats, references=ref)
         for label, sides in ((old, before), (str(new), after)):
             for side in (each for each in sides.values() if not each.entry):
                 for typo in schema_typos(side.versions[1].schema):

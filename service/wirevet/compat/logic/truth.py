@@ -8,6 +8,7 @@ from typing import Any
 import jsonschema_rs
 
 from wirevet.compat.logic.formula import KINDS, Formula, among, exact
+from wirevet.contracts.schema.patterns import BACKTRACKING
 
 
 class NotModelledError(Exception):
@@ -66,5 +67,5 @@ def matcher(pattern: str) -> Callable[[str], bool]:
 @cache
 def _test(schema: str) -> Callable[[Any], bool]:
     return jsonschema_rs.validator_for(
-        json.loads(schema), validate_formats=True, pattern_options=jsonschema_rs.RegexOptions()
+        json.loads(schema), validate_formats=True, pattern_options=BACKTRACKING
     ).is_valid

@@ -62,13 +62,13 @@ class Definition:
         inherited = {key: value for key, value in parent.data.items() if key not in own}
         return replace(self, data=merge(inherited, self.data), parent=parent)
 
-    def locate(self, file: str, key: str) -> tuple[Path, Path]:
+    def locate(self, file: str, key: str, *, or_folder: bool = False) -> tuple[Path, Path]:
         """Find a file that the contract or an ancestor names. Returns its path and `root`."""
         for definition in self.lineage:
             path = definition.path.parent / file
             if not path.resolve().is_relative_to(definition.root.resolve()):
                 raise self.error(key, f"{quote(file)} lies outside {definition.root}")
-            if path.is_file():
+            if path.is_file() or (or_folder and path.is_dir()):
                 return path, definition.root
         raise self.error(key, f"there is no file {quote(file)} in {self.path.parent}")
 

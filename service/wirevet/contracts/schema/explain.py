@@ -1,9 +1,10 @@
 """Faults as findings: each one once, in words that say what to change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wirevet.contracts.schema.faults import MAX_FAULTS, Fault, Path
+from wirevet.contracts.schema.patterns import BACKTRACK_LIMIT, gives_up
 from wirevet.contracts.schema.shape import Shape
 from wirevet.model.verdicts import Finding
 from wirevet.text.pointers import pointer
@@ -28,8 +29,8 @@ _SIZES = {
     "minProperties": ("at least", "fields"),
     "maxProperties": ("at most", "fields"),
 }
+_WITHIN_THE_LIMIT = f"within the limit of {BACKTRACK_LIMIT:,} backtracking steps"
 _DEMANDS = {
-    "pattern": "must match {}",
     "format": "must be in the format {}",
     "multipleOf": "must be a multiple of {}",
     "not": "must not match {}",
@@ -39,14 +40,18 @@ _DEMANDS = {
     "uniqueItems": "must not repeat an item",
     "contentEncoding": "must be encoded as {}",
     "contentMediaType": "must hold {}",
+    "backtracking": f"could not be matched against a pattern {_WITHIN_THE_LIMIT}",
     "false": "is not allowed",
     "schema": "does not match its schema",
 }
 
 
-def explain(faults: list[Fault], shape: Shape, at: Path) -> list[Finding]:
+def explain(
+    faults: list[Fault], shape: Shape, at: Path, patterns: Mapping[str, str]
+) -> list[Finding]:
+    """`patterns` gives the spelling in which the author wrote each one."""
     listed = [fault for fault in faults if fault.keyword != "more"]
-    findings = _once(map(_Explainer(shape, at).finding, listed))
+    findings = _once(map(_Explainer(shape, at, patterns).finding, listed))
     if len(findings) > MAX_FAULTS or len(listed) < len(faults):
         note = f"there are more faults than the {min(len(findings), MAX_FAULTS)} listed"
         findings[MAX_FAULTS:] = [Finding("schema_violation", "error", pointer(at), note)]
@@ -67,7 +72,8 @@ def _once(findings: Iterable[Finding]) -> list[Finding]:
 
 
 class _Explainer:
-    def __init__(self, shape: Shape, at: Path) -> None:
+    def __init__(self, shape: Shape, at: Path, patterns: Mapping[str, str]) -> None:
+        self._patterns = patterns
         self._shape = shape
         self._at = at
 
@@ -96,15 +102,23 @@ class _Explainer:
             side, unit = _SIZES[keyword]
             unit = unit.removesuffix("s") if demand == 1 else unit
             message = f"{name} must have {side} {int(demand)} {unit}; found {len(found)}"
+        elif keyword == "pattern":
+            message = f"{name} {self._mismatch(path, found, demand)}"
         elif keyword == "oneOf":
             message = f"{name} must match exactly one allowed form, but matches {demand}"
         else:
             wanted = _DEMANDS[keyword].format(quote(demand, 120))
             message = f"{name} {wanted}; found {quote(self._shown(path, found))}"
-            meanings = self._shape.at(path).keyword("description") if keyword == "pattern" else []
-            if len(meanings) == 1:  # few people can read a pattern
-                message += f". {excerpt(str(meanings[0]))}"
         return self._finding("schema_violation", path, message)
+
+    def _mismatch(self, path: Path, found: str, pattern: str) -> str:
+        written = quote(self._patterns.get(pattern, pattern), 120)
+        shown = quote(self._shown(path, found))
+        if gives_up(pattern, found):
+            return f"could not be matched against {written} {_WITHIN_THE_LIMIT}; found {shown}"
+        meanings = self._shape.at(path).keyword("description")  # few people can read a pattern
+        meaning = f". {excerpt(str(meanings[0]))}" if len(meanings) == 1 else ""
+        return f"must match {written}; found {shown}{meaning}"
 
     def _unknown(self, keyword: str, path: Path, parent: Any) -> Finding:
         key, names = path[-1], self._shape.at(path[:-1]).names

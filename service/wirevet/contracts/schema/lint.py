@@ -11,6 +11,7 @@ from wirevet.text.suggestions import did_you_mean
 
 
 def schema_typos(schema: Schema) -> Iterator[str]:
+    yield from schema.notes
     keywords = sorted(dialects.KEYWORDS[schema.draft] | dialects.ANNOTATIONS | {"x-retired"})
     for path, node in _subschemas(schema.document, ()):
         where = pointer(path) or "/"

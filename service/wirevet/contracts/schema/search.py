@@ -140,7 +140,7 @@ class Search:
         faults = [Fault("required", (*path, key), value) for key in required if key not in value]
 
         # Declared fields are few, and one may be a union's tag, so none is left out.
-        for key in filter(value.__contains__, schema.properties):
+        for key in filter(schema.properties.__contains__, value):
             if self._is_suspect(child := schema.child("properties", key), value[key]):
                 faults += yield child, value[key], (*path, key)
         for matches, child in schema.patterns:

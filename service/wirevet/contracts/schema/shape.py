@@ -1,10 +1,12 @@
 """What a schema declares at each place in a message, whichever branch applies."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jsonschema_rs
+
+from wirevet.contracts.schema.patterns import matcher
 
 _ALTERNATIVES = ("anyOf", "oneOf")
 _CONDITIONALS = ("if", "then", "else")
@@ -95,6 +97,12 @@ class Shape:
             self._children[step] = shape
         return shape
 
+    def under_keyword(self, name: str) -> "Shape":
+        """The subschemas that one keyword holds, such as `not`, which `child` does not follow."""
+        return Shape(
+            Node(schema[name], resolver) for schema, resolver in self._nodes if name in schema
+        )
+
     def at(self, path: Iterable[str | int]) -> "Shape":
         shape = self
         for step in path:
@@ -140,7 +148,7 @@ def _expand(
 def _applicable(schema: dict[str, Any], step: str | int) -> list[Any]:
     if isinstance(step, str):
         patterns = _of(schema, "patternProperties", dict)
-        found = [each for pattern, each in patterns.items() if _matcher(pattern)(step)]
+        found = [each for pattern, each in patterns.items() if matcher(pattern)(step)]
         if step in _of(schema, "properties", dict):
             found.append(schema["properties"][step])
         return found or [schema.get("additionalProperties")]
@@ -155,12 +163,3 @@ def _of(schema: dict[str, Any], keyword: str, kind: type) -> Any:
     """A keyword that the schema's draft does not know was never checked, and may hold anything."""
     value = schema.get(keyword)
     return value if isinstance(value, kind) else kind()
-
-
-@lru_cache(maxsize=256)
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    options = jsonschema_rs.RegexOptions()
-    try:
-        return jsonschema_rs.validator_for({"pattern": pattern}, pattern_options=options).is_valid
-    except ValueError:
-        return lambda _: False

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import jsonschema_rs
 
 from wirevet.contracts.schema import dialects
+from wirevet.contracts.schema.patterns import matcher
 from wirevet.contracts.schema.shape import Node, Shape
 from wirevet.text.pointers import pointer
 
@@ -113,7 +114,7 @@ class Subschema:
     def patterns(self) -> list[tuple[Check, "Subschema"]]:
         return [
             (
-                self._family.compile({"pattern": each}).is_valid,
+                matcher(each),
                 self.child("patternProperties", each),
             )
             for each in self.keywords.get("patternProperties", ())
