@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wirevet.authoring.infer.names import is_data, tag_rank
 from wirevet.authoring.infer.profile import NON_FINITE, Profile
 from wirevet.authoring.infer.survey import Groups
+from wirevet.text.names import is_data, tag_rank
 
 _MAX_VERSIONS = 4  # with more, the field is probably a record's revision number
 _MIN_MESSAGES_PER_KIND = 5

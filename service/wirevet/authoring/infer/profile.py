@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from math import isfinite
 from typing import Any, Self
 
-from wirevet.authoring.infer.names import can_be_written, is_label
+from wirevet.text.names import can_be_written, is_label
 
 NON_FINITE = "non-finite"
 MAX_KEYS = 500

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from wirevet.authoring.infer import names
 from wirevet.authoring.infer.profile import NON_FINITE, Profile
+from wirevet.text import names
 
 _TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _ENUM_SAMPLES = 30

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from wirevet.authoring.infer import names
 from wirevet.authoring.infer.profile import Profile
 from wirevet.inputs.reader import read_json
 from wirevet.model.verdicts import Finding
+from wirevet.text import names
 
 Tags = frozenset[tuple[str, str | int]]
 """A message's possible tags and versions, each with its value."""

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from wirevet.authoring.infer.names import is_data, tag_rank
 from wirevet.authoring.infer.profile import NON_FINITE, Profile
+from wirevet.text.names import is_data, tag_rank
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import excerpt
 
