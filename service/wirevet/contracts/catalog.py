@@ -1,6 +1,7 @@
 """The available contracts, built-in and the user's own, looked up by name or by family."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,18 +33,19 @@ class Catalog:
 
         One in a `preferred` folder replaces either.
         """
-        built_in = _by_name(read_folder(bundled("schemas")))
+        built_in, shared = _built_in()
         own = _by_name(each for folder in folders for each in read_folder(folder))
         own |= _by_name(each for folder in preferred for each in read_folder(folder))
         self.own_names = list(own)
         resolved = {name: resolve(each, own, built_in) for name, each in own.items()}
-        resolved |= {
-            name: resolve(each, {}, built_in) for name, each in built_in.items() if name not in own
-        }
+        resolved |= {name: each.definition for name, each in shared.items() if name not in own}
         self._abstract = {name for name, each in resolved.items() if each.abstract}
         usable = {name: each for name, each in resolved.items() if not each.abstract}
         usable = apply_overrides(usable, overrides or {}, origin)
-        self._entries = {name: LazyContract(each) for name, each in usable.items()}
+        self._entries = {
+            name: LazyContract(each) if name in own or each.overridden_in else shared[name]
+            for name, each in usable.items()
+        }
 
     def compile_own(self) -> "Catalog":
         """Compile the user's own and overridden contracts now, to report their errors early."""
@@ -84,6 +86,14 @@ class Catalog:
             return ContractSelector(self[name])
         fallbacks = (each for each in members if name and each.definition.data.get("last_resort"))
         return ContractSelector(None, tuple(members), next(fallbacks, None))
+
+
+@cache
+def _built_in() -> tuple[dict[str, Definition], dict[str, LazyContract]]:
+    """As written, and resolved. They cannot change, so a process reads and compiles them once."""
+    written = _by_name(read_folder(bundled("schemas")))
+    resolved = {name: LazyContract(resolve(each, {}, written)) for name, each in written.items()}
+    return written, resolved
 
 
 def read_folder(folder: Path) -> list[Definition]:
