@@ -25,11 +25,14 @@ def pytest_sessionstart(session):
 
 
 @pytest.fixture(autouse=True)
-def own_folder(tmp_path, monkeypatch):
+def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     """Every test runs in an empty project, with none of the developer's settings."""
     for name in list(os.environ):
         if name.startswith("WIREVET_") or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv(
+        "XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / tmp_path.name)
+    )
     monkeypatch.chdir(tmp_path)
 
 
@@ -43,7 +46,7 @@ def start_service(tmp_path):
 
     yield start
     for service in started:
-        service.kill()
+        service.discard()
 
 
 @pytest.fixture(scope="session")

@@ -6,9 +6,11 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlencode
+
+import warm_start
 
 ROOT = Path(__file__).resolve().parent.parent
 WITH_HTTP = ("--http", "127.0.0.1:0")
@@ -17,9 +19,12 @@ WIREVET = [os.environ.get("SERVICE_PYTHON", sys.executable), "-m", "wirevet"]
 
 
 def run(*arguments, stdin=b"", **options):
-    done = subprocess.run(
-        [*WIREVET, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options
-    )
+    arguments = [str(each) for each in arguments]
+    if warm_start.is_possible() and not options:
+        done = warm_start.run(arguments, stdin, timeout=120)
+    else:
+        command = [*WIREVET, *arguments]
+        done = subprocess.run(command, input=stdin, capture_output=True, timeout=120, **options)
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     assert "Traceback" not in done.err, done.err
     return done
@@ -52,20 +57,16 @@ class Service:
         given = arguments.index("--sink") + 1 if "--sink" in arguments else None
         self.sink = Path(arguments[given]) if given else folder / "health.md"
         self.log = folder / "log"
-        command = [
-            *WIREVET,
-            "serve",
-            "--listen",
-            "127.0.0.1:0",
-            "--sink",
-            str(self.sink),
-            *arguments,
-        ]
+        command = ["serve", "--listen", "127.0.0.1:0", "--sink", str(self.sink), *arguments]
         if "--store" not in arguments:
             command += ["--store", str(folder / "store.db")]
         self.store = command[command.index("--store") + 1]
         with self.log.open("wb") as log:
-            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
+            if warm_start.is_possible():
+                self.process = warm_start.Process(command, stderr=log)
+            else:
+                command = [*WIREVET, *command]
+                self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
         ready = self.process.stdout.readline()
         assert ready, self.log.read_text()
         self.ready = json.loads(ready)
@@ -95,6 +96,14 @@ class Service:
     def stop(self):
         self.process.terminate()
         return self.process.wait(30)
+
+    def discard(self):
+        """After a test. Coverage is saved only on a clean exit."""
+        if "COVERAGE_PROCESS_CONFIG" in os.environ:
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(3)
+        self.kill()
 
     def kill(self):
         self.process.kill()

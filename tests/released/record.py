@@ -1,6 +1,6 @@
 """Record what the installed wirevet writes and answers. Run it with a release's own Python:
 
-    PYTHONPATH=tests RELEASE/.venv/bin/python -m released.record
+    COLD_START=1 PYTHONPATH=tests RELEASE/.venv/bin/python -m released.record
 
 Never run it to make a failing test pass: that would record the break.
 """

@@ -38,7 +38,9 @@ def project(own_folder):
     outputs.local_commands,
     outputs.service,
 )
-def test_nothing_that_the_release_offered_is_gone(observe):
+def test_nothing_that_the_release_offered_is_gone(observe, monkeypatch):
+    if observe.__module__ == outputs.__name__:
+        monkeypatch.setenv("COLD_START", "1")  # so that each command also does its own imports
     assert_none(sorted(recorded(f"{observe.__name__}.txt") - set(observe())))
 
 

@@ -13,5 +13,5 @@ def shared(tmp_path_factory):
     """For tests that each keep to a source of their own."""
     service = Service(tmp_path_factory.mktemp("shared"), *WITH_HTTP, "--allow-host", "Vet.example")
     yield service
-    service.kill()
+    service.discard()
     assert "Traceback" not in service.log.read_text()
