@@ -1,7 +1,8 @@
 """A contract once compiled: what the engine and the health code run."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.templates import Template
@@ -65,6 +66,15 @@ class Indicator:
     counts_messages: bool
 
 
+@dataclass
+class Shortcuts:
+    """A contract's shortcuts, by version and by whether they make a store's rows."""
+
+    messages: int = 0
+    """How many could have used one, counted until building one pays."""
+    built: dict[tuple[int, bool], Callable[..., Any] | None] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class CompiledContract:
     name: str
@@ -96,3 +106,4 @@ class CompiledContract:
     indicators: list[Indicator]
     throttles: dict[str, Throttle]
     unused_names: list[str]
+    shortcuts: Shortcuts = field(default_factory=Shortcuts, init=False, compare=False)

@@ -86,7 +86,8 @@ class Sampling(NamedTuple):
         where = self.aggregate.where
         return t.conjunction(t.IN_STREAM, where) if needs_stream(*self.aggregate.trees) else where
 
-    def write(self, block: Block) -> None:
+    def write(self, block: Block, *, rehearsal: str = "") -> None:
+        """A rehearsal keeps no sample. It is the statement to run if taking one would fail."""
         aggregate, where = self.aggregate, block.simplify(self.where)
         if where == t.FALSE:
             return
@@ -105,12 +106,16 @@ class Sampling(NamedTuple):
                 if tree.op not in ("field", "member", "variable", "literal"):
                     sample = t.call("as_sample", t.NUMBER, sample)  # arithmetic can overflow
             samples.append(sample)
+        trees = (where, *arguments, *samples)
+        if rehearsal and all(tree.is_safe for tree in trees):
+            return
         block.comment(aggregate.key)
         failed = f"run.aggregate_failed(out, {aggregate.key!r}, {self.label!r}, error)"
-        with block.guarded(failed, where, *arguments, *samples):
+        with block.guarded(rehearsal or failed, *trees):
             value = samples if len(samples) == 1 else ["(", samples[0], ", ", samples[1], ")"]
             condition = ["if ", *tests[1:], ": "] if tests else []
-            block.line(*condition, f"run.samples[{self.position}].append(", *value, ")")
+            keep = "" if rehearsal else f"run.samples[{self.position}].append"
+            block.line(*condition, keep, "(", *value, ")")
 
 
 class PairSide(NamedTuple):

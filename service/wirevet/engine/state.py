@@ -143,9 +143,10 @@ class StreamState:
 
     def _add(self, delta: Summary) -> None:
         if delta:
-            self._delta += delta
-            self._stream += delta
-            self._segment += delta
+            # Often two of these are one summary, which need be added to only once.
+            totals = (self._delta, self._stream, self._segment)
+            sums = {key: each + delta for key, each in {id(e): e for e in totals}.items()}
+            self._delta, self._stream, self._segment = (sums[id(each)] for each in totals)
 
     def _facts(self, ending: Ending) -> dict[str, Any]:
         return vars(ending) | {"truncated": self.truncated}

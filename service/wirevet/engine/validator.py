@@ -9,8 +9,10 @@ from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.schema.validate import Schema
 from wirevet.engine import rejections
 from wirevet.engine.options import Options
+from wirevet.engine.shortcuts import not_accepted
 from wirevet.engine.state import StreamState, finite_values
 from wirevet.inputs.frames import Frame, NonFinite, Parsed, Parser
+from wirevet.inputs.json.parsing import parse_each
 from wirevet.model.records import PendingRecords
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, Finding, Verdict
@@ -28,8 +30,13 @@ class Validator:
         self._all_verdicts = options.all_verdicts or bool(options.inspectors)
         self.records = PendingRecords() if options.keeps else None
         self._counts_taken = Counts()
+        self._version = contract.versioning.default or max(contract.versioning.schemas)
+        """That of the latest accepted message, and so most likely of the next."""
 
     def feed(self, frames: Sequence[Frame], parse: Parser, now: float) -> list[Verdict]:
+        if parse is parse_each and not self._all_verdicts:
+            rows = None if self.records is None else self.records.rows
+            return self.verdicts(not_accepted(frames, self.run, self._version, rows), now)
         return self.verdicts(parse(frames), now)
 
     def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
@@ -113,6 +120,7 @@ class Validator:
                 yield self._reject(line, version, out), raw, message
                 continue
             counts.accepted += 1
+            self._version = version
 
             row = (
                 extract(message, fields, run, out)

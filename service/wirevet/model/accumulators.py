@@ -4,8 +4,10 @@ import math
 import sys
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import repeat
+from operator import mul, sub
 from typing import Any, Literal, Protocol, Self
 
 from wirevet.text.quoting import excerpt, quote
@@ -102,7 +104,7 @@ class Comoments:
 
     @classmethod
     def of(cls, samples: list[tuple[float, float]], at: float) -> "Comoments":
-        xs, ys = [float(x) for x, _ in samples], [float(y) for _, y in samples]
+        xs, ys = (list(map(float, column)) for column in zip(*samples, strict=True))
         return cls(len(samples), at, Moments.of(xs, at), Moments.of(ys, at), _cross(xs, ys))
 
     def merged(self, other: "Comoments") -> "Comoments":
@@ -146,7 +148,7 @@ class Quantiles:
 
     @classmethod
     def of(cls, samples: list[float], at: float) -> "Quantiles":
-        return cls(len(samples), at, Counter(float(f"{sample:.3g}") for sample in samples))
+        return cls(len(samples), at, Counter(map(float, map("{:.3g}".format, samples))))
 
     def merged(self, other: "Quantiles") -> "Quantiles":
         return Quantiles(self.n + other.n, max(self.at, other.at), self.counts + other.counts)
@@ -191,7 +193,7 @@ class Tail:
         cls, moments: Moments, samples: list[float], step: float, cells: Counter[float]
     ) -> "Tail":
         ordered = sorted(samples)
-        cells.update(_on_grid(Counter(ordered[:-EXACT_OUTLIERS]), step))
+        cells.update(_edges(ordered[:-EXACT_OUTLIERS], step))
         while len(cells) > _MAX_CELLS:
             step = 2 * step or _fine_step(max(cells) / 2 - min(cells) / 2)
             cells = _on_grid(cells, step)
@@ -227,18 +229,28 @@ def _fine_step(span: float) -> float:
     return math.ulp(span) * 2.0**40
 
 
+def _edges(values: Collection[float], step: float) -> Iterable[float]:
+    return map(sub, values, map(math.fmod, values, repeat(step))) if step else values
+
+
 def _on_grid(counts: Counter[float], step: float) -> Counter[float]:
     if not step:
         return counts
     cells: Counter[float] = Counter()
-    for value, count in counts.items():
-        cells[value - math.fmod(value, step)] += count
+    for edge, count in zip(_edges(counts, step), counts.values(), strict=True):
+        cells[edge] += count
     return cells
 
 
 def _cross(xs: list[float], ys: list[float]) -> float:
-    mean_x, mean_y = sum(xs) / len(xs), sum(ys) / len(ys)
-    return sum([(x - mean_x) * (y - mean_y) for x, y in zip(xs, ys, strict=True)])
+    from_x = _deviations(xs)
+    total: float = sum(map(mul, from_x, from_x if ys is xs else _deviations(ys)))
+    return total
+
+
+def _deviations(samples: list[float]) -> list[float]:
+    mean = sum(samples) / len(samples)
+    return [sample - mean for sample in samples]
 
 
 def _between(x1: Moments, x2: Moments, y1: Moments, y2: Moments) -> float:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from wirevet.contracts.expressions.tree import IN_STREAM, NULL, TEXT, Node, literals_in, walk
 
-_MIN_TAG_TESTS = 8
+_MIN_TAG_TESTS = 6
 _MAX_TAG_VALUES = 16
 _WORTH_A_TRY = 4  # levels of a tree that can fail; a smaller one is cheaper to evaluate again
 
@@ -64,11 +64,7 @@ def _reads(tree: Node) -> Iterator[FieldPath]:
 
 def needs_stream(*trees: Node) -> bool:
     """Whether earlier messages are read, other than through `remembered`."""
-    return any(
-        tree.op in ("memory", "state", "repeated")
-        or (tree.operands[:1] != (IN_STREAM,) and needs_stream(*tree.operands))
-        for tree in trees
-    )
+    return any(tree.needs_stream for tree in trees)
 
 
 def uses(ops: Iterable[str], *trees: Node) -> bool:
@@ -91,7 +87,7 @@ class Tag(NamedTuple):
 def find_tag(trees: Iterable[Node]) -> Tag | None:
     """The field most often compared with fixed values, if that is often enough to pay."""
     tests: defaultdict[Node, list[tuple[Node, list[Node]]]] = defaultdict(list)
-    for test in walk(*trees):
+    for test in (each for tree in trees for each in walk(tree)):
         match test:
             case Node("equal", _, (read, Node("literal") as value)):
                 values: list[Node] | None = [value]
@@ -127,4 +123,4 @@ def shared(trees: Iterable[Node]) -> list[Node]:
 
     for tree in trees:
         visit(tree)
-    return [tree for tree, count in counts.items() if count > 1]
+    return [tree for tree, count in counts.items() if count > (1 if tree.is_safe else 2)]

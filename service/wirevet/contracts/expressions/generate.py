@@ -14,7 +14,7 @@ from typing import Any
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import shared
 from wirevet.contracts.expressions.functions import FAILURES, RUNTIME, Skip, rule_error
-from wirevet.contracts.expressions.simplify import Known, Simplifier
+from wirevet.contracts.expressions.simplify import Known, Lookup, Simplifier
 from wirevet.contracts.expressions.tree import Node
 from wirevet.model.verdicts import Finding
 
@@ -37,7 +37,7 @@ class Function:
         self._lines.append(_INDENT * depth + line)
 
     @contextmanager
-    def block(self, *known: Known, depth: int = 1) -> Iterator["Block"]:
+    def block(self, *known: Known | Lookup, depth: int = 1) -> Iterator["Block"]:
         """Statements that share their subexpressions, so the stream's state must hold still."""
         block = Block(self, known)
         yield block
@@ -58,7 +58,7 @@ class Function:
 class Block:
     """Lines made of text and of trees. Pass each tree through `simplify` before writing it."""
 
-    def __init__(self, function: Function, known: tuple[Known, ...]) -> None:
+    def __init__(self, function: Function, known: tuple[Known | Lookup, ...]) -> None:
         self.constant = function.constant
         self._simplifiers = [Simplifier(each) for each in known or [{}]]
         self._lines: list[tuple[int, tuple[str | Node, ...]]] = []
@@ -91,14 +91,14 @@ class Block:
                 yield
 
     @contextmanager
-    def guarded(self, on_failure: str, *trees: Node) -> Iterator[None]:
+    def guarded(self, on_failure: str, *trees: Node, on_skip: str = "pass") -> Iterator[None]:
         """For statements that evaluate `trees`: null skips them, and a failure is handled."""
         if all(tree.is_safe for tree in trees):
             yield
             return
         with self.under("try"):
             yield
-        self.line("except Skip: pass")
+        self.line(f"except Skip: {on_skip}")
         self.line(f"except FAILURES as error: {on_failure}")
 
     def render(self) -> Iterator[tuple[int, str]]:

@@ -4,6 +4,8 @@ The result gives the same value, skips or fails just as the original does. So an
 dropped only if it is safe, or would not have been evaluated.
 """
 
+from collections.abc import Callable
+
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.functions import equal
 from wirevet.contracts.expressions.tree import FALSE, NONE, TRUE, Node
@@ -12,13 +14,19 @@ Known = dict[Node, Node]
 """For some nodes, what stands in their place: a constant, or a read with narrower types."""
 
 
+Lookup = Callable[[Node], Node | None]
+"""The same, node by node. It is asked only about those that can be reached."""
+
+
 class Simplifier:
-    def __init__(self, known: Known) -> None:
-        self._done = dict(known)
+    def __init__(self, known: Known | Lookup) -> None:
+        self._lookup = known.get if isinstance(known, dict) else known
+        self._done: Known = {}
 
     def __call__(self, tree: Node) -> Node:
         if (result := self._done.get(tree)) is None:
-            result = self._done[tree] = self._rebuilt(tree) if tree.operands else tree
+            result = self._lookup(tree) or (self._rebuilt(tree) if tree.operands else tree)
+            self._done[tree] = result
         return result
 
     def _rebuilt(self, tree: Node) -> Node:
@@ -52,6 +60,8 @@ def _folded(tree: Node) -> Node:
             return t.constant(not value)
         case Node("not", _, (Node("not", _, (operand,)),)):
             return operand
+        case Node("arithmetic", "-", (Node("literal", value=number),)):
+            return t.constant(-number)
         case Node("call", "coalesce", operands):
             return _coalesce([each for each in operands if each != NONE])
         case Node("ordering", symbol, (Node("call", "order", (left, right)), _)) if (

@@ -50,7 +50,7 @@ Op = Literal[
 
 
 class Node(NamedTuple):
-    """Make one with `node`, which works out the last three members."""
+    """Make one with `node`, which works out the members after `types`."""
 
     op: Op
     name: str
@@ -61,12 +61,19 @@ class Node(NamedTuple):
     """It cannot fail, skip or change anything, so it may be evaluated early, or not at all."""
     is_stable: bool
     """It has one value throughout the check of a message."""
+    needs_stream: bool
+    """It reads earlier messages, other than through `remembered`."""
     depth: int
+    digest: int
+
+    def __hash__(self) -> int:
+        return self.digest  # a tuple would hash all that is below it again, each time
 
 
 # Stderr may hold any text, and a summary any number, so what is read at an end is never safe.
 _UNSAFE = {"check", "arithmetic", "repeated", "aggregate", "fact"}
 _UNSTABLE = {"element", "found", "repeated"}
+_OF_THE_STREAM = {"memory", "state", "repeated"}
 _SAFE_CALLS = {"at", "items", "coalesce", "starts_with", "matches", "extract", "join"}
 _SAFE_CALLS |= {"is_number", "is_text", "is_list", "is_object"}
 
@@ -75,12 +82,18 @@ def node(op: Op, types: Types, *operands: Node, name: str = "", value: Any = Non
     is_safe = op not in _UNSAFE and (op != "call" or name in _SAFE_CALLS)
     if op == "contains" and operands[0].types & (NUMBER | BOOL):
         is_safe = False
-    is_stable, depth = op not in _UNSTABLE, 0
+    is_stable, needs_stream, depth = op not in _UNSTABLE, op in _OF_THE_STREAM, 0
     for each in operands:
         is_safe &= each.is_safe
         is_stable &= each.is_stable
+        needs_stream |= each.needs_stream
         depth = max(depth, each.depth)
-    return Node(op, name, operands, value, types, is_safe, is_stable, depth + 1)
+    if op == "if" and operands[0].op == "in_stream":
+        needs_stream = False
+    digest = hash((op, name, types, *[each.digest for each in operands]))
+    return Node(
+        op, name, operands, value, types, is_safe, is_stable, needs_stream, depth + 1, digest
+    )
 
 
 def constant(value: Any) -> Node:
@@ -154,8 +167,10 @@ def literals_in(tree: Node) -> list[Node] | None:
 
 
 def walk(*trees: Node) -> Iterator[Node]:
-    """Every node, as often as it occurs, in the order of the text."""
-    pending = list(reversed(trees))
+    """Each distinct node once, before those that it holds."""
+    pending, seen = list(reversed(trees)), set()
     while pending:
-        yield (each := pending.pop())
-        pending += reversed(each.operands)
+        if (each := pending.pop()) not in seen:
+            seen.add(each)
+            yield each
+            pending += reversed(each.operands)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any, Literal
 
 import orjson
@@ -58,6 +59,17 @@ def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
 def parse_payload(line: int, payload: Payload) -> Parsed:
     _, raw, message, non_finite, _ = next(parse_each([(line, payload.raw)]))
     return line, raw, message, non_finite, payload.metadata
+
+
+def hides_nothing(frames: Sequence[Frame]) -> bool:
+    """Whether these are bytes of which a parser can skip a part and miss only a number's size."""
+    try:
+        data = b"\0".join(map(itemgetter(1), frames))
+        if not data.isascii():
+            data.decode()
+    except (TypeError, UnicodeDecodeError):
+        return False
+    return not _has_many_openers(data)
 
 
 def _is_plain(data: bytes) -> bool:
