@@ -1,11 +1,11 @@
-/** What a client shows to be let in: a token, and TLS. Mistakes are found before any call. */
+/** Client credentials: the bearer token and TLS. Bad settings are reported before any call. */
 
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { type ChannelCredentials, credentials } from "@grpc/grpc-js";
 import type { ClientOptions } from "./options";
 
-/** Empty for none. */
+/** The token given, or else the environment's. Empty if there is none. */
 export function bearerToken(given: string | undefined): string {
   const token = given ?? process.env.WIREVET_TOKEN ?? "";
   if (typeof token !== "string" || !/^[!-~]*$/.test(token.trim())) {
@@ -15,15 +15,26 @@ export function bearerToken(given: string | undefined): string {
   return token.trim();
 }
 
-export function channelCredentials(options: ClientOptions): ChannelCredentials {
+/** The contents of the PEM files, read once so that every thread uses the same. */
+export type TlsFiles = Record<"ca" | "cert" | "key", Uint8Array | null>;
+
+/** Null for plain text. */
+export function readTls(options: ClientOptions): TlsFiles | null {
   const { tls, tlsCa, tlsClientCert, tlsClientKey } = options;
-  if (!(tls || tlsCa || tlsClientCert || tlsClientKey)) return credentials.createInsecure();
+  if (!(tls || tlsCa || tlsClientCert || tlsClientKey)) return null;
   if (!tlsClientCert !== !tlsClientKey) {
     throw new TypeError("tlsClientCert and tlsClientKey must be given together.");
   }
-  const ca = read("tlsCa", tlsCa);
-  const cert = read("tlsClientCert", tlsClientCert);
-  const key = read("tlsClientKey", tlsClientKey);
+  return {
+    ca: read("tlsCa", tlsCa),
+    cert: read("tlsClientCert", tlsClientCert),
+    key: read("tlsClientKey", tlsClientKey),
+  };
+}
+
+export function channelCredentials(tls: TlsFiles | null): ChannelCredentials {
+  if (!tls) return credentials.createInsecure();
+  const [ca, cert, key] = [tls.ca, tls.cert, tls.key].map((each) => each && Buffer.from(each));
   try {
     // Node would take any bytes, and later report a service that cannot be trusted.
     if (ca) new X509Certificate(ca);

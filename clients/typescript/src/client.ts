@@ -1,41 +1,51 @@
 import { randomUUID } from "node:crypto";
-import { bearerToken, channelCredentials } from "./access";
+import { bearerToken, readTls } from "./access";
+import { BackgroundSender, CLOSE_MS } from "./background";
 import { Connection } from "./connection";
-import { noMessage } from "./errors";
+import { describe, noMessage } from "./errors";
 import * as pb from "./generated/wirevet/v1/validation";
 import { encode } from "./json";
 import {
   type BatchOptions,
   type ClientOptions,
+  type FlushOptions,
   type HistoryOptions,
+  type PostOptions,
   requireKnown,
   type StreamOptions,
   type ValidateOptions,
   type WatchOptions,
 } from "./options";
 import { readContract, readHealth, readHistory, readResult, readVerdict } from "./replies";
-import type { ContractInfo, Health, HistoryPoint, Result, Verdict } from "./results";
+import type { ContractInfo, Health, HistoryPoint, Result, Stats, Verdict } from "./results";
 import type { Stream } from "./stream";
 import { StreamCall } from "./stream-call";
+import { MAX_TIMEOUT_MS } from "./timers";
 import { watchHealth } from "./watch";
 
 /** Sends messages to a running `wirevet serve`. It connects on first use, and again as needed. */
 export class Client {
   readonly #connection: Connection;
+  readonly #sender: BackgroundSender;
   readonly #source: string | undefined;
   readonly #release: string | undefined;
   readonly #contract: string | undefined;
 
   /** `address` is HOST:PORT, or several replicas to fail over between: an array, or with commas. */
   constructor(address: string | readonly string[], options: ClientOptions = {}) {
-    const tls = ["tls", "tlsCa", "tlsClientCert", "tlsClientKey"] as const;
-    requireKnown(options, ["source", "release", "contract", "timeoutMs", "token", ...tls]);
-    this.#connection = new Connection(
-      address,
-      channelCredentials(options),
-      bearerToken(options.token),
-      options.timeoutMs ?? 10_000,
-    );
+    requireKnown(options, [
+      ...(["source", "release", "contract", "timeoutMs", "token"] as const),
+      ...(["tls", "tlsCa", "tlsClientCert", "tlsClientKey", "onVerdict", "onWarning"] as const),
+      ...(["maxQueuedMessages", "maxQueuedBytes", "spool", "maxSpoolBytes"] as const),
+    ]);
+    const settings = {
+      address: String(address),
+      tls: readTls(options),
+      token: bearerToken(options.token),
+      timeoutMs: options.timeoutMs ?? 10_000,
+    };
+    this.#connection = new Connection(settings);
+    this.#sender = new BackgroundSender(settings, this.#connection.address, options);
     this.#source = options.source;
     this.#release = options.release;
     this.#contract = options.contract;
@@ -67,10 +77,40 @@ export class Client {
     return readResult(reply, reply.verdicts.map(readVerdict));
   }
 
+  /** Queues a message for the delivery thread. Never waits and never throws. */
+  post(message: unknown, options?: PostOptions): void {
+    try {
+      if (options !== undefined) requireKnown(options, ["contract"]);
+      this.#sender.post(message, options?.contract ?? this.#contract ?? "");
+    } catch (error) {
+      this.#sender.refuse("refused", describe(error));
+    }
+  }
+
+  /** What has become of the posted messages so far. */
+  get stats(): Stats {
+    return this.#sender.stats();
+  }
+
+  /** Waits until the queue and the spool have been delivered. False if time ran out first. */
+  async flush(options: FlushOptions = {}): Promise<boolean> {
+    requireKnown(options, ["timeoutMs"]);
+    return this.#sender.flush(flushTimeout(options));
+  }
+
   /** Opens one run, which holds the process open until its `end` or `close`. */
   stream(options: StreamOptions = {}): Stream {
-    requireKnown(options, ["contract", "dryRun", "allVerdicts", "replay", "onVerdict"]);
-    const start = { ...this.#settings(options), replay: options.replay ?? false };
+    requireKnown(options, [
+      ...(["contract", "dryRun", "allVerdicts", "replay", "onVerdict"] as const),
+      ...(["streamId", "group", "groupState"] as const),
+    ]);
+    const start = {
+      ...this.#settings(options),
+      replay: options.replay ?? false,
+      streamId: options.streamId ?? "",
+      group: options.group ?? "",
+      groupState: options.groupState ?? new Uint8Array(),
+    };
     return new StreamCall(this.#connection, start, options.onVerdict);
   }
 
@@ -118,9 +158,12 @@ export class Client {
     return readContract(reply.contract, reply.files);
   }
 
-  /** Lets calls in flight finish, cuts off open streams, stops watches, and disconnects. */
-  close(): Promise<void> {
-    return this.#connection.close();
+  /**
+   * Flushes what was posted, and spools or drops the rest. Lets calls in flight finish, cuts off
+   * open streams, stops watches, and disconnects.
+   */
+  async close(options?: FlushOptions): Promise<void> {
+    await Promise.all([this.#sender.close(flushTimeout(options)), this.#connection.close()]);
   }
 
   #settings(options: BatchOptions | StreamOptions) {
@@ -132,4 +175,10 @@ export class Client {
       allVerdicts: options.allVerdicts ?? false,
     };
   }
+}
+
+function flushTimeout(options: FlushOptions | undefined): number {
+  const timeoutMs = options?.timeoutMs ?? CLOSE_MS;
+  if (typeof timeoutMs === "number" && timeoutMs >= 0) return Math.min(timeoutMs, MAX_TIMEOUT_MS);
+  throw new TypeError(`timeoutMs must be a number from 0; found ${timeoutMs}.`);
 }

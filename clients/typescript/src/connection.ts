@@ -1,56 +1,37 @@
-/** How the service is reached: the channels' settings and life. */
+/** The service's addresses: failover between them, timeouts, and closing. */
 
-import { BlockList, isIPv6 } from "node:net";
 import {
-  type CallOptions,
   type ChannelCredentials,
-  type ChannelOptions,
+  type ClientUnaryCall,
   Metadata,
   type ServiceError,
 } from "@grpc/grpc-js";
-import { allOf, ClientError, closed, fromStatus } from "./errors";
-import { ValidationServiceClient } from "./generated/wirevet/v1/validation";
+import { channelCredentials, type TlsFiles } from "./access";
+import { Channel } from "./channel";
+import { allOf, ClientError, ConnectionLostError, closed, fromStatus, timedOut } from "./errors";
+import type { ValidationServiceClient } from "./generated/wirevet/v1/validation";
+import { MAX_TIMEOUT_MS, responsiveTimeout } from "./timers";
 
-const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
-// The service hangs up on a client that pings more often than every 5 s.
-const PING_INTERVAL_MS = 6_000;
-// Beyond this, Node's timers fire at once.
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-
-const LOCAL = new BlockList();
-LOCAL.addSubnet("127.0.0.0", 8);
-LOCAL.addAddress("0.0.0.0");
-LOCAL.addSubnet("::", 127, "ipv6");
-
-export function channelOptions(address: string, timeoutMs: number): ChannelOptions {
-  const host = address.replace(/^.*\/|:\d+$|[[\]]/g, "").toLowerCase();
-  const local = host === "localhost" || LOCAL.check(host, isIPv6(host) ? "ipv6" : "ipv4");
-  return {
-    "grpc.max_send_message_length": MAX_MESSAGE_BYTES,
-    "grpc.max_receive_message_length": MAX_MESSAGE_BYTES,
-    // Streams have no deadline, so pings are what exposes a frozen peer.
-    "grpc.keepalive_time_ms": PING_INTERVAL_MS,
-    "grpc.keepalive_timeout_ms": timeoutMs,
-    // By default a restarted service could go unnoticed for two minutes.
-    "grpc.initial_reconnect_backoff_ms": 100,
-    "grpc.max_reconnect_backoff_ms": 1_000,
-    // A new client must not inherit the backoff of another.
-    "grpc.use_local_subchannel_pool": 1,
-    "grpc.enable_http_proxy": local ? 0 : 1,
-  };
+/** Plain data, so that it can be sent to the delivery thread. */
+export interface ConnectionSettings {
+  /** One address, or several with commas. */
+  address: string;
+  tls: TlsFiles | null;
+  token: string;
+  timeoutMs: number;
 }
 
 type UnaryCall<Reply> = (
   stub: ValidationServiceClient,
   metadata: Metadata,
-  options: CallOptions,
   done: (error: ServiceError | null, reply: Reply) => void,
-) => unknown;
+) => ClientUnaryCall;
 
 /** One address of the service. */
 export class Replica {
-  readonly stub: ValidationServiceClient;
+  readonly #connect: () => Channel;
   readonly #token: string;
+  #channel: Channel | undefined;
 
   constructor(
     readonly address: string,
@@ -58,9 +39,14 @@ export class Replica {
     token: string,
     timeoutMs: number,
   ) {
-    const options = channelOptions(address, timeoutMs);
-    this.stub = new ValidationServiceClient(address, credentials, options);
+    this.#connect = () => new Channel(address, credentials, timeoutMs);
     this.#token = token;
+  }
+
+  /** The channel for a new call. */
+  channel(): Channel {
+    if (!this.#channel || this.#channel.retired) this.#channel = this.#connect();
+    return this.#channel;
   }
 
   metadata(): Metadata {
@@ -72,12 +58,16 @@ export class Replica {
   failure(error: ServiceError): ClientError {
     return fromStatus(this.address, error, this.#token);
   }
+
+  close(): void {
+    this.#channel?.retire();
+  }
 }
 
-function splitAddresses(given: string | readonly string[]): string[] {
-  const addresses = String(given)
-    .split(",")
-    .map((each) => each.trim());
+type Attempt<Reply> = (replica: Replica, channel: Channel) => Promise<Reply>;
+
+function splitAddresses(given: string): string[] {
+  const addresses = given.split(",").map((each) => each.trim());
   for (const address of addresses) {
     const port = Number(/^(?!https?:).+:(\d+)$/.exec(address)?.[1]);
     if (!(port >= 1 && port <= 65_535)) {
@@ -87,28 +77,25 @@ function splitAddresses(given: string | readonly string[]): string[] {
   return [...new Set(addresses)];
 }
 
+/** Makes calls to whichever replica answers, and ends them when the client closes. */
 export class Connection {
   /** All of them, with commas. */
   readonly address: string;
-  readonly canFailOver: boolean;
-  /** How to wind up each call in progress, since closing a gRPC channel leaves them running. */
+  readonly timeoutMs: number;
+  /** How to end each call in progress, since closing a gRPC channel leaves them running. */
   readonly calls = new Set<() => unknown>();
   readonly #replicas: Replica[];
   #lastToAnswer = 0;
   #closing: Promise<void> | undefined;
 
-  constructor(
-    address: string | readonly string[],
-    credentials: ChannelCredentials,
-    token: string,
-    readonly timeoutMs: number,
-  ) {
+  constructor({ address, tls, token, timeoutMs }: ConnectionSettings) {
+    const credentials = channelCredentials(tls);
     const addresses = splitAddresses(address);
     if (!(Number.isFinite(timeoutMs) && timeoutMs >= 1 && timeoutMs <= MAX_TIMEOUT_MS)) {
       throw new TypeError(`timeoutMs must be from 1 to ${MAX_TIMEOUT_MS}; found ${timeoutMs}.`);
     }
     this.address = addresses.join();
-    this.canFailOver = addresses.length > 1;
+    this.timeoutMs = timeoutMs;
     this.#replicas = addresses.map((each) => new Replica(each, credentials, token, timeoutMs));
   }
 
@@ -117,13 +104,17 @@ export class Connection {
   }
 
   /** Every call starts here. Each address is tried once, beginning with the last to answer. */
-  async firstAnswer<Reply>(ask: (replica: Replica) => Promise<Reply>): Promise<Reply> {
+  async withFailover<Reply>(ask: Attempt<Reply>): Promise<Reply> {
     this.requireOpen();
     const all = this.#replicas;
     const failures: ClientError[] = [];
     for (const replica of [...all.slice(this.#lastToAnswer), ...all.slice(0, this.#lastToAnswer)]) {
       try {
-        const reply = await ask(replica);
+        const reply = await attempt(replica, ask).catch((error) => {
+          // It may have been closed long ago, unnoticed by a producer that was computing.
+          if (error instanceof ConnectionLostError) return attempt(replica, ask);
+          throw error;
+        });
         this.#lastToAnswer = all.indexOf(replica);
         return reply;
       } catch (error) {
@@ -135,24 +126,44 @@ export class Connection {
   }
 
   async unary<Reply>(call: UnaryCall<Reply>): Promise<Reply> {
-    const answer = this.firstAnswer(
-      (replica) =>
+    const answer = this.withFailover(
+      (replica, { stub }) =>
         new Promise<Reply>((resolve, reject) => {
-          const options = { deadline: Date.now() + this.timeoutMs };
-          call(replica.stub, replica.metadata(), options, (error, reply) =>
-            error ? reject(replica.failure(error)) : resolve(reply),
-          );
+          const pending = call(stub, replica.metadata(), (error, reply) => {
+            cancelTimeout();
+            if (error) reject(replica.failure(error));
+            else resolve(reply);
+          });
+          const cancelTimeout = responsiveTimeout(this.timeoutMs, () => {
+            reject(timedOut(replica.address));
+            pending.cancel();
+          });
         }),
     );
-    const windUp = () => answer;
-    this.calls.add(windUp);
-    return answer.finally(() => this.calls.delete(windUp));
+    const finish = () => answer;
+    this.calls.add(finish);
+    return answer.finally(() => this.calls.delete(finish));
   }
 
   close(): Promise<void> {
-    this.#closing ??= Promise.allSettled([...this.calls].map((windUp) => windUp())).then(() => {
-      for (const replica of this.#replicas) replica.stub.close();
+    this.#closing ??= Promise.allSettled([...this.calls].map((finish) => finish())).then(() => {
+      for (const replica of this.#replicas) replica.close();
     });
     return this.#closing;
+  }
+}
+
+async function attempt<Reply>(replica: Replica, ask: Attempt<Reply>): Promise<Reply> {
+  const channel = replica.channel();
+  const release = channel.hold();
+  try {
+    return await ask(replica, channel);
+  } catch (error) {
+    // A connection to a machine that has vanished looks open for minutes, so it is not reused.
+    const silent = error instanceof ClientError && error.code === "DEADLINE_EXCEEDED";
+    if (silent || error instanceof ConnectionLostError) channel.retire();
+    throw error;
+  } finally {
+    release();
   }
 }

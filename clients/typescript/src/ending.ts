@@ -1,4 +1,4 @@
-/** How a run ended, in the service's terms. */
+/** Converting the options of `Stream.end` to the request that ends a stream. */
 
 import { constants } from "node:os";
 import type { StreamEnd } from "./generated/wirevet/v1/validation";

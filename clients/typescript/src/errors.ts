@@ -1,8 +1,15 @@
 /** The one error for a failed call, and its wording. */
 
+import { inspect } from "node:util";
 import { type StatusObject, status } from "@grpc/grpc-js";
 
 const RETRYABLE = new Set(["UNAVAILABLE", "DEADLINE_EXCEEDED", "ABORTED", "CANCELLED"]);
+// How grpc-js reports it. The second is its wording for a hang-up over an unanswered ping.
+const CONNECTION_LOST: Record<string, RegExp> = {
+  UNAVAILABLE: /ECONNRESET|EPIPE|Connection dropped|^Write error/,
+  RESOURCE_EXHAUSTED: /^Bandwidth exhausted/,
+  INTERNAL: /^Received RST_STREAM with code 2 .*(?:ECONNRESET|EPIPE|Session closed)/,
+};
 
 /** A call failed. A bad message is never this: it is a verdict. */
 export class ClientError extends Error {
@@ -11,7 +18,7 @@ export class ClientError extends Error {
   readonly code: string;
   /** Whether the same call may succeed later. */
   readonly retryable: boolean;
-  /** How long to wait, when a limit of the service turned the call away for now. */
+  /** How long to wait, when a limit of the service refused the call for now. */
   readonly retryAfterMs: number | null;
 
   constructor(message: string, code = "UNKNOWN", options: { retryAfterMs?: number | null } = {}) {
@@ -22,10 +29,21 @@ export class ClientError extends Error {
   }
 }
 
+/** The connection broke, so a new one may work at once. */
+export class ConnectionLostError extends ClientError {
+  constructor(address: string) {
+    super(
+      `The wirevet service at ${address} is unavailable: the connection was lost.`,
+      "UNAVAILABLE",
+    );
+  }
+}
+
 /** gRPC's own error is not kept as the cause: a proxy may have quoted the token in it. */
 export function fromStatus(address: string, failure: StatusObject, token: string): ClientError {
   const code = status[failure.code] ?? "UNKNOWN";
   if (code === "DEADLINE_EXCEEDED") return timedOut(address);
+  if (CONNECTION_LOST[code]?.test(failure.details)) return new ConnectionLostError(address);
   const safe = token ? failure.details.replaceAll(token, "***") : failure.details;
   const details = safe.trim().replace(/\s+/g, " ") || code;
   const sentence =
@@ -49,7 +67,6 @@ export function allOf(failures: ClientError[]): ClientError {
 function innermost(details: string): string {
   if (details.includes("ECONNREFUSED")) return "the connection was refused";
   if (details.includes("wrong version number")) return "it does not speak TLS";
-  if (/ECONNRESET|EPIPE|Connection dropped/.test(details)) return "the connection was lost";
   return details.replace(/^.*Last error: (Error: )?/, "").replace(/ Resolution note:.*$/, "");
 }
 
@@ -62,12 +79,18 @@ export function hungUp(address: string): ClientError {
   return new ClientError(`The wirevet service at ${address} ended the call early.`, "UNAVAILABLE");
 }
 
-/** Not retryable: what was recorded would count twice. */
+/** The idle limit ended a stream. Not retryable: what was recorded would count twice. */
 export function idled(address: string, messages: number): ClientError {
   const message =
     `The wirevet service at ${address} ended the run, since nothing had come for too long ` +
     `(its --idle-limit). Messages counted until then: ${messages}.`;
   return new ClientError(message, "FAILED_PRECONDITION");
+}
+
+/** Text for anything that was thrown, even a value that cannot be made a string. */
+export function describe(error: unknown): string {
+  if (error instanceof Error) return error.message;
+  return typeof error === "string" ? error : inspect(error);
 }
 
 export function noMessage(address: string): ClientError {

@@ -6,7 +6,9 @@ export type {
   BatchOptions,
   ClientOptions,
   EndOptions,
+  FlushOptions,
   HistoryOptions,
+  PostOptions,
   StreamOptions,
   ValidateOptions,
   WatchOptions,
@@ -22,8 +24,11 @@ export type {
   Result,
   Severity,
   SourceHealth,
+  Stats,
   Status,
   StreamVerdict,
   Verdict,
 } from "./results";
+export type { Expansion, SearchHealth, TerminationReason } from "./search-health";
+export { SearchHealthAccumulator } from "./search-health";
 export type { Stream } from "./stream";

@@ -11,14 +11,20 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** Bytes and strings are JSON text already; anything else is serialised. */
 export function encode(message: unknown): Uint8Array {
-  // Copied, as gRPC reads them later and the producer may reuse its buffer.
-  if (types.isUint8Array(message)) return Buffer.from(message);
-  if (types.isAnyArrayBuffer(message)) return Buffer.from(new Uint8Array(message));
-  if (typeof message === "string") return Buffer.from(message);
+  const data = serialise(message);
+  return typeof data === "string" ? Buffer.from(data) : data;
+}
+
+/** As `encode`, but text stays a string, which is cheaper to send to a thread. */
+export function serialise(message: unknown): string | Uint8Array {
+  // Copied, as they are read later and the producer may reuse its buffer.
+  if (types.isUint8Array(message)) return new Uint8Array(message);
+  if (types.isAnyArrayBuffer(message)) return new Uint8Array(message).slice();
+  if (typeof message === "string") return message;
   const text: string | undefined = JSON.stringify(message, keepVisible);
   if (text === undefined)
     throw new TypeError(`JSON cannot hold a value of type ${typeof message}.`);
-  return Buffer.from(text.replace(MARKED, "$1"));
+  return text.replace(MARKED, "$1");
 }
 
 function keepVisible(this: Record<string, unknown>, key: string, given: unknown): unknown {

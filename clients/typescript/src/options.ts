@@ -20,6 +20,27 @@ export interface ClientOptions {
   /** For mutual TLS. */
   tlsClientCert?: string | Uint8Array | undefined;
   tlsClientKey?: string | Uint8Array | undefined;
+  /** For `post`: gets each verdict that has findings. Its `line` is the number of the post. */
+  onVerdict?: ((verdict: Verdict) => unknown) | undefined;
+  /** For `post`: gets the warnings about drops, rejections and retries. Default: `console.warn`. */
+  onWarning?: ((text: string) => unknown) | undefined;
+  /** Beyond either bound, a posted message is dropped. Defaults: 100,000 and 64 MiB. */
+  maxQueuedMessages?: number | undefined;
+  maxQueuedBytes?: number | undefined;
+  /** A folder where posted messages wait while no address answers. */
+  spool?: string | undefined;
+  /** Default: 256 MiB. */
+  maxSpoolBytes?: number | undefined;
+}
+
+export interface PostOptions {
+  /** A contract ("solver.complete"), or a family to detect within ("llm"). */
+  contract?: string | undefined;
+}
+
+export interface FlushOptions {
+  /** How long to wait for posted messages to be delivered. Default: 5,000. */
+  timeoutMs?: number | undefined;
 }
 
 export interface ValidateOptions {
@@ -43,6 +64,12 @@ export interface StreamOptions extends ValidateOptions {
   allVerdicts?: boolean | undefined;
   /** The bytes are a recording, whose timing means nothing. */
   replay?: boolean | undefined;
+  /** A run that is sent again under the same id, from its first byte, counts once. */
+  streamId?: string | undefined;
+  /** Runs that name one group are one input, as the files of one `wirevet check` are. */
+  group?: string | undefined;
+  /** From the result of the group's previous run, to have `health` cover the group so far. */
+  groupState?: Uint8Array | undefined;
   /** Gets the verdicts as they arrive, in place of the result. A promise is awaited. */
   onVerdict?: ((verdict: Verdict) => unknown) | undefined;
 }
@@ -72,13 +99,13 @@ export interface WatchOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** In plain JavaScript, `dry_run` for `dryRun` would otherwise be recorded without a word. */
+/** In plain JavaScript, `dry_run` for `dryRun` would otherwise be ignored, and the call recorded. */
 export function requireKnown<T extends object>(options: T, known: (keyof T & string)[]): void {
   if (typeof options !== "object" || options === null) {
     throw new TypeError(`The options must be an object, with any of: ${known.join(", ")}.`);
   }
-  const stranger = Object.keys(options).find((key) => !(known as string[]).includes(key));
-  if (stranger !== undefined) {
-    throw new TypeError(`There is no option "${stranger}"; use any of: ${known.join(", ")}.`);
+  const unknown = Object.keys(options).find((key) => !(known as string[]).includes(key));
+  if (unknown !== undefined) {
+    throw new TypeError(`There is no option "${unknown}"; use any of: ${known.join(", ")}.`);
   }
 }

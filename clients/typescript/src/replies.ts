@@ -16,7 +16,7 @@ import type {
   Verdict,
 } from "./results";
 
-// A newer service may send enum values that are missing here: none of them may read as good news.
+// A newer service may send enum values that are missing here: treat those as the worst case.
 const STATUSES: Record<number, Status> = {
   [pb.Status.STATUS_ACCEPTED]: "accepted",
   [pb.Status.STATUS_IGNORED]: "ignored",
@@ -47,7 +47,8 @@ export function readResult(
         }
       : null,
     health: stream?.health ? readHealth(stream.health) : null,
-    duplicate: "duplicate" in reply && reply.duplicate,
+    duplicate: reply.duplicate,
+    ...(stream?.groupState.length ? { groupState: stream.groupState } : {}),
   };
 }
 
@@ -79,12 +80,12 @@ function readIndicator(indicator: pb.Indicator): Indicator {
   const { representation, source, samples, reason, display, color, checker } = indicator;
   return {
     representation,
-    ...readFigure(indicator),
+    ...readReading(indicator),
     updated_at: readTime(indicator.updatedAt),
     source,
     samples,
     reason,
-    sources: byName(indicator.sources, readFigure),
+    sources: byName(indicator.sources, readReading),
     display,
     ...(color && { color }),
     ...(checker && { checker }),
@@ -95,13 +96,16 @@ export function readHistory(reply: pb.GetHistoryResponse): Record<string, Histor
   return byName(reply.indicators, (trend) =>
     trend.points.map((point) => {
       const { source, display, samples } = point;
-      return { at: readTime(point.at), ...readFigure(point), source, display, samples };
+      return { at: readTime(point.at), ...readReading(point), source, display, samples };
     }),
   );
 }
 
-function readFigure(figure: pb.SourceHealth): SourceHealth {
-  return { value: figure.number ?? figure.text ?? null, level: LEVELS[figure.level] ?? "unknown" };
+function readReading(reading: pb.SourceHealth): SourceHealth {
+  return {
+    value: reading.number ?? reading.text ?? null,
+    level: LEVELS[reading.level] ?? "unknown",
+  };
 }
 
 function readTime(time: Date | undefined): string | null {

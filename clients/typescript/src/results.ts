@@ -4,7 +4,7 @@ export type Status = "accepted" | "rejected" | "ignored";
 export type Severity = "error" | "warning" | "info";
 export type Level = "green" | "amber" | "red" | "unknown";
 
-/** One thing worth saying about a message or a stream. */
+/** An error, warning or note about a message or a stream. */
 export interface Finding {
   /** Stable, such as "invalid_enum". */
   code: string;
@@ -51,10 +51,12 @@ export interface Result {
   verdicts: Verdict[];
   /** Null for a batch that was not a whole stream. */
   stream: StreamVerdict | null;
-  /** The health that this stream alone amounts to. */
+  /** The health of this stream alone, or with those in the `groupState` that it was given. */
   health: Health | null;
-  /** The batch id was recorded before, so this batch was not. */
+  /** The batch id or stream id was recorded before, so this was not. */
   duplicate: boolean;
+  /** Set if the stream named a group: pass it to the group's next stream. */
+  groupState?: Uint8Array;
 }
 
 /** The object that `wirevet doctor --format json` prints, with its key names. */
@@ -64,7 +66,7 @@ export interface Health {
   indicators: Record<string, Indicator>;
 }
 
-/** One source's figure for one indicator. */
+/** One source's reading for one indicator. */
 export interface SourceHealth {
   /** Null when there is no data. */
   value: number | string | null;
@@ -91,6 +93,23 @@ export interface HistoryPoint extends SourceHealth {
   source: string;
   display: string;
   samples: number;
+}
+
+/** What became of the posted messages. Each is in one of the next six counts. */
+export interface Stats {
+  posted: number;
+  accepted: number;
+  rejected: number;
+  ignored: number;
+  dropped: number;
+  /** Waiting, or sent and not yet answered. */
+  queued: number;
+  /** Written to the spool, and not since delivered by this client. */
+  spooled: number;
+  /** The dropped messages, by reason. */
+  dropReasons: Record<string, number>;
+  /** Posted by other clients, and delivered from the spool by this one. */
+  recovered: number;
 }
 
 /** A contract that the service has in force. */

@@ -3,6 +3,7 @@
 import { PassThrough, type Writable } from "node:stream";
 import { types } from "node:util";
 import type { ClientDuplexStream, ServiceError } from "@grpc/grpc-js";
+import type { Channel } from "./channel";
 import type { Connection, Replica } from "./connection";
 import { ending } from "./ending";
 import { closed, hungUp, idled, timedOut } from "./errors";
@@ -12,15 +13,20 @@ import type { EndOptions, StreamOptions } from "./options";
 import { readResult, readVerdict } from "./replies";
 import type { Result, StreamVerdict, Verdict } from "./results";
 import type { Stream } from "./stream";
+import { responsiveTimeout } from "./timers";
 
 const MAX_DATA_BYTES = 256 * 1024;
 const MAX_UNACKNOWLEDGED_BYTES = 4 * MAX_DATA_BYTES;
 // How long an abandoned run may take to deliver what was written, before its call is cancelled.
 const ABANDON_MS = 1_000;
+// A write that comes this long after the last request waits, briefly, until it has been sent.
+const QUIET_MS = 1_000;
+const HANDOVER_MS = 250;
 const NEWLINE = Buffer.from("\n");
 
 type Call = ClientDuplexStream<pb.ValidateStreamRequest, pb.ValidateStreamResponse>;
 
+/** One open stream: it sends writes with backpressure, and reads the replies as they come. */
 export class StreamCall implements Stream {
   readonly #connection: Connection;
   /** They wait here until a replica has taken the run. */
@@ -35,7 +41,9 @@ export class StreamCall implements Stream {
   #unsent: Uint8Array[] = [];
   #writtenBytes = 0;
   #acknowledgedBytes = 0;
-  #patience: NodeJS.Timeout | undefined;
+  #flushedAt = performance.now();
+  #cancelTimeout = () => {};
+  #stopMonitoring = () => {};
   #inCallback = false;
   #finished = false;
   #result: Result | undefined;
@@ -49,9 +57,9 @@ export class StreamCall implements Stream {
     connection.requireOpen();
     this.#connection = connection;
     this.#onVerdict = onVerdict ?? ((verdict) => this.#verdicts.push(verdict));
-    const windUp = () => this.close();
-    connection.calls.add(windUp);
-    this.#reading = this.#readReplies(start).finally(() => connection.calls.delete(windUp));
+    const finish = () => this.close();
+    connection.calls.add(finish);
+    this.#reading = this.#readReplies(start).finally(() => connection.calls.delete(finish));
   }
 
   async write(data: Uint8Array): Promise<void> {
@@ -88,8 +96,8 @@ export class StreamCall implements Stream {
       this.#flush();
       this.#state = "abandoned";
       this.#requests.end();
-      const limit = setTimeout(() => this.#fail(closed(this.#where, "stream")), ABANDON_MS);
-      void this.#reading.then(() => clearTimeout(limit));
+      const giveUp = () => this.#fail(closed(this.#where, "stream"));
+      void this.#reading.then(responsiveTimeout(ABANDON_MS, giveUp));
     }
     // Not #reading, which an onVerdict that awaits close() would hold up for ever.
     if (!this.#inCallback || this.#state === "ended") {
@@ -98,18 +106,29 @@ export class StreamCall implements Stream {
   }
 
   /** Queues before it waits, so that writes keep their order even when nobody awaits them. */
-  #queue(data: Uint8Array): Promise<void> {
+  async #queue(data: Uint8Array): Promise<void> {
     this.#requireOpen();
     // One request a line is many times slower, so the writes of one turn travel together.
     if (this.#unsent.push(data) === 1) setImmediate(() => this.#flush());
     this.#writtenBytes += data.length;
-    const mark = this.#writtenBytes - MAX_UNACKNOWLEDGED_BYTES;
-    return this.#waitUntil(() => this.#acknowledgedBytes >= mark);
+    const written = this.#writtenBytes;
+    // A producer that computes between writes never lets the event loop turn. Without this wait
+    // nothing would be sent, and the service would end the stream as idle.
+    if (performance.now() - this.#flushedAt > QUIET_MS) {
+      let late = false;
+      const cancel = responsiveTimeout(HANDOVER_MS, () => {
+        late = true;
+        this.#wakeWaiters();
+      });
+      await this.#waitUntil(() => late || this.#acknowledgedBytes >= written).finally(cancel);
+    }
+    await this.#waitUntil(() => this.#acknowledgedBytes >= written - MAX_UNACKNOWLEDGED_BYTES);
   }
 
   #flush(): void {
     const data = Buffer.concat(this.#unsent);
     this.#unsent = [];
+    this.#flushedAt = performance.now();
     for (let start = 0; start < data.length && !this.#failure; start += MAX_DATA_BYTES) {
       this.#requests.write({ data: data.subarray(start, start + MAX_DATA_BYTES) });
     }
@@ -124,23 +143,22 @@ export class StreamCall implements Stream {
     return this.#address ?? this.#connection.address;
   }
 
-  /** While another replica could take the run, none of it goes to one that has not agreed. */
-  async #open(replica: Replica, start: pb.StreamStart) {
+  /** No data is sent until the replica has acknowledged, so until then a retry is safe. */
+  async #open(replica: Replica, channel: Channel, start: pb.StreamStart) {
     if (this.#failure) throw this.#failure.error;
-    const call = replica.stub.validateStream(replica.metadata());
+    const call = channel.stub.validateStream(replica.metadata());
     const replies: AsyncIterableIterator<pb.ValidateStreamResponse> = call[Symbol.asyncIterator]();
     this.#call = call;
     call.on("error", (error: ServiceError) => {
       // Node's own errors, which have no status, only follow a failure that is already noted.
-      if (this.#address === replica.address && "details" in error) {
+      if (this.#address && this.#call === call && "details" in error) {
         this.#fail(replica.failure(error));
       }
     });
     call.write({ start });
-    if (this.#connection.canFailOver) {
-      call.write({ data: Buffer.alloc(0) }); // data is acknowledged; the start is not
-      await agreement(call, replies, replica, this.#connection.timeoutMs);
-    }
+    call.write({ data: Buffer.alloc(0) }); // data is acknowledged; the start is not
+    await firstReply(call, replies, replica, this.#connection.timeoutMs);
+    this.#stopMonitoring = channel.monitor(() => this.#fail(timedOut(replica.address)));
     this.#address = replica.address;
     this.#requests.pipe<Writable>(call);
     this.#progress();
@@ -149,7 +167,7 @@ export class StreamCall implements Stream {
 
   async #readReplies(start: pb.StreamStart): Promise<void> {
     try {
-      const replies = await this.#connection.firstAnswer((replica) => this.#open(replica, start));
+      const replies = await this.#connection.withFailover((...via) => this.#open(...via, start));
       for await (const reply of replies) await this.#receive(reply);
       if (this.#state !== "ended" || this.#acknowledgedBytes < this.#writtenBytes) {
         const last = this.#result?.stream && this.#result;
@@ -158,6 +176,7 @@ export class StreamCall implements Stream {
     } catch (error) {
       this.#fail(error);
     }
+    this.#stopMonitoring();
     this.#finished = true;
     this.#progress();
   }
@@ -177,7 +196,7 @@ export class StreamCall implements Stream {
     this.#progress();
   }
 
-  /** Of several reasons, the first is the true one. */
+  /** Only the first failure is kept: later ones follow from it. */
   #fail(error: unknown): void {
     this.#failure ??= { error };
     this.#call?.cancel();
@@ -199,33 +218,39 @@ export class StreamCall implements Stream {
     if (this.#failure) throw this.#failure.error;
   }
 
-  /** Wakes those who wait, and gives the service its time anew. A delay in onVerdict is ours. */
-  #progress(): void {
+  #wakeWaiters(): void {
     for (const check of this.#waiters) check();
-    clearTimeout(this.#patience);
+    if (this.#waiters.size === 0) this.#cancelTimeout();
+  }
+
+  /** Wakes the waiters and restarts the timeout, which does not run during onVerdict. */
+  #progress(): void {
+    this.#wakeWaiters();
+    this.#cancelTimeout();
     const address = this.#address; // until there is one, each attempt has its own limit
     if (address && this.#waiters.size > 0 && !this.#inCallback) {
-      this.#patience = setTimeout(() => this.#fail(timedOut(address)), this.#connection.timeoutMs);
+      const expire = () => this.#fail(timedOut(address));
+      this.#cancelTimeout = responsiveTimeout(this.#connection.timeoutMs, expire);
     }
   }
 }
 
-async function agreement(
+async function firstReply(
   call: Call,
   replies: AsyncIterator<unknown>,
   replica: Replica,
   timeoutMs: number,
 ): Promise<void> {
   let late = false;
-  const limit = setTimeout(() => {
+  const cancelTimeout = responsiveTimeout(timeoutMs, () => {
     late = true;
     call.cancel();
-  }, timeoutMs);
+  });
   const first = await replies
     .next()
     .catch((error: ServiceError) => {
       throw late ? timedOut(replica.address) : replica.failure(error);
     })
-    .finally(() => clearTimeout(limit));
+    .finally(cancelTimeout);
   if (first.done) throw hungUp(replica.address);
 }

@@ -1,4 +1,4 @@
-/** One run of a producer, as its user sees it. */
+/** The public interface of a stream. */
 
 import type { EndOptions } from "./options";
 import type { Result, StreamVerdict } from "./results";

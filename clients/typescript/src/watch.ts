@@ -1,19 +1,21 @@
 /** Health as it changes. */
 
 import type { ServiceError } from "@grpc/grpc-js";
+import type { Channel } from "./channel";
 import type { Connection, Replica } from "./connection";
 import { type ClientError, closed, hungUp, timedOut } from "./errors";
 import type { WatchHealthResponse } from "./generated/wirevet/v1/validation";
 import { readHealth } from "./replies";
 import type { Health } from "./results";
+import { responsiveTimeout } from "./timers";
 
 /** It fails over until the first reply. */
 export async function* watchHealth(
   connection: Connection,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<Health, void> {
-  const { first, rest } = await connection.firstAnswer(async (replica) => {
-    const rest = watchReplica(connection, replica, signal);
+  const { first, rest } = await connection.withFailover(async (replica, channel) => {
+    const rest = watchReplica(connection, replica, channel, signal);
     return { first: await rest.next(), rest };
   });
   try {
@@ -27,6 +29,7 @@ export async function* watchHealth(
 async function* watchReplica(
   connection: Connection,
   replica: Replica,
+  channel: Channel,
   signal: AbortSignal | undefined,
 ): AsyncGenerator<Health, void> {
   const { address } = replica;
@@ -37,23 +40,26 @@ async function* watchReplica(
   const onAbort = () => wake();
 
   connection.requireOpen();
-  const call = replica.stub.watchHealth({}, replica.metadata());
+  const call = channel.stub.watchHealth({}, replica.metadata());
   const fail = (error: ClientError) => {
     failure ??= error;
+    stopMonitoring();
     call.cancel();
     wake();
   };
-  const windUp = () => fail(closed(address, "client"));
-  const firstReply = setTimeout(() => fail(timedOut(address)), connection.timeoutMs);
+  const finish = () => fail(closed(address, "client"));
+  const onSilence = () => fail(timedOut(address));
+  const cancelTimeout = responsiveTimeout(connection.timeoutMs, onSilence);
+  const stopMonitoring = channel.monitor(onSilence);
   call.on("data", (reply: WatchHealthResponse) => {
-    clearTimeout(firstReply);
+    cancelTimeout();
     newest = reply;
     wake();
   });
   call.on("error", (error: ServiceError) => fail(replica.failure(error)));
   call.on("end", () => fail(hungUp(address)));
   signal?.addEventListener("abort", onAbort);
-  connection.calls.add(windUp);
+  connection.calls.add(finish);
 
   try {
     while (!signal?.aborted) {
@@ -69,9 +75,10 @@ async function* watchReplica(
       }
     }
   } finally {
-    clearTimeout(firstReply);
+    cancelTimeout();
     signal?.removeEventListener("abort", onAbort);
-    connection.calls.delete(windUp);
+    connection.calls.delete(finish);
     call.cancel();
+    stopMonitoring();
   }
 }

@@ -55,7 +55,10 @@ test("CommonJS works, and an idle client lets the process exit", async () => {
       verdict.status === "ok";
       console.log(verdict.status, Object.keys(wirevet).sort().join());
     });`;
-  assert.equal(await compileAndRun("use.cts", source), "accepted Client,ClientError");
+  assert.equal(
+    await compileAndRun("use.cts", source),
+    "accepted Client,ClientError,SearchHealthAccumulator",
+  );
 });
 
 test("a process that exits in mid-run is recorded as cut off", async (t) => {

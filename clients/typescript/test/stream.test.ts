@@ -111,3 +111,24 @@ test("a refused stream says why, however much is written", async (t) => {
   await assert.rejects(stream.write(Buffer.alloc(4 << 20)), { code: "NOT_FOUND" });
   await assert.rejects(stream.end(), { code: "NOT_FOUND" });
 });
+
+test("a run that is sent again under its id counts once", async (t) => {
+  const client = service.client(t, { contract, source: "resends", release: "1.0" });
+  const run = async () => {
+    const stream = client.stream({ streamId: "run-1" });
+    await stream.send(say());
+    return (await stream.end()).duplicate;
+  };
+  assert.deepEqual([await run(), await run()], [false, true]);
+});
+
+test("a group's health covers its earlier runs", async (t) => {
+  const client = service.client(t, { contract });
+  const first = client.stream({ group: "both" });
+  await first.send(say());
+  const { groupState } = await first.end({ exitCode: 1 });
+  const second = client.stream({ group: "both", groupState });
+  await second.send(say());
+  const { health } = await second.end({ exitCode: 0 });
+  assert.equal(health?.indicators.stream_completion?.value, 0.5);
+});

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -89,4 +90,18 @@ export function codes(outcome: { findings: Finding[] } | null | undefined): stri
 
 export function say(text = "Hello.") {
   return { type: "assistant", message: { content: [{ type: "text", text }] } };
+}
+
+/** Blocks the event loop as a solver does, but without using the processor. */
+export function compute(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
+/** A port that was free a moment ago, and now refuses connections. */
+export async function deadAddress(): Promise<string> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return `127.0.0.1:${port}`;
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { channelOptions } from "../dist/connection";
+import { channelOptions } from "../dist/channel";
 import * as pb from "../dist/generated/wirevet/v1/validation";
 import { decodeValues, encode } from "../dist/json";
 import { readHealth, readVerdict } from "../dist/replies";
@@ -52,7 +52,7 @@ test("enum values from a newer service are never good news", () => {
 });
 
 test("only local addresses skip the proxy", () => {
-  const proxied = (host: string) => channelOptions(`${host}:1`, 1)["grpc.enable_http_proxy"];
+  const proxied = (host: string) => channelOptions(`${host}:1`)["grpc.enable_http_proxy"];
   const local = ["LocalHost", "127.9.0.1", "0.0.0.0", "[::1]", "[::]", "dns:///localhost"];
   const remote = ["localhost.example", "127.0.0.1.example", "192.0.2.1", "[2001:db8::1]"];
   assert.deepEqual([...local, ...remote].filter(proxied), remote);

@@ -81,6 +81,9 @@ export interface StreamStart {
   allVerdicts: boolean;
   replay: boolean;
   release: string;
+  streamId: string;
+  group: string;
+  groupState: Uint8Array;
 }
 
 export interface StreamStall {
@@ -103,6 +106,7 @@ export interface ValidateStreamResponse {
   verdicts: Verdict[];
   stream: StreamVerdict | undefined;
   acknowledgedBytes: number;
+  duplicate: boolean;
 }
 
 export interface Counts {
@@ -134,6 +138,7 @@ export interface StreamVerdict {
   valuesJson: string;
   findings: Finding[];
   health: Health | undefined;
+  groupState: Uint8Array;
 }
 
 export interface Health {
@@ -607,7 +612,17 @@ export const ValidateStreamRequest: MessageFns<ValidateStreamRequest> = {
 };
 
 function createBaseStreamStart(): StreamStart {
-  return { contract: "", source: "", dryRun: false, allVerdicts: false, replay: false, release: "" };
+  return {
+    contract: "",
+    source: "",
+    dryRun: false,
+    allVerdicts: false,
+    replay: false,
+    release: "",
+    streamId: "",
+    group: "",
+    groupState: new Uint8Array(0),
+  };
 }
 
 export const StreamStart: MessageFns<StreamStart> = {
@@ -629,6 +644,15 @@ export const StreamStart: MessageFns<StreamStart> = {
     }
     if (message.release !== "") {
       writer.uint32(50).string(message.release);
+    }
+    if (message.streamId !== "") {
+      writer.uint32(58).string(message.streamId);
+    }
+    if (message.group !== "") {
+      writer.uint32(66).string(message.group);
+    }
+    if (message.groupState.length !== 0) {
+      writer.uint32(74).bytes(message.groupState);
     }
     return writer;
   },
@@ -694,6 +718,30 @@ export const StreamStart: MessageFns<StreamStart> = {
             message.release = reader.string();
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.streamId = reader.string();
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.group = reader.string();
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.groupState = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -717,6 +765,9 @@ export const StreamStart: MessageFns<StreamStart> = {
     message.allVerdicts = object.allVerdicts ?? false;
     message.replay = object.replay ?? false;
     message.release = object.release ?? "";
+    message.streamId = object.streamId ?? "";
+    message.group = object.group ?? "";
+    message.groupState = object.groupState ?? new Uint8Array(0);
     return message;
   },
 };
@@ -925,7 +976,7 @@ export const StreamEnd: MessageFns<StreamEnd> = {
 };
 
 function createBaseValidateStreamResponse(): ValidateStreamResponse {
-  return { counts: undefined, verdicts: [], stream: undefined, acknowledgedBytes: 0 };
+  return { counts: undefined, verdicts: [], stream: undefined, acknowledgedBytes: 0, duplicate: false };
 }
 
 export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
@@ -941,6 +992,9 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
     }
     if (message.acknowledgedBytes !== 0) {
       writer.uint32(32).uint64(message.acknowledgedBytes);
+    }
+    if (message.duplicate !== false) {
+      writer.uint32(40).bool(message.duplicate);
     }
     return writer;
   },
@@ -990,6 +1044,14 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
             message.acknowledgedBytes = longToNumber(reader.uint64());
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.duplicate = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1015,6 +1077,7 @@ export const ValidateStreamResponse: MessageFns<ValidateStreamResponse> = {
       ? StreamVerdict.fromPartial(object.stream)
       : undefined;
     message.acknowledgedBytes = object.acknowledgedBytes ?? 0;
+    message.duplicate = object.duplicate ?? false;
     return message;
   },
 };
@@ -1329,7 +1392,7 @@ export const Verdict: MessageFns<Verdict> = {
 };
 
 function createBaseStreamVerdict(): StreamVerdict {
-  return { contract: "", valuesJson: "", findings: [], health: undefined };
+  return { contract: "", valuesJson: "", findings: [], health: undefined, groupState: new Uint8Array(0) };
 }
 
 export const StreamVerdict: MessageFns<StreamVerdict> = {
@@ -1345,6 +1408,9 @@ export const StreamVerdict: MessageFns<StreamVerdict> = {
     }
     if (message.health !== undefined) {
       Health.encode(message.health, writer.uint32(34).fork()).join();
+    }
+    if (message.groupState.length !== 0) {
+      writer.uint32(42).bytes(message.groupState);
     }
     return writer;
   },
@@ -1394,6 +1460,14 @@ export const StreamVerdict: MessageFns<StreamVerdict> = {
             message.health = Health.decode(reader, reader.uint32());
             continue;
           }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.groupState = reader.bytes();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1417,6 +1491,7 @@ export const StreamVerdict: MessageFns<StreamVerdict> = {
     message.health = (object.health !== undefined && object.health !== null)
       ? Health.fromPartial(object.health)
       : undefined;
+    message.groupState = object.groupState ?? new Uint8Array(0);
     return message;
   },
 };
