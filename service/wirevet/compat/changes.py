@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 from wirevet.compat.sides import Side
-from wirevet.compat.sources import Source
+from wirevet.compat.sources import SchemaSource
 from wirevet.compat.unchecked import why_unchecked
 from wirevet.contracts.schema.validate import read_json
 from wirevet.text.pointers import pointer
@@ -54,7 +54,7 @@ def list_changes(old: Side, new: Side) -> Iterator[Change]:
             yield change._replace(unchecked=_unchecked(change, roots))
 
 
-def _unchecked(change: Change, roots: list[dict[str, Source]]) -> str | None:
+def _unchecked(change: Change, roots: list[dict[str, SchemaSource]]) -> str | None:
     if change.kind == "setting" and change.name in ("detect", "guess"):
         return "both sides are taken as named, not detected"
     sources = [each[change.name] for each in roots if change.name in each]
@@ -63,9 +63,9 @@ def _unchecked(change: Change, roots: list[dict[str, Source]]) -> str | None:
     return None
 
 
-def _roots(side: Side, versions: list[int]) -> dict[str, Source]:
+def _roots(side: Side, versions: list[int]) -> dict[str, SchemaSource]:
     """The root schemas, named by role, so that renaming a file is no change."""
-    sources: dict[str, Source] = {"envelope": side.envelope} if side.envelope else {}
+    sources: dict[str, SchemaSource] = {"envelope": side.envelope} if side.envelope else {}
     return sources | {f"v{each}" if side.entry else "": side.versions[each] for each in versions}
 
 

@@ -8,7 +8,7 @@ from wirevet.compat.keywords import keywords
 from wirevet.compat.logic import formula as f
 from wirevet.compat.logic.formula import FALSE, TRUE, Formula, all_of, any_of
 from wirevet.compat.logic.truth import NotModelledError, holds
-from wirevet.compat.sources import Place
+from wirevet.compat.sources import Subschema
 from wirevet.compat.translation import (
     Conditional,
     FormulaTranslator,
@@ -17,7 +17,7 @@ from wirevet.compat.translation import (
     other_fields,
 )
 
-_Cases = list[tuple[Formula, Place]]
+_Cases = list[tuple[Formula, Subschema]]
 
 
 class DeclaredFields:
@@ -30,7 +30,7 @@ class DeclaredFields:
         self._translator = translator
         self._done: dict[frozenset[tuple[int, int]], Formula] = {}
 
-    def only(self, places: list[Place]) -> Formula:
+    def only(self, places: list[Subschema]) -> Formula:
         """True of a value that has, at any depth, no field but those that the places declare."""
         places = [each for each in places if self._matters(each)]
         if not places:
@@ -38,11 +38,11 @@ class DeclaredFields:
         key = frozenset(map(identity, places))
         return self._done.setdefault(key, f.later(lambda: self._build(places)))
 
-    def _matters(self, place: Place) -> bool:
+    def _matters(self, place: Subschema) -> bool:
         kind = place.schema.get("type") if isinstance(place.schema, dict) else "null"
         return kind not in ("null", "boolean", "string", "number", "integer")
 
-    def _build(self, places: list[Place]) -> Formula:
+    def _build(self, places: list[Subschema]) -> Formula:
         try:
             cases = [c for each in places for c in self._translator.in_force(each, every_if=True)]
             return all_of([*self._fields(cases), *self._items(cases)])
@@ -53,7 +53,7 @@ class DeclaredFields:
         names: dict[str, list[Formula]] = {}
         children: dict[str, _Cases] = {}
         groups: Conditional = []
-        grouped: list[tuple[Formula, Formula, Place]] = []
+        grouped: list[tuple[Formula, Formula, Subschema]] = []
         for condition, place in cases:
             found = keywords(place)
             for name in _names(found):
@@ -92,7 +92,7 @@ class DeclaredFields:
     def _by_case(self, children: _Cases, apply: Callable[[Formula], Formula]) -> Formula:
         """Where several cases apply at once, the fields of every case count as declared."""
         children = [(condition, place) for condition, place in children if self._matters(place)]
-        cases: dict[Formula, list[Place]] = {}
+        cases: dict[Formula, list[Subschema]] = {}
         for condition, place in children:
             cases.setdefault(condition, []).append(place)
         always = cases.pop(TRUE, [])

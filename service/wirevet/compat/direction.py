@@ -11,7 +11,7 @@ from wirevet.compat.logic.solver import Solver
 from wirevet.compat.logic.truth import NotModelledError
 from wirevet.compat.rules import likely_accepted, unproved
 from wirevet.compat.sides import Side
-from wirevet.compat.sources import Source
+from wirevet.compat.sources import SchemaSource
 from wirevet.compat.translation import FormulaTranslator
 from wirevet.model.verdicts import Verdict
 from wirevet.text.quoting import excerpt, quote
@@ -53,7 +53,7 @@ class _Direction:
     def decide(self, strict: bool) -> DirectionResult:
         writer, reader, translator = self._writer, self._reader, FormulaTranslator()
         declared = DeclaredFields(translator)
-        shared: dict[str, Source] = {}
+        shared: dict[str, SchemaSource] = {}
         cases = writer.cases(shared)
         accepted = any_of(map(translator.formula, reader.cases(shared).values() if reader else ()))
         changed_rules = list(unproved(writer, reader)) if reader else []
@@ -92,7 +92,9 @@ class _Direction:
         message, reader = example.value, self._reader
         sent = self._writer.verdict(message)
         received = reader.verdict(message) if reader else None
-        problem = "both sides accept it" if sent else f"its own side refuses it: {refusal(sent)}"
+        problem = (
+            "both sides accept it" if sent else f"its own side refuses it: {rejection_reason(sent)}"
+        )
         try:
             if sent and not received:
                 if self._writer.validators_agree(message, sent.version) and (
@@ -100,7 +102,9 @@ class _Direction:
                     or received is None
                     or reader.validators_agree(message, received.version)
                 ):
-                    return DirectionResult("breaking", message, refusal(received), sent.version)
+                    return DirectionResult(
+                        "breaking", message, rejection_reason(received), sent.version
+                    )
                 problem = "the two validators disagree on it"
         except Exception as error:  # such as a pattern that only the first validator can read
             problem = f"the second validator fails on it: {excerpt(str(error), 80)}"
@@ -108,7 +112,7 @@ class _Direction:
         return None
 
 
-def refusal(verdict: Verdict | None) -> str:
+def rejection_reason(verdict: Verdict | None) -> str:
     if verdict is None:
         return "the contract is gone"
     if verdict.status == "ignored":

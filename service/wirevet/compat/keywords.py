@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wirevet.compat.sources import Place
+from wirevet.compat.sources import Subschema
 
 _FIRST_DRAFT = {
     **dict.fromkeys(["const", "contains", "propertyNames"], 6),
@@ -16,7 +16,7 @@ _LAST_DRAFT = {"$recursiveRef": 2019, "contentMediaType": 7, "contentEncoding": 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 
 
-def keywords(place: Place) -> dict[str, Any]:
+def keywords(place: Subschema) -> dict[str, Any]:
     """The keywords that apply, in their 2020-12 form, with all dependencies in `dependencies`."""
     if not isinstance(place.schema, dict):
         return {}

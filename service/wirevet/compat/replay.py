@@ -1,4 +1,4 @@
-"""Recorded traffic through both sides, to count the verdicts that would change."""
+"""Replaying recorded traffic through both sides, to count the verdicts that would change."""
 
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-from wirevet.compat.direction import refusal
+from wirevet.compat.direction import rejection_reason
 from wirevet.compat.sides import Side
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
@@ -16,11 +16,11 @@ from wirevet.model.errors import WirevetError
 from wirevet.model.verdicts import Verdict
 from wirevet.text.quoting import printable
 
-_EXAMPLES_OF_EACH = 3
+_EXAMPLES_PER_CHANGE = 3
 
 
 @dataclass
-class Replay:
+class TrafficComparison:
     messages: int = 0
     statuses: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many went from one status to another."""
@@ -46,20 +46,20 @@ class Replay:
             self.codes.update(("lose", *each) for each in sorted(before - after))
             return
         self.statuses[old.status, new.status] += 1
-        if self.statuses[old.status, new.status] <= _EXAMPLES_OF_EACH:
-            reason = refusal(new if old or new.status == "rejected" else old)
+        if self.statuses[old.status, new.status] <= _EXAMPLES_PER_CHANGE:
+            reason = rejection_reason(new if old or new.status == "rejected" else old)
             where = {"file": file, "line": new.line}
             self.examples.append(where | {"old": old.status, "new": new.status, "reason": reason})
 
 
 def replay(
     old: dict[str, Side], new: dict[str, Side], files: Iterable[tuple[str, Iterable[bytes]]]
-) -> Replay:
+) -> TrafficComparison:
     """Among several contracts, each file is given to the one that detects it."""
     sides = [*old.values(), *new.values()]
     options = Options(all_verdicts=True, values=False, split_arrays=sides[0].entry is not None)
     is_single = len(old | new) == 1
-    result = Replay()
+    result = TrafficComparison()
     for file, pieces in files:
         sessions = [Session(_selector(each, is_single), options) for each in (old, new)]
         # A side that is still detecting its contract lags behind the other.

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from wirevet.compat.comparison import DIRECTIONS, Comparison, most_severe
-from wirevet.compat.replay import Replay
+from wirevet.compat.replay import TrafficComparison
 from wirevet.reports.styling import Painter, plural
 from wirevet.text.quoting import excerpt, printable
 
@@ -17,11 +17,11 @@ _MAX_WITNESS = 1000
 
 
 @dataclass(frozen=True)
-class Report:
+class DiffReport:
     comparisons: list[Comparison]
     required: Sequence[str]
     strict: bool
-    traffic: Replay | None
+    traffic: TrafficComparison | None
 
     @property
     def failures(self) -> list[str]:
@@ -119,7 +119,7 @@ class Report:
         return advice
 
 
-def _traffic(traffic: Replay) -> Iterator[str]:
+def _traffic(traffic: TrafficComparison) -> Iterator[str]:
     yield ""
     changed = traffic.statuses.total()
     yield f"Recorded traffic: {changed:,} of {plural(traffic.messages, 'verdict')} would change"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wirevet.compat.sources import Place, Source
+from wirevet.compat.sources import SchemaSource, Subschema
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
@@ -21,9 +21,11 @@ from wirevet.model.verdicts import Verdict
 
 @dataclass(frozen=True)
 class Side:
+    """The old or the new contract of a comparison, with the source of each schema."""
+
     contract: CompiledContract
-    versions: dict[int, Source]
-    envelope: Source | None = None
+    versions: dict[int, SchemaSource]
+    envelope: SchemaSource | None = None
     entry: LazyContract | None = None
     """None for a plain schema."""
 
@@ -31,31 +33,31 @@ class Side:
     def data(self) -> dict[str, Any]:
         return self.contract.definition.data
 
-    def cases(self, shared: dict[str, Source]) -> dict[int | None, Place]:
+    def cases(self, shared: dict[str, SchemaSource]) -> dict[int | None, Subschema]:
         """A schema of the whole message for each version, and for None, the absent section.
 
         Schemas that are the same on both sides become one through `shared`, and cancel out.
         """
 
-        def root(source: Source) -> Place:
+        def root(source: SchemaSource) -> Subschema:
             return shared.setdefault(source.fingerprint, source).root
 
         path, tag, default, optional, _, _ = self.contract.versioning
         common: list[Any] = [root(self.envelope)] if self.envelope else []
         common += [{"type": "object"}] if self.contract.selects or path else []
         present = {"not": {"type": "null"}} if path else {}
-        cases: dict[int | None, Place] = {}
+        cases: dict[int | None, Subschema] = {}
         for version, source in self.versions.items():
             gate = _having([tag], {"const": version}) if tag else True
             if tag and version == default:
                 gate = {"properties": {tag: {"const": version}}}
             section = _having(path, {"allOf": [present, gate, root(source)]})
-            cases[version] = Place({"allOf": [*common, section]})
+            cases[version] = Subschema({"allOf": [*common, section]})
         if path and optional:
-            cases[None] = Place({"allOf": common, "not": _having(path, present)})
+            cases[None] = Subschema({"allOf": common, "not": _having(path, present)})
         return cases
 
-    def listed_tags(self) -> Place:
+    def listed_tags(self) -> Subschema:
         """A schema of the messages with no tag that the contract itself calls unknown."""
         unlisted = []
         for table in self.data.get("discriminator", ()):
@@ -64,7 +66,7 @@ class Side:
                 other = {"type": "string", "not": {"enum": list(table["schemas"])}}
                 section = {"allOf": [*scope, _having(table["field"].split("."), other)]}
                 unlisted.append(_having(self.contract.versioning.path, section))
-        return Place({"not": {"anyOf": unlisted}} if unlisted else True)
+        return Subschema({"not": {"anyOf": unlisted}} if unlisted else True)
 
     def verdict(self, message: Any) -> Verdict:
         selector, raw = ContractSelector(self.contract), json.dumps(message).encode()
@@ -88,7 +90,7 @@ def read_sides(
         raise WirevetError(f"there is no file or folder {path}")
     if path.is_file() and path.suffix != ".toml":
         schema = Schema.from_file(path, formats=formats, references=references)
-        return {"schema": Side(contract_for_schema(schema), {1: Source(schema, path)})}
+        return {"schema": Side(contract_for_schema(schema), {1: SchemaSource(schema, path)})}
     catalog = Catalog([path])
     names = [name for name in catalog.names if name in catalog.own_names]
     if not names:
@@ -101,8 +103,10 @@ def read_sides(
 def _of_contract(entry: LazyContract) -> Side:
     contract, definition = entry.contract, entry.definition
 
-    def source(schema: Schema, file: str | None) -> Source:
-        return Source(schema, definition.locate(file, "schema")[0] if file else definition.path)
+    def source(schema: Schema, file: str | None) -> SchemaSource:
+        return SchemaSource(
+            schema, definition.locate(file, "schema")[0] if file else definition.path
+        )
 
     whole = definition.data.get("schema")
     files = {int(v): f for v, f in definition.data.get("versioned", {}).get("schemas", {}).items()}

@@ -34,7 +34,9 @@ _SECOND_VALIDATORS: dict[int, Any] = {
 }
 
 
-class Source:
+class SchemaSource:
+    """A root schema and every document that it references."""
+
     def __init__(self, schema: Schema, path: Path) -> None:
         self.schema = schema
         self.path = path.resolve()
@@ -63,8 +65,8 @@ class Source:
         return json.dumps(parts, sort_keys=True)
 
     @cached_property
-    def root(self) -> "Place":
-        place = Place(self.schema.document, self, self._registry.resolver(self._uri))
+    def root(self) -> "Subschema":
+        place = Subschema(self.schema.document, self, self._registry.resolver(self._uri))
         return place.child(self.schema.document)
 
     def second_opinion(self, value: Any) -> bool:
@@ -84,7 +86,7 @@ class Source:
         return sum(each.get(keyword) == value for each, _ in self._objects)
 
     def resource(self, schema: Any) -> referencing.Resource[Any]:
-        return _specification(Place(schema, self).dialect).create_resource(schema)
+        return _specification(Subschema(schema, self).dialect).create_resource(schema)
 
     def _address(self, uri: str) -> str:
         document = self._documents[uri]
@@ -102,11 +104,11 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
-    """A subschema. One that is written in code may hold places as its own subschemas."""
+class Subschema:
+    """A schema and the context that resolves its references. Built ones may nest others."""
 
     schema: Any
-    source: Source | None = None
+    source: SchemaSource | None = None
     resolver: Any = None
 
     @property
@@ -117,15 +119,15 @@ class Place:
     def dialect(self) -> str:
         return str(_SECOND_VALIDATORS[self.draft].META_SCHEMA["$schema"])
 
-    def child(self, schema: Any) -> "Place":
-        if isinstance(schema, Place):
+    def child(self, schema: Any) -> "Subschema":
+        if isinstance(schema, Subschema):
             return schema
         if not self.source or isinstance(schema, bool):
-            return Place(schema)
+            return Subschema(schema)
         resolver = self.resolver.in_subresource(self.source.resource(schema))
-        return Place(schema, self.source, resolver)
+        return Subschema(schema, self.source, resolver)
 
-    def follow(self, keyword: str) -> "Place":
+    def follow(self, keyword: str) -> "Subschema":
         """A dynamic reference is followed only where it can mean just one thing."""
         assert self.source
         reference = self.schema[keyword]
@@ -138,7 +140,7 @@ class Place:
             target = self.resolver.lookup(reference)
         except referencing.exceptions.Unresolvable:
             raise NotModelledError(f"{keyword} {quote(reference)} is not compared") from None
-        return Place(target.contents, self.source, target.resolver)
+        return Subschema(target.contents, self.source, target.resolver)
 
 
 @cache

@@ -9,7 +9,7 @@ from wirevet.compat.keywords import REFERENCES, keywords
 from wirevet.compat.logic import formula as f
 from wirevet.compat.logic.formula import FALSE, TRUE, Formula, Kind, all_of, any_of
 from wirevet.compat.logic.truth import NotModelledError, holds
-from wirevet.compat.sources import Place
+from wirevet.compat.sources import Subschema
 
 _MAX_CONDITIONS = 8
 _SIZES: dict[str, Kind] = {"Length": "string", "Items": "array", "Properties": "object"}
@@ -23,9 +23,9 @@ class FormulaTranslator:
 
     def __init__(self) -> None:
         # The place is kept so that its schema's id stays taken.
-        self._done: dict[tuple[int, int], tuple[Place, Formula]] = {}
+        self._done: dict[tuple[int, int], tuple[Subschema, Formula]] = {}
 
-    def formula(self, place: Place) -> Formula:
+    def formula(self, place: Subschema) -> Formula:
         if isinstance(place.schema, bool):
             return TRUE if place.schema else FALSE
         key = identity(place)
@@ -39,8 +39,8 @@ class FormulaTranslator:
         return self._done[key][1]
 
     def in_force(
-        self, place: Place, condition: Formula = TRUE, *, every_if: bool = False
-    ) -> Iterator[tuple[Formula, Place]]:
+        self, place: Subschema, condition: Formula = TRUE, *, every_if: bool = False
+    ) -> Iterator[tuple[Formula, Subschema]]:
         """The subschemas that apply to the value itself, each with its condition."""
         yield condition, place
         found = keywords(place)
@@ -56,7 +56,7 @@ class FormulaTranslator:
         for when, each in inner:
             yield from self.in_force(each, condition & when, every_if=every_if)
 
-    def _constraints(self, place: Place) -> Iterator[Formula]:
+    def _constraints(self, place: Subschema) -> Iterator[Formula]:
         found = keywords(place)
 
         def inner(schema: Any) -> Formula:
@@ -97,7 +97,7 @@ class FormulaTranslator:
         if "unevaluatedItems" in found:
             yield self._unevaluated_items(place, inner(found["unevaluatedItems"]))
 
-    def _unevaluated_fields(self, place: Place, demand: Formula) -> Formula:
+    def _unevaluated_fields(self, place: Subschema, demand: Formula) -> Formula:
         names: dict[str, list[Formula]] = {}
         groups: Conditional = []
         for condition, each in self.in_force(place):
@@ -109,7 +109,7 @@ class FormulaTranslator:
                 groups.append((condition, TRUE))
         return fields_beyond(names, groups, demand)
 
-    def _unevaluated_items(self, place: Place, demand: Formula) -> Formula:
+    def _unevaluated_items(self, place: Subschema, demand: Formula) -> Formula:
         lengths: list[tuple[Formula, int]] = []
         groups: Conditional = []
         for condition, each in self.in_force(place):
@@ -135,7 +135,7 @@ class FormulaTranslator:
         )
 
 
-def identity(place: Place) -> tuple[int, int]:
+def identity(place: Subschema) -> tuple[int, int]:
     return id(place.source), id(place.schema)
 
 
@@ -177,7 +177,7 @@ def _unions(groups: Conditional) -> Iterator[tuple[Formula, Formula]]:
         yield all_of(conditions[group] for group in chosen), any_of([*always, *chosen])
 
 
-def _scalar_constraints(place: Place, found: dict[str, Any]) -> Iterator[Formula]:
+def _scalar_constraints(place: Subschema, found: dict[str, Any]) -> Iterator[Formula]:
     if "type" in found:
         names: list[Any] = found["type"] if isinstance(found["type"], list) else [found["type"]]
         yield any_of(_integer(place.draft) if n == "integer" else f.is_a(n) for n in names)

@@ -6,14 +6,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from wirevet.compat.keywords import REFERENCES
-from wirevet.compat.sources import Source
+from wirevet.compat.sources import SchemaSource
 from wirevet.text.pointers import pointer
 
 _DEFINITIONS = ("$defs", "definitions")
 _OTHER_NAMES = ("$id", "id", "$anchor", "$dynamicAnchor")
 
 
-def why_unchecked(path: str, values: tuple[Any, Any], sources: list[Source]) -> str | None:
+def why_unchecked(path: str, values: tuple[Any, Any], sources: list[SchemaSource]) -> str | None:
     """For a change at `path` in the root document of `sources`, the old one and the new."""
     is_format = path.endswith("/format") and str in map(type, values)
     if is_format and not any(each.schema.formats for each in sources):
@@ -28,7 +28,7 @@ def _overlap(one: str, other: str) -> bool:
     return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
 
 
-def _definitions(source: Source) -> dict[str, Any]:
+def _definitions(source: SchemaSource) -> dict[str, Any]:
     """By their pointers."""
     document = source.schema.document
     return {
@@ -40,7 +40,7 @@ def _definitions(source: Source) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=2)
-def _used(source: Source) -> set[str]:
+def _used(source: SchemaSource) -> set[str]:
     """In doubt a definition counts as used, as does one that has a name of its own."""
     document, definitions = source.schema.document, _definitions(source)
     if not isinstance(document, dict):

@@ -1,4 +1,4 @@
-"""What `check` finds in a table that is being studied."""
+"""Validating a study's input table, as `check` would."""
 
 from collections.abc import Collection
 
@@ -7,10 +7,10 @@ from wirevet.engine.options import Options
 from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
 from wirevet.model.verdicts import Verdict
-from wirevet.studies.table import Table
+from wirevet.studies.table import StudyTable
 
 
-def verdicts(table: Table) -> list[Verdict]:
+def verdicts(table: StudyTable) -> list[Verdict]:
     """Those with findings; none if no contract recognises the table."""
     if table.contract is None:
         return []

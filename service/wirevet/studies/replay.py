@@ -1,4 +1,4 @@
-"""Holding each Pressure Mines trial against its trace: the replay hash, and all they both count."""
+"""Verifying each Pressure Mines trial against its trace: the replay hash and shared counts."""
 
 import json
 from collections import Counter, defaultdict, deque
@@ -10,7 +10,7 @@ from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.inputs.reader import read_json
 from wirevet.model.verdicts import Finding
 from wirevet.studies.fnv import fnv1a
-from wirevet.studies.table import Table
+from wirevet.studies.table import StudyTable
 from wirevet.text.numbers import shortest
 from wirevet.text.quoting import quote
 
@@ -18,7 +18,7 @@ Step = dict[str, Any]
 
 
 class Trace:
-    """What is kept of one trial's rows. A field of the wrong type shows as a mismatch."""
+    """The hash, counts, and first and last step of one trial's trace."""
 
     def __init__(self, line: int, first: Step) -> None:
         self.line, self.first, self.last = line, first, first
@@ -101,16 +101,16 @@ class Mismatch(NamedTuple):
     differences: list[Difference]
 
 
-class Unreadable(NamedTuple):
+class UnreadableLine(NamedTuple):
     line: int
     message: str
 
 
 @dataclass
-class Replay:
+class ReplayResult:
     verified: int = 0
     mismatches: list[Mismatch] = field(default_factory=list)
-    unreadable: list[Unreadable] = field(default_factory=list)
+    unreadable: list[UnreadableLine] = field(default_factory=list)
     without_trace: list[str] = field(default_factory=list)
     without_trial: list[str] = field(default_factory=list)
 
@@ -119,9 +119,9 @@ class Replay:
         return self.verified > 0 and not self.mismatches and not self.unreadable
 
 
-def verify(pieces: Iterable[bytes], table: Table) -> Replay:
+def verify(pieces: Iterable[bytes], table: StudyTable) -> ReplayResult:
     """An id may recur, as when replays are joined: its nth trace goes with its nth trial."""
-    trials, replay = _trials(table), Replay()
+    trials, replay = _trials(table), ReplayResult()
     traces = _traces(pieces, replay.unreadable)
     for line, trial in zip(table.lines, trials, strict=True):
         trial_id = trial["trial_id"] or ""
@@ -137,7 +137,7 @@ def verify(pieces: Iterable[bytes], table: Table) -> Replay:
     return replay
 
 
-def _trials(table: Table) -> list[dict[str, Any]]:
+def _trials(table: StudyTable) -> list[dict[str, Any]]:
     def wanted(names: Iterable[str]) -> list[str]:
         return [name for name in names if name in _REQUIRED or table.find(name)]
 
@@ -148,18 +148,20 @@ def _trials(table: Table) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _traces(pieces: Iterable[bytes], unreadable: list[Unreadable]) -> dict[str, deque[Trace]]:
+def _traces(pieces: Iterable[bytes], unreadable: list[UnreadableLine]) -> dict[str, deque[Trace]]:
     traces: dict[str, deque[Trace]] = defaultdict(deque)
     for line, _, step, *_ in read_json(pieces, DEFAULT_MAX_BYTES):
         if isinstance(step, Finding):
-            unreadable.append(Unreadable(line, step.message))
+            unreadable.append(UnreadableLine(line, step.message))
         elif not isinstance(step, dict) or not isinstance(step.get("trialId"), str):
-            unreadable.append(Unreadable(line, f"not a trace row with a trialId: {quote(step)}"))
+            unreadable.append(
+                UnreadableLine(line, f"not a trace row with a trialId: {quote(step)}")
+            )
         else:
-            told = traces[step["trialId"]]
-            if not told or (step.get("turnAfter") == 1 and _has_ended(told[-1])):
-                told.append(Trace(line, step))
-            told[-1].add(step)
+            same_id = traces[step["trialId"]]
+            if not same_id or (step.get("turnAfter") == 1 and _has_ended(same_id[-1])):
+                same_id.append(Trace(line, step))
+            same_id[-1].add(step)
     return traces
 
 

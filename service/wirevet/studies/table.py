@@ -35,7 +35,9 @@ _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Table:
+class StudyTable:
+    """A CSV or TSV table in memory, with typed access to its columns."""
+
     label: str
     names: list[str]
     lines: list[int]
@@ -62,16 +64,16 @@ class Table:
         return [None if cell in MISSING else cell for cell in self._cells(name)]
 
     def numbers(self, name: str) -> list[float | None]:
-        spelling = NumberFormat(self.delimiter)
+        column_format = NumberFormat(self.delimiter)
         for cell in dict.fromkeys(chain(self._cells(name), *self.rows[:100])):
-            if spelling.decimal_mark:
+            if column_format.decimal_mark:
                 break
             with suppress(AmbiguousError):
-                spelling.number(cell)
+                column_format.number(cell)
 
         @cache
         def read(cell: str) -> float | None:
-            number = spelling.number(cell)
+            number = column_format.number(cell)
             return float(number) if number is not None and math.isfinite(number) else None
 
         return self._values(name, read, "a finite number")
@@ -91,8 +93,8 @@ class Table:
 
     def _cells(self, name: str) -> list[str]:
         column = self.column(name)
-        index, *twins = [i for i, each in enumerate(self.names) if each == column]
-        if any(row[twin] != row[index] for twin in twins for row in self.rows):
+        index, *duplicates = [i for i, each in enumerate(self.names) if each == column]
+        if any(row[duplicate] != row[index] for duplicate in duplicates for row in self.rows):
             raise WirevetError(f"{self.label}: two columns are named {quote(name)}")
         return [row[index] for row in self.rows]
 
@@ -115,7 +117,7 @@ def is_blank(cell: str) -> bool:
     return cell in MISSING or cell.lower() == "nan"
 
 
-def parse_table(name: str, data: bytes, catalog: Catalog | None = None) -> Table:
+def parse_table(name: str, data: bytes, catalog: Catalog | None = None) -> StudyTable:
     """A malformed row is an error: leaving it out would change the verdict.
 
     A contract of the catalog may recognise the table, and supply a header that it lacks.
@@ -141,7 +143,7 @@ def parse_table(name: str, data: bytes, catalog: Catalog | None = None) -> Table
     if not rows:
         raise WirevetError(f"{label} has a header and no rows")
     names, findings = list(layout.header), reader.format.findings
-    return Table(label, names, lines, rows, layout.delimiter, found.contract, data, findings)
+    return StudyTable(label, names, lines, rows, layout.delimiter, found.contract, data, findings)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

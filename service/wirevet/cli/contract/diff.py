@@ -68,7 +68,7 @@ def command(
     from wirevet.compat.comparison import compare
     from wirevet.compat.operands import read_operands
     from wirevet.compat.replay import replay
-    from wirevet.compat.report import Report
+    from wirevet.compat.report import DiffReport
     from wirevet.contracts.schema.lint import schema_typos
 
     inputs = Inputs(against, encoding, show_progress=True) if against else None
@@ -82,7 +82,7 @@ def command(
         traffic = replay(before, after, inputs) if inputs else None
     if inputs:
         inputs.raise_failure()
-    report = Report(comparisons, _REQUIRED[require], strict, traffic)
+    report = DiffReport(comparisons, _REQUIRED[require], strict, traffic)
     if format == "json":
         print(json.dumps(report.to_dict()))
     else:

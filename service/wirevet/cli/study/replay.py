@@ -10,7 +10,7 @@ from wirevet.cli.inputs import Inputs
 from wirevet.cli.study.tables import read_table
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
-from wirevet.studies.replay import Replay, verify
+from wirevet.studies.replay import ReplayResult, verify
 from wirevet.text.quoting import excerpt, printable, quote
 
 _MOST_LISTED = 20
@@ -41,7 +41,7 @@ def command(traces: str, trials: str, encoding: str | None, format: str) -> int:
     return 0 if replay.passed else 1
 
 
-def _as_json(replay: Replay) -> dict[str, object]:
+def _as_json(replay: ReplayResult) -> dict[str, object]:
     return {"passed": replay.passed, **vars(replay)} | {
         "mismatches": [
             each._asdict() | {"differences": [pair._asdict() for pair in each.differences]}
@@ -51,7 +51,7 @@ def _as_json(replay: Replay) -> dict[str, object]:
     }
 
 
-def _lines(replay: Replay, traces: str, trials: str) -> Iterator[str]:
+def _lines(replay: ReplayResult, traces: str, trials: str) -> Iterator[str]:
     paint = Painter(sys.stdout)
     for line, message in replay.unreadable[:_MOST_LISTED]:
         yield f"{traces}:{line}: {paint('unreadable', 'error')}: {message}"

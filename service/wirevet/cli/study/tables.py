@@ -4,10 +4,10 @@ import sys
 
 from wirevet.cli.inputs import Inputs
 from wirevet.contracts.catalog import Catalog
-from wirevet.studies.table import Table, parse_table
+from wirevet.studies.table import StudyTable, parse_table
 
 
-def read_table(file: str, encoding: str | None, catalog: Catalog | None = None) -> Table:
+def read_table(file: str, encoding: str | None, catalog: Catalog | None = None) -> StudyTable:
     inputs = Inputs([file], encoding)
     data = b"".join(piece for _, pieces in inputs for piece in pieces)
     inputs.raise_failure()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from wirevet.model.errors import WirevetError
 from wirevet.studies.envelope.plan import StudyPlan
-from wirevet.studies.table import Table
+from wirevet.studies.table import StudyTable
 from wirevet.text.quoting import printable
 
 Seed = int | str
@@ -25,7 +25,7 @@ class Duplicate(NamedTuple):
 class Trials:
     """A table's trials, indexed by cell, mode and seed. A trial is its row index."""
 
-    def __init__(self, table: Table, plan: StudyPlan) -> None:
+    def __init__(self, table: StudyTable, plan: StudyPlan) -> None:
         self.table = table
         self.find = cache(table.find)
         self.duplicates: list[Duplicate] = []

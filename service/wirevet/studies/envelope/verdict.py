@@ -10,7 +10,7 @@ from wirevet.studies.envelope.grading import GradedRow, grade
 from wirevet.studies.envelope.inference import holm, paired_p
 from wirevet.studies.envelope.plan import StudyPlan
 from wirevet.studies.envelope.trials import Seed, Trials
-from wirevet.studies.table import Table
+from wirevet.studies.table import StudyTable
 from wirevet.text.quoting import either, quote
 
 
@@ -100,7 +100,7 @@ class Envelope:
         return [row for row in self.rows if row[flag] and not row.uncitable]
 
 
-def study(table: Table, plan: StudyPlan) -> Envelope:
+def study(table: StudyTable, plan: StudyPlan) -> Envelope:
     trials = Trials(table, plan)
     for wanted in (plan.graded, *([each] for each in plan.baselines)):
         if not set(wanted) & set(trials.modes):

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from wirevet.model.verdicts import Verdict
 from wirevet.reports.styling import plural
-from wirevet.studies.table import Table, is_blank
+from wirevet.studies.table import StudyTable, is_blank
 from wirevet.text.quoting import either, quote
 
 
@@ -24,7 +24,7 @@ def repeated_runs(verdicts: list[Verdict], used: dict[int, float]) -> Iterator[s
         )
 
 
-def incomplete_rows(table: Table, used: dict[int, float], value: str) -> Iterator[str]:
+def incomplete_rows(table: StudyTable, used: dict[int, float], value: str) -> Iterator[str]:
     """Warn of rows with empty cells and outlying values, which are often failed runs."""
     rows = [(line, row) for line, row in zip(table.lines, table.rows, strict=True) if line in used]
     reported = set()

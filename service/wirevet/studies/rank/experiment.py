@@ -9,7 +9,7 @@ from wirevet.model.errors import WirevetError
 from wirevet.studies import checking
 from wirevet.studies.rank import doubts, heartbeat
 from wirevet.studies.rank.heartbeat import METRICS, SCORE, SCORE_PARTS, Metric
-from wirevet.studies.table import Table, is_blank
+from wirevet.studies.table import StudyTable, is_blank
 from wirevet.text.quoting import either, quote
 
 _LARGEST_VALUE = 1e150  # its square is still a float
@@ -41,7 +41,7 @@ class Experiment:
 
 
 def read_experiment(
-    table: Table,
+    table: StudyTable,
     by: Sequence[str],
     value: str | None,
     required: Sequence[str],
@@ -62,7 +62,7 @@ def read_experiment(
     verdicts = []
     if columns:
         columns |= {name: table.text(name) for name in heartbeat.STATUS_COLUMNS if table.find(name)}
-        verdicts = heartbeat.judge_runs(contract, columns)
+        verdicts = heartbeat.validate_runs(contract, columns)
         drop_reasons.append(
             [v.findings[0].message if v.status == "rejected" else None for v in verdicts]
         )
@@ -107,7 +107,7 @@ def read_experiment(
     return experiment
 
 
-def _group_columns(table: Table, by: Sequence[str]) -> list[str]:
+def _group_columns(table: StudyTable, by: Sequence[str]) -> list[str]:
     if not by and not table.find(heartbeat.GROUP_COLUMN):
         raise WirevetError(
             f"{table.label} has no {heartbeat.GROUP_COLUMN} column; "
@@ -121,7 +121,7 @@ def _group_columns(table: Table, by: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(map(table.column, listed)))
 
 
-def _group_names(table: Table, by: list[str]) -> list[str | None]:
+def _group_names(table: StudyTable, by: list[str]) -> list[str | None]:
     """Flags run together, as in 0100101. Longer cells are set apart."""
     rows = list(zip(*map(table.text, by), strict=True))
     keys = {row for row in rows if None not in row}
@@ -132,7 +132,7 @@ def _group_names(table: Table, by: list[str]) -> list[str | None]:
     return [names.get(row) for row in rows]
 
 
-def _metrics(table: Table, notes: list[str]) -> dict[Metric, _Numbers]:
+def _metrics(table: StudyTable, notes: list[str]) -> dict[Metric, _Numbers]:
     """Read the known metrics. A broken column is noted, and does not stop the ranking."""
     metrics = {}
     for metric in METRICS:
@@ -149,7 +149,7 @@ def _metrics(table: Table, notes: list[str]) -> dict[Metric, _Numbers]:
 
 
 def _choose_value(
-    table: Table, value: str | None, metrics: dict[Metric, _Numbers], experiment: Experiment
+    table: StudyTable, value: str | None, metrics: dict[Metric, _Numbers], experiment: Experiment
 ) -> list[Metric]:
     """Returns the heartbeat metrics that the value rests on."""
 
@@ -173,7 +173,7 @@ def _choose_value(
     return experiment.own_score_parts
 
 
-def _unmet(table: Table, requirement: str) -> list[str | None]:
+def _unmet(table: StudyTable, requirement: str) -> list[str | None]:
     """For each row, why it fails `COLUMN` or `COLUMN=TEXT`."""
     name, equals, wanted = requirement.partition("=")
     if equals and requirement not in table.names:
@@ -189,5 +189,5 @@ def _missing(column: str, cells: Sequence[object]) -> list[str | None]:
     return [f"{column} is missing" if cell is None else None for cell in cells]
 
 
-def _columns(table: Table) -> str:
+def _columns(table: StudyTable) -> str:
     return either([quote(each) for each in table.names])

@@ -59,7 +59,7 @@ METRICS = (
 )
 
 
-def judge_runs(contract: CompiledContract, columns: dict[str, list[Any]]) -> list[Verdict]:
+def validate_runs(contract: CompiledContract, columns: dict[str, list[Any]]) -> list[Verdict]:
     """A verdict for each row, on the given columns alone."""
     runs = (
         {GROUP_COLUMN: "any"} | dict(zip(columns, cells, strict=True))
