@@ -235,3 +235,62 @@ def test_formats_are_asserted_on_request(draft):
     assert faults(schema, "soon") == []
     message = 'the message must be in the format "date"; found "soon"'
     assert faults(schema, "soon", formats=True) == [("schema_violation", "", message)]
+
+
+def keyed(key):
+    inner = {"required": ["name"], "properties": {"name": TEXT}}
+    return {"required": [key], "properties": {key: inner}, "additionalProperties": False}
+
+
+def places(schema, message):
+    return [each[:2] for each in faults(schema, message)]
+
+
+def test_a_key_selects_a_branch():
+    schema = {"anyOf": [keyed("disk"), keyed("volume"), keyed("socket")]}
+    assert places(schema, {"volume": {"name": 1}}) == [("wrong_type", "/volume/name")]
+    assert places(schema, {"socket": {}}) == [("missing_field", "/socket/name")]
+    assert ("missing_field", "/volume") in places(schema, {"volumes": {"name": "a"}})
+
+
+def test_a_nested_tag_selects_a_branch():
+    def form(name, field):
+        return {"properties": {"info": {"properties": {"name": {"const": name}}}, "n": field}}
+
+    schema = {"oneOf": [form("a", NUMBER), form("b", TEXT), form("c", TEXT)]}
+    assert places(schema, {"info": {"name": "a"}, "n": "x"}) == [("wrong_type", "/n")]
+    assert places(schema, {"info": {"name": "z"}, "n": 1}) == [("invalid_enum", "/info/name")]
+
+
+def test_a_mistyped_tag_is_not_blamed_on_a_branch_without_one():
+    schema = {"oneOf": [*SHAPES.values(), {"required": ["link"]}]}
+    assert places(schema, {"kind": "circel", "radius": 1}) == [("invalid_enum", "/kind")]
+
+
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf"])
+def test_a_declared_field_is_not_called_unevaluated(keyword):
+    parts = [{"properties": {"a": TEXT, "b": NUMBER}}, {"properties": {"c": TEXT}}]
+    schema = {keyword: parts, "unevaluatedProperties": False}
+    assert sorted(places(schema, {"a": "", "b": "", "z": 1})) == [
+        ("unknown_field", "/z"),
+        ("wrong_type", "/b"),
+    ]
+
+
+def test_a_field_of_another_branch_is_not_allowed_here():
+    schema = {"oneOf": list(SHAPES.values()), "unevaluatedProperties": False}
+    assert faults(schema, {"kind": "dot", "side": 1}) == [
+        ("unknown_field", "/side", '"side" is not allowed here')
+    ]
+
+
+@pytest.mark.parametrize("draft", ["2019-09", "2020-12"])
+def test_a_dynamic_reference_is_explained_in_its_scope(draft):
+    schema = {"$ref": f"https://json-schema.org/draft/{draft}/schema"}
+    message = {"properties": {"a": {"not": {"minLength": -1}}}}
+    assert places(schema, message) == [("out_of_range", "/properties/a/not/minLength")]
+
+
+def test_a_schema_may_borrow_a_metaschemas_id():
+    schema = {"$id": DRAFT_4, "items": {"$ref": "#/$defs/n"}, "$defs": {"n": NUMBER}}
+    assert places(schema, [""]) == [("wrong_type", "/0")]

@@ -1,6 +1,7 @@
 """Faults as findings: each one once, in words that say what to change."""
 
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 from typing import Any
 
 from wirevet.contracts.schema.faults import MAX_FAULTS, Fault, Path
@@ -134,7 +135,7 @@ class _Explainer:
     def _missing(self, path: Path, parent: Any, tags: list[Any] | None) -> Finding:
         key, shape = str(path[-1]), self._shape.at(path[:-1])
         message = f"{excerpt(key) or quote(key)} is missing"
-        typo = nearest(key, (other for other in parent if other not in shape.names))
+        typo = nearest(key, filterfalse(shape.declared.__contains__, parent))
         # `hMin` is as close to a misspelt `fMin` as it is to its own misspelling.
         if typo and nearest(typo, shape.names) in (key, None):
             message += f"; found {quote(typo)}: did you mean {quote(key)}?"

@@ -1,5 +1,6 @@
 """Slips in a schema that compiles: mostly keywords that check nothing."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,11 +14,16 @@ from wirevet.text.suggestions import did_you_mean
 def schema_typos(schema: Schema) -> Iterator[str]:
     yield from schema.notes
     keywords = sorted(dialects.KEYWORDS[schema.draft] | dialects.ANNOTATIONS | {"x-retired"})
-    for path, node in _subschemas(schema.document, ()):
+    nodes = list(_subschemas(schema.document, ()))
+    uses = Counter(keyword for _, node in nodes for keyword in node)
+    for path, node in nodes:
         where = pointer(path) or "/"
         for keyword in node:
-            if keyword not in keywords and not keyword.startswith("x-"):
-                yield f"{where}: {quote(keyword)} checks nothing{did_you_mean(keyword, keywords)}"
+            if keyword not in keywords and not keyword.startswith("x-") and keyword in uses:
+                others = uses.pop(keyword) - 1  # an editor's own keyword may stand in thousands
+                also = f", here and in {others:,} more {'places' if others > 1 else 'place'}"
+                hint = did_you_mean(keyword, keywords)
+                yield f"{where}: {quote(keyword)} checks nothing{also if others else ''}{hint}"
         if node.get("additionalProperties") is False and "patternProperties" not in node:
             declared = node.get("properties", {})
             for name in node.get("required", ()):

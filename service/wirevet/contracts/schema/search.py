@@ -49,7 +49,9 @@ class Search:
                 unexplained = [Fault("schema", path, value)] if is_known_to_fail else []
                 answer = self._found[schema, path] = done.value or unexplained
                 continue
-            if (answer := self._found.get((schema, path))) is None:
+            if schema.is_leaf:
+                answer = _own_faults(schema, value, path)
+            elif (answer := self._found.get((schema, path))) is None:
                 self._found[schema, path] = []  # a reference may lead back here
                 stack.append((visit, self._visit(*visit)))
                 if len(self._found) > _THOROUGH_VISITS:
@@ -68,21 +70,14 @@ class Search:
         return schema.holds(value)
 
     def _matching(self, branches: list[Subschema], value: Any, path: Path) -> Step[list[Subschema]]:
-        matching = []
+        matching, is_bulky = [], id(value) in self._bulky
         for branch in branches:
-            if (yield from self._holds(branch, value, path)):
+            if not (yield branch, value, path) if is_bulky else branch.holds(value):
                 matching.append(branch)
         return matching
 
     def _visit(self, schema: Subschema, value: Any, path: Path) -> Step[list[Fault]]:
-        if schema.contents is False:
-            return [Fault("false", path, value)]
-        keywords = schema.keywords
-        faults = [
-            _assertion(name, keywords, value, path)
-            for name, check in schema.assertions
-            if not check(value)
-        ]
+        keywords, faults = schema.keywords, _own_faults(schema, value, path)
         if type(value) is dict:
             faults += yield from self._fields(schema, value, path)
         elif type(value) is list:
@@ -124,25 +119,24 @@ class Search:
             holds = yield from self._holds(schema.child("if"), value, path)
             if (outcome := "then" if holds else "else") in keywords:
                 applying.append(schema.child(outcome))
-        for keyword in ("dependentSchemas", "dependencies") if type(value) is dict else ():
-            for name, demand in keywords.get(keyword, {}).items():
-                if name in value and not isinstance(demand, list):
-                    applying.append(schema.child(keyword, name))
+        for name, demand in schema.dependents if type(value) is dict else ():
+            if name in value and not isinstance(demand, list):
+                applying.append(demand)
         return applying
 
     def _fields(self, schema: Subschema, value: dict[str, Any], path: Path) -> Step[list[Fault]]:
         keywords = schema.keywords
         required = keywords.get("required", [])
-        for keyword in ("dependentRequired", "dependencies"):
-            for name, demand in keywords.get(keyword, {}).items():
-                if name in value and isinstance(demand, list):
-                    required = required + demand
+        for name, demand in schema.dependents:
+            if name in value and isinstance(demand, list):
+                required = required + demand
         faults = [Fault("required", (*path, key), value) for key in required if key not in value]
 
         # Declared fields are few, and one may be a union's tag, so none is left out.
-        for key in filter(schema.properties.__contains__, value):
-            if self._is_suspect(child := schema.child("properties", key), value[key]):
-                faults += yield child, value[key], (*path, key)
+        declared, fields, bulky = schema.properties, schema.fields, self._bulky
+        for key, item in value.items():
+            if key in declared and (id(item) in bulky or not fields[key].holds(item)):
+                faults += yield fields[key], item, (*path, key)
         for matches, child in schema.patterns:
             faults += yield from self._members(child, value, filter(matches, value), path)
         if "additionalProperties" in keywords:
@@ -271,6 +265,16 @@ def _weigh(value: Any, bulky: set[int]) -> int:
     if heaviest is not None and 2 * most > total:
         bulky.add(id(heaviest))
     return total
+
+
+def _own_faults(schema: Subschema, value: Any, path: Path) -> list[Fault]:
+    if schema.contents is False:
+        return [Fault("false", path, value)]
+    return [
+        _assertion(name, schema.keywords, value, path)
+        for name, check in schema.assertions
+        if not check(value)
+    ]
 
 
 def _assertion(name: str, keywords: dict[str, Any], value: Any, path: Path) -> Fault:

@@ -49,6 +49,10 @@ class Shape:
             dict.fromkeys(n for each in lists if isinstance(each, dict | list) for n in each)
         )
 
+    @cached_property
+    def declared(self) -> frozenset[str]:
+        return frozenset(self.names)
+
     def names_given(self, present: Collection[str]) -> set[str]:
         """The names of those subschemas that require no field but these."""
         return {
@@ -93,7 +97,7 @@ class Shape:
         ]
         shape = Shape(nodes, self._depth + 1)
         # A producer's own keys must not grow the cache.
-        if (isinstance(step, int) or step in self.names) and self._depth < _DEEPEST_CACHED:
+        if (isinstance(step, int) or step in self.declared) and self._depth < _DEEPEST_CACHED:
             self._children[step] = shape
         return shape
 

@@ -35,11 +35,26 @@ _ASSERTIONS = {
 class Subschemas:
     """Makes each subschema once. Nothing is compiled until a faulty message reaches it."""
 
-    def __init__(self, resolver: jsonschema_rs.Resolver, compile_: Compile) -> None:
-        self.resolver = resolver
+    def __init__(self, registry: jsonschema_rs.Registry, uri: str, compile_: Compile) -> None:
+        self.resolver = registry.resolver(uri)
         self.compile = compile_
         self._known: dict[tuple[str, Scope], Subschema] = {}
         self._anchors: dict[str, dict[str, str]] = {}
+        self._checks: dict[str, Check] = {}
+        # Some schemas give a metaschema's address as their $id, which then leads elsewhere.
+        self._aliases = {self.resolver.lookup(uri).resolver.base_uri: uri}
+        self.root = self.at(f"{uri}#")
+
+    def address(self, resolver: jsonschema_rs.Resolver, fragment: str) -> str:
+        return f"{self._aliases.get(resolver.base_uri, resolver.base_uri)}#{fragment}"
+
+    def check(self, keywords: dict[str, Any], draft: int) -> Check:
+        """For keywords without subschemas. Many places have the same."""
+        key = f"{draft}{keywords!r}"
+        if key not in self._checks:
+            schema = {"$schema": dialects.address_of(draft), **keywords}
+            self._checks[key] = self.compile(schema).is_valid
+        return self._checks[key]
 
     def at(self, address: str, scope: Scope = ()) -> "Subschema":
         if (address, scope) not in self._known:
@@ -54,7 +69,7 @@ class Subschemas:
         base = resolver.base_uri
         if base not in self._anchors:
             self._anchors[base] = {
-                str(name): f"{base}#{place}"
+                str(name): self.address(resolver, place)
                 for place, schema in _objects(resolver.lookup("").contents)
                 if isinstance(name := schema.get("$dynamicAnchor"), str)
                 or (schema.get("$recursiveAnchor") is True and (name := _RECURSIVE) == place)
@@ -77,10 +92,13 @@ class Subschema:
         self.contents: Any = target.contents
         self.keywords = dialects.in_force(self.contents, self._draft)
         self.properties = self.keywords.get("properties", ())
+        self.is_leaf = self.keywords.keys() <= dialects.ASSERTIONS
         self.is_plain = self.keywords.keys().isdisjoint(_IN_PLACE)
 
     @cached_property
     def holds(self) -> Check:
+        if self.keywords and self.is_leaf:
+            return self._family.check(self.keywords, self._draft)
         entry: dict[str, Any] = {"$ref": self._address}
         anchors = dict(self._scope)
         # Entered midway, a schema must still see the dynamic anchors that lie on the way to it.
@@ -100,14 +118,14 @@ class Subschema:
     @cached_property
     def assertions(self) -> list[tuple[str, Check]]:
         """A check for each keyword that has no subschema."""
-        given, draft = self.keywords, {"$schema": dialects.address_of(self._draft)}
+        given = self.keywords
         flags = {name for name in given if type(given[name]) is bool}
         checks: list[tuple[str, Check]] = []
         for name in given:
             if name in _ASSERTIONS and not (name in flags and name.startswith("exclusive")):
                 beside = (n for n in _ASSERTIONS[name] if n in flags or n == "contentEncoding")
                 alone = {each: given[each] for each in (name, *beside) if each in given}
-                checks.append((name, self._family.compile(draft | alone).is_valid))
+                checks.append((name, self._family.check(alone, self._draft)))
         return checks
 
     @cached_property
@@ -127,6 +145,11 @@ class Subschema:
         leading, rest = ("items", "additionalItems") if is_tuple else ("prefixItems", "items")
         return self.children(leading), self.child(rest) if rest in self.keywords else None
 
+    @cached_property
+    def fields(self) -> dict[str, "Subschema"]:
+        """Those of `properties` that have been needed so far."""
+        return _Lazily(lambda name: self.child("properties", name))
+
     def declares(self, key: str) -> bool:
         return key in self.properties or any(matches(key) for matches, _ in self.patterns)
 
@@ -139,6 +162,15 @@ class Subschema:
     def always(self) -> list["Subschema"]:
         """The subschemas that apply to the same value, whatever it is."""
         return self.references + self.children("allOf")
+
+    @cached_property
+    def dependents(self) -> list[tuple[str, "list[str] | Subschema"]]:
+        """Fields whose presence calls for other fields, or for a subschema."""
+        return [
+            (name, demand if isinstance(demand, list) else self.child(keyword, name))
+            for keyword in ("dependentRequired", "dependentSchemas", "dependencies")
+            for name, demand in self.keywords.get(keyword, {}).items()
+        ]
 
     @cached_property
     def unions(self) -> dict[str, list["Subschema"]]:
@@ -170,12 +202,20 @@ class Subschema:
             address = anchors[_RECURSIVE]
         elif fragment[:1] in ("", "/"):
             resolver = self._resolver.lookup(resource).resolver if resource else self._resolver
-            address = f"{resolver.base_uri}#{fragment}"
+            address = self._family.address(resolver, fragment)
         else:
             places = _objects(target.resolver.lookup("").contents)
             place = next(place for place, schema in places if schema == target.contents)
-            address = f"{target.resolver.base_uri}#{place}"
+            address = self._family.address(target.resolver, place)
         return self._family.at(address, self._scope)
+
+
+class _Lazily(dict[str, Subschema]):
+    def __init__(self, make: Callable[[str], Subschema]) -> None:
+        self._make = make
+
+    def __missing__(self, name: str) -> Subschema:
+        return self.setdefault(name, self._make(name))
 
 
 def _fragment(steps: tuple[str | int, ...]) -> str:

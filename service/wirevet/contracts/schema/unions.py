@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from wirevet.contracts.schema.faults import Fault, Path
 from wirevet.contracts.schema.shape import Shape
+from wirevet.text.suggestions import nearest
 
 _DEEPEST_TAG = 2  # as in info.name
+_FEW = 12  # looking for a typo is slow
 _UNKNOWN = ("additionalProperties", "unevaluatedProperties", "propertyNames")
 
 
@@ -87,7 +89,13 @@ def _closest(branches: list[Branch], value: Any, path: Path, forms: int) -> list
         twins = (each.fault(fault.keyword, fault.path) for each in branches)
         return all(t and (t.demand == fault.demand or _is_about_fields(t)) for t in twins)
 
-    faults = min(branches, key=distance).faults
+    def typos(branch: Branch) -> int:
+        missing = (f for f in branch.faults[:_FEW] if f.keyword == "required")
+        return sum(nearest(f.path[-1], f.value) is not None for f in missing)
+
+    least = min(distances := [*map(distance, branches)])
+    tied = [each for each, far in zip(branches, distances, strict=True) if far == least]
+    faults = (max(tied[:_FEW], key=typos) if tied[1:] else tied[0]).faults
     here = [f for f in faults if len(f.path) - _is_about_fields(f) == len(path)]
     shared = [_with_tags(fault, branches) for fault in here if is_shared(fault)]
     below = [f for f in faults if len(f.path) - _is_about_fields(f) > len(path)]

@@ -150,9 +150,7 @@ class Schema:
 
     @cached_property
     def _root(self) -> Subschema:
-        return Subschemas(self._registry.resolver(self._uri), self._compile_part).at(
-            f"{self._uri}#"
-        )
+        return Subschemas(self._registry, self._uri, self._compile_part).root
 
     def _compile_whole(self) -> jsonschema_rs.Validator:
         base = None if self._uri == _ANONYMOUS else self._uri
