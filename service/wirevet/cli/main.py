@@ -17,6 +17,7 @@ _COMMANDS = (
     "serve",
     "send",
     "doctor",
+    "drift",
     "watch",
     "probe",
     "contract",

@@ -26,6 +26,10 @@ _OPEN_ENDED = (
 _INTEGER_NAMES = (
     "id count index idx seq sequence line port pid tokens bytes epoch attempt attempts retries"
 )
+_SERIAL_NAMES = (
+    "id ids uid pid port seed hash nonce seq sequence serial number no index idx line offset "
+    "position timestamp ts at date created epoch step tick episode iteration version"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -77,6 +81,12 @@ def tag_rank(key: str) -> int:
 
 def names_a_version(key: str) -> bool:
     return _VERSION.fullmatch(" ".join(_words(key))) is not None and not re.search(r"\d", key)
+
+
+def names_a_serial_number(key: str) -> bool:
+    """Whether a number identifies or dates something, and so measures nothing."""
+    words = _words(key)
+    return words[-1] in _SERIAL_NAMES.split() and "per" not in words
 
 
 def names_a_whole_number(key: str) -> bool:

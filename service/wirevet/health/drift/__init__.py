@@ -1,0 +1,1 @@
+"""Drift: comparing profiles of traffic, and following a source's changes over time."""

@@ -1,0 +1,308 @@
+"""Comparing two profiles. A change must be large, and more than chance would give.
+
+Objects are compared only with others of their kind, so the mix of kinds may vary freely.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from wirevet.health.drift import statistics
+from wirevet.health.drift.statistics import Distribution, Share
+from wirevet.model.drift import Change, ChangeKind, in_order
+from wirevet.model.profile import ANY, ITEMS, MAX_LABELS, OTHER, VALUE, Field, Group, Kind
+from wirevet.text.numbers import shortest
+from wirevet.text.pointers import pointer
+from wirevet.text.quoting import quote
+from wirevet.text.suggestions import nearest
+
+STEADY = 0.95
+_LOST = 0.5
+"""A steady field is lost when it is in no more than this share."""
+_THINNED = 0.8
+_COMMON = 0.25
+_RARE = 0.02
+_SHIFTED = 0.3
+_MAP_KEYS = 20
+_NOTHING = Field()
+
+Steps = tuple[str, ...]
+
+
+class Comparison(NamedTuple):
+    changes: list[Change]
+    unconfirmed: list[Change]
+    """Losses and additions that look complete, in too few messages to rule out chance."""
+    steady: dict[tuple[str, str], Share]
+    """For each path that was steady, and the kinds that it was in: how steady it is now."""
+    kinds: dict[str, list[str]]
+    """By a change's key, the kinds of message that show it."""
+
+
+class _Candidate(NamedTuple):
+    chance: float
+    kind: str
+    change: Change
+
+
+def compare(old: Field, new: Field, error_rate: float) -> Comparison:
+    """`error_rate` bounds the chance of any change between two samples of the same traffic."""
+    search = _Search()
+    search.types(old, new, (), "")
+    search.objects(old, new, (), "")
+    limit = statistics.threshold(search.least_chances, error_rate)
+    changes, kinds = _combined([each for each in search.candidates if each.chance <= limit])
+    unconfirmed, _ = _combined(
+        [
+            each
+            for each in search.candidates
+            if each.change.key not in kinds and {each.change.before, each.change.after} == {0, 1}
+        ]
+    )
+    return Comparison(changes, unconfirmed, search.steady, kinds)
+
+
+def path_of(steps: Steps) -> str:
+    return steps[-1][1:] if steps and steps[-1].startswith(VALUE) else pointer(steps)
+
+
+def _combined(candidates: list[_Candidate]) -> tuple[list[Change], dict[str, list[str]]]:
+    """One change for all the kinds of message that show it, in the figures of the surest."""
+    alike: dict[str, list[_Candidate]] = {}
+    for each in sorted(candidates, key=lambda each: (not each.change.loss, each.chance)):
+        alike.setdefault(each.change.key, []).append(each)
+    changes = []
+    for surest, *others in alike.values():
+        where = f", where {surest.kind}" if surest.kind else ""
+        where += f" (and in {len(others)} more of the kinds)" if others else ""
+        changes.append(replace(surest.change, message=surest.change.message + where))
+    return in_order(changes), {key: [e.kind for e in each] for key, each in alike.items()}
+
+
+class _Search:
+    """Walks two profiles side by side, and notes every test and every large difference."""
+
+    def __init__(self) -> None:
+        self.candidates: list[_Candidate] = []
+        self.least_chances: list[float] = []
+        self.steady: dict[tuple[str, str], Share] = {}
+
+    def objects(self, old: Field, new: Field, steps: Steps, where: str) -> None:
+        tags = _common_tags(old, new)
+        for tag in sorted(tags):
+            self._labels(_pooled(old, tag), _pooled(new, tag), (*steps, tag), where, is_tag=True)
+        olds, news = _regrouped(old, tags), _regrouped(new, tags)
+        for kind in (each for each in olds if each in news):
+            said = [f"{'.'.join((*steps, tag))} is {quote(value)}" for tag, value in kind if tag]
+            self._group(olds[kind], news[kind], steps, " and ".join(filter(None, [where, *said])))
+
+    def _group(self, old: Group, new: Group, steps: Steps, where: str) -> None:
+        for name in old.fields | new.fields:
+            before, after = old.fields.get(name, _NOTHING), new.fields.get(name, _NOTHING)
+            below = (*steps, name)
+            if name != ANY and not name.startswith(VALUE):
+                self._presence(old, new, below, where)
+            if before.types and after.types:
+                if not name.startswith(VALUE):
+                    self.types(before, after, below, where, _is_replaced(old, new, name))
+                if before.labels and after.labels:
+                    self._labels(before, after, below, where)
+                if before.histogram and after.histogram:
+                    self._numbers(before, after, below, where)
+                if before.groups and after.groups:
+                    self.objects(before, after, below, where)
+
+    def _presence(self, old: Group, new: Group, steps: Steps, where: str) -> None:
+        name = steps[-1]
+        before, after = _share(old, name), _share(new, name)
+        if not (before.of and after.of):
+            return
+        at_most = Share(min(after.hits + new.slack, after.of), after.of)
+        if before.value >= STEADY:
+            self.steady[path_of(steps), where] = at_most
+        if not self._differ(before, after):
+            return
+        figures = f"in {after}, was in {before}"
+        was_at_most = Share(min(before.hits + old.slack, before.of), before.of)
+        if before.value >= STEADY and at_most.value <= _THINNED:
+            is_loss = at_most.value <= _LOST and not _is_replaced(old, new, name)
+            heir = nearest(name, [each for each in new.fields if _share(old, each).value <= _RARE])
+            figures += f", and {quote(heir)} has come" if heir else ""
+            self._note("field_removed", steps, where, before, at_most, figures, loss=is_loss)
+        elif before.value >= _COMMON and not at_most.hits and not _is_map(old):
+            self._note("field_removed", steps, where, before, after, figures)
+        elif (was_at_most.value <= _RARE and after.value >= _LOST) or (
+            not was_at_most.hits and after.value > _RARE and not (_is_map(old) or _is_map(new))
+        ):
+            self._note("field_added", steps, where, was_at_most, after, figures)
+
+    def types(
+        self, old: Field, new: Field, steps: Steps, where: str, is_replaced: bool = False
+    ) -> None:
+        if not (old.types and new.types):
+            return
+        usual = max(old.types, key=old.types.__getitem__)
+        is_steady = usual != "null" and old.types[usual] >= STEADY * old.count
+        if is_steady:
+            still = Share(new.types.get(usual, 0), new.count)
+            self.steady[path_of(steps), f"{where} (type)"] = still
+        for name, count in new.types.items():
+            before, after = Share(old.types.get(name, 0), old.count), Share(count, new.count)
+            if not self._differ(before, after):
+                continue
+            took_over = before.value <= 1 - STEADY and after.value >= _LOST
+            if took_over or (not before.hits and after.value > _RARE):
+                # An occasional null is common in an optional field. Another type is not.
+                is_loss = (took_over and not is_replaced) if name == "null" else after.value >= 0.1
+                message = f"{name} in {after}, was {usual} in {Share(old.types[usual], old.count)}"
+                extra = {"detail": name, "loss": is_steady and is_loss}
+                self._note("type_changed", steps, where, before, after, message, **extra)
+
+    def _labels(
+        self, old: Field, new: Field, steps: Steps, where: str, *, is_tag: bool = False
+    ) -> None:
+        known, total = sum(old.labels.values()), sum(new.labels.values())
+        # Among many values, a new one is no news, and may only have been forgotten.
+        is_open = len(old.labels) >= (MAX_LABELS if is_tag else MAX_LABELS // 4)
+        if not known or is_open or old.labels.get(OTHER, 0) > (1 - STEADY) * known:
+            return
+        for label, count in new.labels.items():
+            before, after = Share(old.labels.get(label, 0), known), Share(count, total)
+            if label != OTHER and self._differ(before, after) and not before.hits:
+                message = f"{quote(label)} in {after}, was in none of {known:,}"
+                self._note("value_added", steps, where, before, after, message, detail=label)
+
+    def _numbers(self, old: Field, new: Field, steps: Steps, where: str) -> None:
+        assert old.histogram and new.histogram
+        digits = min(old.histogram.digits, new.histogram.digits)
+        before, after = (Distribution(h.rounded(digits)) for h in (old.histogram, new.histogram))
+        if len({*before.values, *after.values}) == 1:
+            return
+        self.least_chances.append(statistics.chance_of_distance(1, before.count, after.count))
+        distance, middle = max(before.share_moved_up(after), after.share_moved_up(before))
+        if distance < _SHIFTED:
+            return
+        quantile = 0.5 if distance > 0.5 else round(middle, 2)
+        was, now = before.quantile(quantile), after.quantile(quantile)
+        # A counter or a clock moves one way. One that restarts shifts only by leaving its range.
+        returns, advances = sorted((old.histogram.rises, old.histogram.falls))
+        is_beyond = returns > 1 and abs(now) > 10 * max(-before.values[0], before.values[-1])
+        if advances > 4 * returns and not is_beyond:
+            return
+        what = "median" if quantile == 0.5 else f"percentile {quantile * 100:.0f}"
+        change = Change(
+            kind="shift",
+            path=path_of(steps),
+            message=f"{what} about {_number(now)} in {after.count:,}, "
+            f"was {_number(was)} in {before.count:,}",
+            before=was,
+            after=now,
+            samples=after.count,
+        )
+        chance = statistics.chance_of_distance(distance, before.count, after.count)
+        self.candidates.append(_Candidate(chance, where, change))
+
+    def _differ(self, before: Share, after: Share) -> bool:
+        """Also counts the test, for each direction, unless its outcome is certain."""
+        if 0 < before.hits + after.hits < before.of + after.of:
+            self.least_chances += [statistics.least_chance(before, after)] * 2
+        return before.value != after.value
+
+    def _note(
+        self,
+        kind: ChangeKind,
+        steps: Steps,
+        where: str,
+        before: Share,
+        after: Share,
+        message: str,
+        **extra: Any,
+    ) -> None:
+        is_fall = kind == "field_removed"
+        chance = statistics.chance_of_rise(*((after, before) if is_fall else (before, after)))
+        change = Change(
+            kind=kind,
+            path=path_of(steps),
+            message=message,
+            before=round(before.value, 4),
+            after=round(after.value, 4),
+            samples=after.of - after.hits if is_fall else after.hits,
+            **extra,
+        )
+        self.candidates.append(_Candidate(chance, where, change))
+
+
+def _share(group: Group, name: str) -> Share:
+    field = group.fields.get(name, _NOTHING)
+    watched = max(group.count - field.unwatched, 0)
+    return Share(min(field.count, watched), watched)
+
+
+def _filled(group: Group, name: str) -> float:
+    share, nulls = _share(group, name), group.fields.get(name, _NOTHING).types.get("null", 0)
+    return Share(share.hits - nulls, share.of).value
+
+
+def _is_replaced(old: Group, new: Group, name: str) -> bool:
+    """Whether a known field has taken this one's place: another kind of message, without a tag."""
+    gap = 1 - _filled(new, name)
+    return gap >= _LOST and any(
+        (field.declared or other in old.fields)
+        and _filled(old, other) <= 1 - STEADY
+        and _filled(new, other) >= 0.9 * gap
+        for other, field in new.fields.items()
+        if other != ANY and not other.startswith(VALUE)
+    )
+
+
+def _is_map(group: Group) -> bool:
+    """Whether the keys are data, though they look like names: many, and few of them at a time."""
+    if len(group.fields) < _MAP_KEYS:
+        return False
+    arrivals = sum(each.count for each in group.fields.values())
+    return arrivals < 0.2 * len(group.fields) * group.count
+
+
+def _common_tags(old: Field, new: Field) -> set[str]:
+    """The tags that both can be split by. One that came, went or has endless values is a field."""
+    olds, news = _tag_shares(old), _tag_shares(new)
+    return {
+        tag
+        for tag in olds.keys() & news.keys()
+        if max(olds[tag], news[tag]) < STEADY or min(olds[tag], news[tag]) > _LOST
+    }
+
+
+def _tag_shares(field: Field) -> dict[str, float]:
+    tagged: Counter[str] = Counter()
+    unknown: Counter[str] = Counter()
+    objects = 0
+    for kind, group in field.groups.items():
+        if kind != ITEMS:
+            objects += group.count
+            for tag, value in kind:
+                tagged[tag] += group.count
+                unknown[tag] += group.count * (value == OTHER)
+    return {tag: n / objects for tag, n in tagged.items() if unknown[tag] < _LOST * n}
+
+
+def _regrouped(field: Field, tags: set[str]) -> dict[Kind, Group]:
+    parts: dict[Kind, list[Group]] = {}
+    for kind, group in field.groups.items():
+        kept = kind if kind == ITEMS else tuple(each for each in kind if each[0] in tags)
+        if all(value != OTHER for _, value in kept):
+            parts.setdefault(kept, []).append(group)
+    groups = {}
+    for kind, each in parts.items():
+        groups[kind] = each[0] if len(each) == 1 else Group()
+        for group in each if len(each) > 1 else ():
+            groups[kind].add(group)
+    return groups
+
+
+def _pooled(field: Field, tag: str) -> Field:
+    return Field.total([group.fields.get(tag, _NOTHING) for group in field.groups.values()])
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else shortest(value)
