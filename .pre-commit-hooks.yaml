@@ -8,7 +8,7 @@
 
 - id: wirevet-contract-lint
   name: wirevet contract lint
-  description: Look for mistakes in the project's contracts.
+  description: Look for errors in the project's contracts.
   entry: wirevet contract lint
   language: python
   files: (^|/)(contract|wirevet)\.toml$|\.schema\.json$

@@ -21,14 +21,14 @@ from wirevet.taps.copies import Forwarder
 from wirevet.taps.credentials import Credentials, option_value
 from wirevet.taps.listeners import Listener
 from wirevet.taps.masking import masked
-from wirevet.taps.supervision import Plan, Supervision
+from wirevet.taps.supervision import RunSettings, Supervision
 from wirevet.taps.vetting import Vetting
 
 PASS_THROUGH = {"allow_interspersed_args": False}
 """Everything from the agent's name on is the agent's, with or without `--`."""
 
-# With one of these, an agent could write its own health.
-_OUR_SECRETS = ("WIREVET_TOKEN", "WIREVET_TOKENS")
+# Hidden from the agent, which could otherwise write its own health.
+_WIREVET_SECRETS = ("WIREVET_TOKEN", "WIREVET_TOKENS")
 
 
 def agent_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -70,6 +70,8 @@ def _agent(definition: Definition, key: str) -> Any:
 
 @dataclass
 class AgentSetup:
+    """The parsed options of `watch` and `probe`, from which it builds a supervised run."""
+
     command: Sequence[str]
     contract: str | None
     contracts: tuple[Path, ...]
@@ -131,7 +133,7 @@ class AgentSetup:
         if self.server:
             copies = [*copies, Forwarder(connector(self.server, self.source, self.release), name)]
         return Supervision(
-            Plan(self.command, self._environment(), secrets, **plan), vetting, copies
+            RunSettings(self.command, self._environment(), secrets, **plan), vetting, copies
         ), vetting
 
     def _stream_contract(self) -> str | None:
@@ -142,7 +144,7 @@ class AgentSetup:
 
     def _environment(self) -> dict[str, str]:
         environment = {
-            name: value for name, value in os.environ.items() if name not in _OUR_SECRETS
+            name: value for name, value in os.environ.items() if name not in _WIREVET_SECRETS
         }
         if self.api_key:
             if len(self.dialects) > 1 or not self.variables:
@@ -151,7 +153,7 @@ class AgentSetup:
         return environment
 
     def _find_credential(self, contract: CompiledContract) -> str | None:
-        # Plain text does not show whose it is, so any dialect that was asked for counts.
+        # Plain text does not identify its dialect, so try the variables of every candidate.
         variables = (
             self.variables if contract.reads_text else _agent(contract.definition, "credentials")
         )

@@ -95,12 +95,12 @@ def command(
         selector = ContractSelector(contract_for_schema(_plain_schema(plain, ref, formats=formats)))
     else:
         selector = settings.catalog(contracts).compile_own().choose(contract)
-    inputs = Inputs(files, encoding)  # first, so that a mistyped name costs no earlier report
+    inputs = Inputs(files, encoding)  # first, so a mistyped name does not empty an old report
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
-    survey = Coverage()
+    field_coverage = Coverage()
     inspectors: list[Inspector] = [
-        *([survey] if coverage else []),
+        *([field_coverage] if coverage else []),
         *([duplicate_keys] if strict else []),
     ]
     engine = Options(
@@ -111,7 +111,9 @@ def command(
         inspectors=tuple(inspectors),
     )
     aggregator = HealthAggregator(selector.find, settings.policy, whole_input=True)
-    if jobs != 1 and inputs.are_files and not coverage:  # a survey needs all messages in one place
+    if (
+        jobs != 1 and inputs.are_files and not coverage
+    ):  # coverage needs all messages in one process
         from wirevet.cli.jobs import check_each
 
         outcomes = check_each(inputs, selector, engine, report, jobs or os.cpu_count() or 1)
@@ -120,18 +122,18 @@ def command(
     for updates in outcomes:
         aggregator.record(source, updates, time.time())
 
-    for result in survey.results():
+    for result in field_coverage.results():
         report.coverage(result)
     now = time.time()
-    figures = aggregator.readings(now)
+    by_source = aggregator.readings(now)
     try:
-        report.finish(overview(figures))
-    finally:  # a closed pipe must not cost the doctor its news
+        report.finish(overview(by_source))
+    finally:  # update the sink even if stdout is a closed pipe
         if sink:
             from wirevet.health.sink import Sink
 
             Sink(sink).update(
-                source, figures.get(source, SourceReadings(now, [])), settings.policy, now
+                source, by_source.get(source, SourceReadings(now, [])), settings.policy, now
             )
     inputs.raise_failure()
     return int(report.failed)

@@ -15,7 +15,7 @@ from wirevet.reports.report import Report
 def check_each(
     inputs: Inputs, selector: ContractSelector, options: Options, report: Report
 ) -> Iterator[list[SummaryUpdate]]:
-    """Yields what each input has shown."""
+    """Yields the summary updates of each input."""
     for file, pieces in inputs:
         session = Session(selector, options)
         for piece in pieces:

@@ -51,11 +51,13 @@ def command() -> None:
                     raise WirevetError(f"the service did not start: {log.read_text().strip()}")
                 address = json.loads(ready)["grpc"]
                 print(f"A service is listening on {address}, with its sink at {sink}")
-                for script, story in _PRODUCERS.items():
-                    print(f"\n{paint(story, bold=True)} {paint.dim(f'({script})')}", flush=True)
+                for script, description in _PRODUCERS.items():
+                    print(
+                        f"\n{paint(description, bold=True)} {paint.dim(f'({script})')}", flush=True
+                    )
                     _run(bundled("clients/examples") / script, address, environment)
                 print(f"\n{paint('The doctor reads the sink', bold=True)}")
-                print(banner(_once_published(Sink(sink), address), paint, time.time()))
+                print(banner(_wait_for_sink(Sink(sink), address), paint, time.time()))
             finally:
                 service.terminate()
     print(
@@ -73,7 +75,7 @@ def _run(script: Path, address: str, environment: dict[str, str]) -> None:
         raise WirevetError(f"{script.name} failed with exit code {done.returncode}")
 
 
-def _once_published(sink: Sink, address: str) -> Health:
+def _wait_for_sink(sink: Sink, address: str) -> Health:
     from wirevet.cli.remote import connected
 
     with connected(address) as client:

@@ -101,7 +101,7 @@ def _watch(updates: Callable[[], Iterator[Health]], format: str) -> int:
     shown = None
     redraws = format == "text" and sys.stdout.isatty()
     try:
-        for health in _persistently(updates):
+        for health in _with_retries(updates):
             changed, shown = health != shown, health  # before Ctrl-C can answer what is shown
             if changed or redraws:
                 if redraws:
@@ -112,7 +112,7 @@ def _watch(updates: Callable[[], Iterator[Health]], format: str) -> int:
     return EXIT_CODES[shown.level if shown else "unknown"]
 
 
-def _persistently(updates: Callable[[], Iterator[Health]]) -> Iterator[Health]:
+def _with_retries(updates: Callable[[], Iterator[Health]]) -> Iterator[Health]:
     health = Health()
     while True:
         try:

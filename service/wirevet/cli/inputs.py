@@ -19,7 +19,10 @@ STDIN = "-"
 
 
 class Inputs:
-    """Iterates over (label, pieces). When one breaks off, what was read is still reported."""
+    """Iterates over a command's inputs as (label, chunks of bytes).
+
+    If reading fails part way, the error is kept in `failure`, so what was read is still reported.
+    """
 
     def __init__(
         self, files: Sequence[str], encoding: str | None = None, *, show_progress: bool = False
@@ -38,11 +41,11 @@ class Inputs:
 
     @property
     def are_files(self) -> bool:
-        """As opposed to pipes, whose messages may come one at a time."""
+        """Whether all are regular files, and not pipes, whose messages may come one at a time."""
         return all(stat.S_ISREG(os.stat(0 if n == STDIN else n).st_mode) for n in self._names)  # noqa: PTH116
 
     def failure_findings(self) -> list[Finding]:
-        """For the input just read, so that no report of a broken-off run passes."""
+        """An error finding if reading failed, so that no report of a partial input passes."""
         if not self.failure:
             return []
         message = str(self.failure) or "the check was interrupted"

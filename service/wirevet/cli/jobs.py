@@ -33,7 +33,7 @@ SMALL_INPUT_BYTES = 2 * 1024 * 1024
 BLOCK_BYTES = 512 * 1024
 _SLOT_BYTES = BLOCK_BYTES + PIECE_BYTES
 
-_setting: tuple[ContractSelector, Options]
+_session_arguments: tuple[ContractSelector, Options]
 """Compiled contracts cannot be sent to a process, so workers inherit them by forking."""
 _slots: list[mmap.mmap]
 """Memory shared with the workers, which carries a block several times faster than a pipe."""
@@ -42,8 +42,8 @@ _slots: list[mmap.mmap]
 def check_each(
     inputs: Inputs, selector: ContractSelector, options: Options, report: Report, jobs: int
 ) -> Iterator[list[SummaryUpdate]]:
-    global _setting, _slots
-    _setting, ahead = (selector, options), 2 * jobs
+    global _session_arguments, _slots
+    _session_arguments, ahead = (selector, options), 2 * jobs
     _slots = [mmap.mmap(-1, _SLOT_BYTES) for _ in range(ahead + 1)]
     context = multiprocessing.get_context("fork")
     try:
@@ -55,6 +55,8 @@ def check_each(
 
 
 class _Scheduler:
+    """Hands inputs and blocks to the workers, and reports their results in input order."""
+
     def __init__(
         self, pool: ProcessPoolExecutor, ahead: int, inputs: Inputs, report: Report
     ) -> None:
@@ -89,7 +91,7 @@ class _Scheduler:
             yield updates
 
     def _check_large(self, file: str, pieces: Iterator[bytes]) -> list[SummaryUpdate]:
-        session, turns = Session(*_setting), cycle(range(len(_slots)))
+        session, turns = Session(*_session_arguments), cycle(range(len(_slots)))
         for block in _blocks(pieces):
             if len(block) <= _SLOT_BYTES and (block_start := session.split(block)):
                 _slots[slot := next(turns)][: len(block)] = block
@@ -109,7 +111,7 @@ class _Scheduler:
 
 
 def _head(pieces: Iterator[bytes]) -> tuple[list[bytes], bool]:
-    """The first pieces, and whether they are all."""
+    """The first chunks, and whether they are the whole input."""
     head, size = [], 0
     for piece in pieces:
         head.append(piece)
@@ -133,7 +135,7 @@ def _blocks(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _contract(name: str) -> CompiledContract:
-    contract = _setting[0].find(name)
+    contract = _session_arguments[0].find(name)
     assert contract
     return contract
 
@@ -153,11 +155,11 @@ def _check_lines(
     contract: str, first_line: int, slot: int, size: int, now: float
 ) -> parallel.PartialResult:
     lines = _slots[slot][:size]
-    return parallel.check_lines(_contract(contract), _setting[1], lines, first_line, now)
+    return parallel.check_lines(_contract(contract), _session_arguments[1], lines, first_line, now)
 
 
 def _check_whole(pieces: list[bytes], now: float) -> Any:
-    session = Session(*_setting)
+    session = Session(*_session_arguments)
     verdicts = [each for piece in pieces for each in parallel.pack(session.feed(piece, now))]
     rest, whole = session.finish(Ending(), now)
     return verdicts + parallel.pack(rest), whole, session.take_updates()

@@ -56,7 +56,7 @@ def address(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
 
 
 def server(**attributes: Any) -> Callable[[_Command], _Command]:
-    """--server, and how to be let in. `remote.connector` reads the TLS options."""
+    """--server and its TLS options. `remote.connector` reads the TLS options."""
 
     def checked(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
         addresses = [each.strip() for each in value.split(",")] if value else []

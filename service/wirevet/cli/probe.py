@@ -94,7 +94,7 @@ def _throttle(setup: AgentSetup) -> Throttle:
 
 
 def _outcome(health: Health, throttle: Throttle) -> tuple[Level, str]:
-    """By the indicator that the throttle watches. If that has no data, only bad news counts."""
+    """The level of the indicator that the throttle watches. Without data, red or unknown."""
     watched = health.indicators.get(throttle.backoff_while or "")
     if watched and watched.level != "unknown":
         return watched.level, f"{watched.display} ({watched.reason})"

@@ -1,4 +1,4 @@
-"""A progress bar on stderr, once an input has proved long and only if a person is watching."""
+"""A progress bar on stderr, shown only on a terminal and only for a slow input."""
 
 import sys
 import time
@@ -9,16 +9,14 @@ from wirevet.text.quoting import printable
 if TYPE_CHECKING:
     import rich.progress
 
-_PATIENCE_SECONDS = 0.5
+_DELAY_SECONDS = 0.5
 
 
 class Progress:
     def __init__(self, label: str, total: int | None, *, enabled: bool) -> None:
         self._label = label
         self._total = total
-        self._due = (
-            time.monotonic() + _PATIENCE_SECONDS if enabled and sys.stderr.isatty() else None
-        )
+        self._due = time.monotonic() + _DELAY_SECONDS if enabled and sys.stderr.isatty() else None
         self._bar: rich.progress.Progress | None = None
 
     def update(self, done: int) -> None:

@@ -127,7 +127,7 @@ def replay_(
         print(
             f"{'Would replay' if dry_run else 'Replayed'} {plural(counts.total(), 'message')}: "
             f"{counts['accepted']:,} accepted, {counts['ignored']:,} ignored, "
-            f"{counts['rejected']:,} still rejected, {counts['skipped']:,} cannot be judged again"
+            f"{counts['rejected']:,} still rejected, {counts['skipped']:,} cannot be checked again"
         )
     if missing:
         names = printable(", ".join(sorted(missing)))

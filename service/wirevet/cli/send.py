@@ -59,7 +59,7 @@ def command(
     If a send of files breaks off, run it again: what was recorded is not counted twice. For a
     pipe, that needs --stream-id.
     """
-    inputs = Inputs(files, encoding)  # first, so that a mistyped name costs no earlier report
+    inputs = Inputs(files, encoding)  # first, so a mistyped name does not empty an old report
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
     group, repeats = secrets.token_hex(16), []

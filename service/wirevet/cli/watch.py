@@ -13,7 +13,7 @@ from wirevet.cli.agent_setup import PASS_THROUGH, AgentSetup, agent_options
 from wirevet.cli.outputs import format_and_path
 from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import Report
-from wirevet.taps.copies import Recorder
+from wirevet.taps.copies import FileRecorder
 from wirevet.taps.listeners import warn
 
 
@@ -66,7 +66,7 @@ def command(
         out = _report_file(report, stack)
         supervision, _ = setup.supervise(
             new_report(format, out) if out else Report(io.StringIO()),
-            [Recorder(record)] if record else [],
+            [FileRecorder(record)] if record else [],
             idle_limit=idle_limit,
             stop_on_error=stop_on_error,
         )

@@ -18,8 +18,8 @@ _SERVICE_TIMEOUT_SECONDS = 3
 _MAX_HELD_BYTES = 64 * 1024
 
 
-class Recorder(Listener):
-    """It also masks keys that only their look gives away, as findings do."""
+class FileRecorder(Listener):
+    """Writes the stream to a file. It also masks whatever looks like a key, as findings do."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -56,6 +56,8 @@ class Recorder(Listener):
 
 
 class Forwarder(Listener):
+    """Sends the stream to a service."""
+
     def __init__(self, connect: Callable[..., "Client"], contract: str | None) -> None:
         self._connect = connect
         self._contract = contract

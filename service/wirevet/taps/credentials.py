@@ -11,8 +11,8 @@ from dotenv import dotenv_values
 
 _SECRET_NAME = re.compile(r"(?:APIKEY|[_-]KEY|TOKEN|SECRET|PASSWORD)(?:_?\d+)?\Z", re.IGNORECASE)
 # Masking a short or numeric value would damage ordinary text and numbers in the stream.
-_SHORTEST_KEY = 6
-_SHORTEST_OTHER_SECRET = 12
+_MIN_KEY_LENGTH = 6
+_MIN_OTHER_SECRET_LENGTH = 12
 
 
 def option_value(command: Sequence[str], *flags: str) -> str | None:
@@ -41,13 +41,13 @@ class Credentials:
         return ""
 
     def secrets(self, variables: Iterable[str]) -> set[str]:
-        """Every key in sight, not only the one that answered."""
+        """Every key that was found, not only the one in use."""
         known, found = set(variables), {*self._flags, *self._on_command_line}
         for values in self._places.values():
             for name, value in values.items():
                 if name in known or _is_secret(name, value):
                     found.add(value.strip())
-        return {each for each in found if len(each) >= _SHORTEST_KEY and not each.isdigit()}
+        return {each for each in found if len(each) >= _MIN_KEY_LENGTH and not each.isdigit()}
 
 
 def _secrets_in(command: str) -> set[str]:
@@ -57,7 +57,7 @@ def _secrets_in(command: str) -> set[str]:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    long_enough = len(value) >= _SHORTEST_OTHER_SECRET
+    long_enough = len(value) >= _MIN_OTHER_SECRET_LENGTH
     return bool(_SECRET_NAME.search(name)) and long_enough and not value.startswith("/")
 
 

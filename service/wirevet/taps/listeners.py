@@ -1,4 +1,4 @@
-"""Whoever follows a run does so from a thread of its own, where no fault can reach the agent."""
+"""Listeners to a run's output. Each has its own thread, so that none can harm the agent."""
 
 import queue
 import sys
@@ -15,7 +15,7 @@ _TICK_SECONDS = 0.2
 
 
 class Listener:
-    """It sees the agent's stdout with known secrets masked."""
+    """Receives the events of a run, and the agent's stdout with known secrets masked."""
 
     def start(self) -> None: ...
 
@@ -30,14 +30,16 @@ class Listener:
 
 
 def warn(problem: object) -> None:
-    """The only thing that wirevet adds to the agent's stderr unasked."""
+    """Print a warning. It is all that wirevet adds to the agent's stderr by default."""
     try:
         print(f"wirevet: {problem}", file=sys.stderr, flush=True)
     except OSError:
         return
 
 
-class Isolated:
+class ListenerThread:
+    """Runs a listener in its own thread, behind a bounded queue, and contains its errors."""
+
     def __init__(self, listener: Listener, secrets: set[str]) -> None:
         self.failed = False
         self._listener = listener
@@ -77,7 +79,7 @@ class Isolated:
             while step := self._next_step():
                 step()
         except BrokenPipeError:
-            return  # whoever was reading the report has seen enough
+            return  # the report's reader has closed its pipe
         except Exception as error:
             self.failed = True
             # The text of an unforeseen error could quote the stream, so it is not shown.

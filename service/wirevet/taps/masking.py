@@ -8,17 +8,17 @@ from urllib.parse import quote
 from wirevet.text.secrets import MASK, mask_secrets
 
 # A chunk may be cut in the middle of a key, so this much of one is masked too.
-_TELLING_PREFIX = 12
+_MIN_PREFIX_BYTES = 12
 
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = {
-            os.fsencode(spelling)
+        encodings = {
+            os.fsencode(encoded)
             for secret in secrets
-            for spelling in (secret, json.dumps(secret)[1:-1], quote(os.fsencode(secret), safe=""))
+            for encoded in (secret, json.dumps(secret)[1:-1], quote(os.fsencode(secret), safe=""))
         }
-        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._secrets = sorted(encodings, key=len, reverse=True)
         self._held = b""
 
     def feed(self, data: bytes) -> bytes:
@@ -28,18 +28,18 @@ class Masker:
             data = data.replace(secret, MASK.encode())
         keep = max((_overlap(data, secret) for secret in self._secrets), default=0)
         data, self._held = data[: len(data) - keep], data[len(data) - keep :]
-        return self._mask_beginnings(data)
+        return self._mask_prefixes(data)
 
     def finish(self) -> bytes:
         held, self._held = self._held, b""
-        return self._mask_beginnings(held)
+        return self._mask_prefixes(held)
 
-    def _mask_beginnings(self, data: bytes) -> bytes:
+    def _mask_prefixes(self, data: bytes) -> bytes:
         for secret in self._secrets:
-            first, *rest = data.split(secret[:_TELLING_PREFIX])
+            first, *rest = data.split(secret[:_MIN_PREFIX_BYTES])
             if rest:
                 tails = [
-                    piece[self._continuation(secret[:_TELLING_PREFIX], piece) :] for piece in rest
+                    piece[self._continuation(secret[:_MIN_PREFIX_BYTES], piece) :] for piece in rest
                 ]
                 data = MASK.encode().join([first, *tails])
         return data

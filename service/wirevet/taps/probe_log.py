@@ -1,4 +1,4 @@
-"""What earlier probes used up, kept in a file so that throttling holds across runs."""
+"""The history of earlier probes, kept in a file so that throttling holds across runs."""
 
 import json
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ _FORGET_AFTER_SECONDS = 7 * 24 * 3600
 
 
 @dataclass
-class History:
+class ProbeHistory:
     allowance: Allowance = field(default_factory=Allowance)
     level: Level = "unknown"
     outcome: str = "not known yet"
@@ -39,10 +39,10 @@ class ProbeLog:
 
     def claim(
         self, throttle: Throttle, credential: str, now: float, *, force: bool
-    ) -> tuple[float, History]:
-        """Take a turn, or else say how many seconds there are to wait."""
+    ) -> tuple[float, ProbeHistory]:
+        """Reserve a probe. Returns the seconds to wait (0 if reserved), and the history."""
         with self._histories(now) as (shared, own):
-            # The backoff is there to spare the provider the same failure again.
+            # A new credential may fix the failure, so it ends the backoff.
             if own.credential != credential:
                 own.allowance.note(troubled=False)
             allowances = (shared.allowance, own.allowance)
@@ -60,12 +60,12 @@ class ProbeLog:
             own.allowance.at = now  # a slow failure must not use up its own backoff
 
     @contextmanager
-    def _histories(self, now: float) -> Iterator[list[History]]:
+    def _histories(self, now: float) -> Iterator[list[ProbeHistory]]:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock")):
                 histories = self._read(now)
-                yield [histories.setdefault(key, History()) for key in self._keys]
+                yield [histories.setdefault(key, ProbeHistory()) for key in self._keys]
                 probes = {key: asdict(each) for key, each in histories.items()}
                 draft = self._path.with_suffix(".tmp")
                 draft.write_text(json.dumps({"format_version": FORMAT_VERSION, "probes": probes}))
@@ -74,12 +74,12 @@ class ProbeLog:
             problem = f"cannot keep track of probes in {self._path}: {error.strerror}"
             raise WirevetError(problem) from None
 
-    def _read(self, now: float) -> dict[str, History]:
+    def _read(self, now: float) -> dict[str, ProbeHistory]:
         if not self._path.exists():
             return {}
         try:
             return {
-                key: History(**each | {"allowance": Allowance(**each["allowance"])})
+                key: ProbeHistory(**each | {"allowance": Allowance(**each["allowance"])})
                 for key, each in json.loads(self._path.read_text())["probes"].items()
                 if now - each["allowance"]["at"] < _FORGET_AFTER_SECONDS
             }

@@ -28,7 +28,7 @@ class Pump(threading.Thread):
     ) -> None:
         super().__init__(daemon=True)
         self.waiting_since: float | None = time.monotonic()
-        """None while it is our own reader who is slow."""
+        """None while blocked on our own output, which is not the agent's silence."""
         self.give_up_at: float | None = None
         self.lost_output = False
         self._pipe = pipe
@@ -66,6 +66,8 @@ class Pump(threading.Thread):
 
 
 class AgentProcess:
+    """The agent's child process. It forwards signals to it, and passes its output through."""
+
     def __init__(
         self, command: Sequence[str], environment: dict[str, str], stdin: IO[bytes] | None
     ) -> None:
@@ -94,7 +96,7 @@ class AgentProcess:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
             raise
         self.stopped = False
-        self._hurry = threading.Event()
+        self._skip_drain = threading.Event()
         self._exited = threading.Event()
         self._pumps: list[Pump] = []
 
@@ -126,19 +128,19 @@ class AgentProcess:
         return self._exited.wait(within)
 
     def stop(self) -> None:
-        """The agent and all that it started, since a wrapper script passes no signal on."""
+        """Stop the agent and its descendants, since a wrapper script does not forward signals."""
         import psutil
 
         if self.stopped or self._exited.is_set():
             return
         self.stopped = True
-        family: list[psutil.Process] = []
+        processes: list[psutil.Process] = []
         with suppress(psutil.Error):
             agent = psutil.Process(self._child.pid)
-            family = [agent, *agent.children(recursive=True)]
+            processes = [agent, *agent.children(recursive=True)]
 
         def send(number: int) -> None:
-            for member in family:
+            for member in processes:
                 with suppress(psutil.Error):
                     member.send_signal(number)
 
@@ -152,7 +154,7 @@ class AgentProcess:
         for pump in self._pumps:  # a daemon that the agent left behind may hold a pipe for ever
             pump.give_up_at = time.monotonic() + _LINGER_SECONDS
         for pump in self._pumps:
-            while pump.is_alive() and not self._hurry.is_set():
+            while pump.is_alive() and not self._skip_drain.is_set():
                 pump.join(0.1)
         return self._child.returncode
 
@@ -168,7 +170,7 @@ class AgentProcess:
             else:
                 number, from_terminal = signal.sigwait(_FORWARDED), False
             if self._exited.is_set() and number != signal.SIGWINCH:
-                self._hurry.set()
+                self._skip_drain.set()
             # The terminal signals the agent itself, and many take a second Ctrl-C as "abort now".
             elif not (from_terminal and number in _FROM_KEYBOARD):
                 self._child.send_signal(number)

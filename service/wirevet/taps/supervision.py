@@ -8,7 +8,7 @@ from typing import IO
 
 from wirevet.model.ending import STDERR_TAIL_BYTES, Ending
 from wirevet.model.verdicts import Finding
-from wirevet.taps.listeners import Isolated, Listener, warn
+from wirevet.taps.listeners import Listener, ListenerThread, warn
 from wirevet.taps.masking import Masker, masked
 from wirevet.taps.process import AgentProcess
 from wirevet.taps.vetting import Vetting
@@ -21,7 +21,7 @@ _REMIND_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunSettings:
     command: Sequence[str]
     environment: dict[str, str]
     secrets: set[str]
@@ -33,12 +33,14 @@ class Plan:
 
 
 class Supervision:
-    def __init__(self, plan: Plan, vetting: Vetting, copies: Sequence[Listener]) -> None:
+    """Runs an agent, sends its output to the listeners, and detects stalls and time limits."""
+
+    def __init__(self, plan: RunSettings, vetting: Vetting, copies: Sequence[Listener]) -> None:
         self.all_reported = False
         self._plan = plan
         self._vetting = vetting
         self._copies = copies
-        self._listeners: list[Isolated] = []
+        self._listeners: list[ListenerThread] = []
         self._started = time.monotonic()
         self._first_chunk: float | None = None
         self._stderr = b""
@@ -77,12 +79,12 @@ class Supervision:
             )
         )
         code = status if status >= 0 else 128 - status
-        # An agent may exit 0 when told to stop, or before it could learn of the trouble.
+        # An agent may exit 0 when told to stop, or before it could notice that its output was lost.
         return code or int(self._stop_cause is not None or process.lost_output)
 
     def _listen(self) -> None:
         listeners = (self._vetting, *self._copies)
-        self._listeners = [Isolated(each, self._plan.secrets) for each in listeners]
+        self._listeners = [ListenerThread(each, self._plan.secrets) for each in listeners]
 
     def _wait(self, process: AgentProcess) -> None:
         plan, due = self._plan, self._plan.idle_limit

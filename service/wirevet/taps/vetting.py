@@ -1,4 +1,4 @@
-"""The listener that checks a run here, and keeps a sink and a report up to date."""
+"""The listener that validates a run locally, and keeps a sink and a report up to date."""
 
 import os
 import time
@@ -24,6 +24,8 @@ _SECONDS_BETWEEN_WRITES = 0.2
 
 
 class Vetting(Listener):
+    """Validates a live stream, and writes its health to the sink as it changes."""
+
     def __init__(
         self,
         selector: ContractSelector,
@@ -51,14 +53,14 @@ class Vetting(Listener):
         self._gate = PublishGate(self._throttle)
         self._written: SourceReadings | None = None
         self._looked_at = 0.0
-        self._has_news = False
+        self._has_updates = False
 
     def data(self, data: bytes) -> None:
-        self._take(self._session.feed(data, time.time()), [])
+        self._handle(self._session.feed(data, time.time()), [])
         self.tick()
 
     def stall(self, silent_seconds: float) -> None:
-        self._take(*self._session.stall(silent_seconds, time.time()))
+        self._handle(*self._session.stall(silent_seconds, time.time()))
 
     def tick(self) -> None:
         now = time.time()
@@ -68,10 +70,10 @@ class Vetting(Listener):
             and abs(now - self._looked_at) >= _SECONDS_BETWEEN_WRITES
         ):
             self._looked_at = now
-            own = self._gate.admit(self._figures(now), now).get(self._source)
-            # Until this run has something to say, the sink keeps what the last one said.
-            speaks = own and any(each.level != "unknown" for each in own.readings)
-            if own and speaks and (not self._written or own.readings != self._written.readings):
+            own = self._gate.admit(self._readings(now), now).get(self._source)
+            # Until this run has data, the sink keeps the previous run's readings.
+            has_data = own and any(each.level != "unknown" for each in own.readings)
+            if own and has_data and (not self._written or own.readings != self._written.readings):
                 self._write(own._replace(writer=os.getpid()), now)
 
     def end(self, ending: Ending) -> None:
@@ -81,23 +83,23 @@ class Vetting(Listener):
         )
         now = time.time()
         verdicts, whole = self._session.finish(self.ending, now)
-        self._take(verdicts, [])
-        figures = self._figures(now)
-        self.health = overview(figures)
-        self._write(figures.get(self._source, SourceReadings(now, [])), now)  # never throttled
+        self._handle(verdicts, [])
+        current = self._readings(now)
+        self.health = overview(current)
+        self._write(current.get(self._source, SourceReadings(now, [])), now)  # never throttled
         self._report.stream(self._label, whole)
         self._report.finish(self.health)
 
-    def _take(self, verdicts: list[Verdict], findings: list[Finding]) -> None:
+    def _handle(self, verdicts: list[Verdict], findings: list[Finding]) -> None:
         for finding in (*map(_first_error, verdicts), *findings):
             if finding and finding.severity == "error":
                 self.on_error(finding)
         self._report.messages(self._label, verdicts)
-        self._has_news = True
+        self._has_updates = True
 
-    def _figures(self, now: float) -> dict[str, SourceReadings]:
-        if self._has_news:
-            self._has_news = False
+    def _readings(self, now: float) -> dict[str, SourceReadings]:
+        if self._has_updates:
+            self._has_updates = False
             self._aggregator.record(self._source, self._session.take_updates(), now)
         return self._aggregator.readings(now)
 
@@ -105,19 +107,19 @@ class Vetting(Listener):
         contract = self._session.contract
         return contract.throttles.get("publish") if contract and contract.name == name else None
 
-    def _write(self, figures: SourceReadings, now: float) -> None:
+    def _write(self, current: SourceReadings, now: float) -> None:
         try:
             if self._sink:
-                self._sink.update(self._source, figures, self._policy, now)
+                self._sink.update(self._source, current, self._policy, now)
         except SinkError as error:
             if not self.sink_failed:
                 warn(error)
             self.sink_failed = True
-        self._written = figures
+        self._written = current
 
 
 def _first_error(verdict: Verdict) -> Finding | None:
-    """With the cause, which a rejection may give in a finding of its own."""
+    """The verdict's first error, joined with its cause if that is a separate finding."""
     error = next((each for each in verdict.findings if each.severity == "error"), None)
     if error is None:
         return None

@@ -59,7 +59,7 @@ def command(
 ) -> int:
     """Write a contract from TELE records: Markdown files, or folders of them.
 
-    The contract judges flat records keyed by field name, and events once the records are mapped
+    The contract checks flat records keyed by field name, and events once the records are mapped
     to their places. Conditions that cannot be read are listed, never guessed.
     """
     from wirevet.authoring.tele import report
@@ -75,21 +75,21 @@ def command(
         raise click.UsageError("--accept needs a --sample to take places from")
     folder = OutputFolder(out)
     records, skipped = read_records(paths)
-    done = TeleImport(records, folder.entries())
-    done.warnings += [f"skipped {file}, which is not a TELE record" for file in skipped]
+    imported = TeleImport(records, folder.entries())
+    imported.warnings += [f"skipped {file}, which is not a TELE record" for file in skipped]
     for text in maps:
-        done.map(read_entry(text, "--map"))
+        imported.map(read_entry(text, "--map"))
     if logs:
         inputs = Inputs(logs, show_progress=True)
         samples = [SampleLog(file, pieces, max_message_bytes) for file, pieces in inputs]
         inputs.raise_failure()
-        done.learn(samples, accept=accept)
-    folder.write(done.files(name), done.mapping_lines(), force=force)
+        imported.learn(samples, accept=accept)
+    folder.write(imported.files(name), imported.mapping_lines(), force=force)
 
-    for warning in done.warnings:
+    for warning in imported.warnings:
         print(f"wirevet: warning: {printable(warning)}", file=sys.stderr)
     if format == "json":
-        print(json.dumps(report.as_json(done, folder, name), indent=2))
+        print(json.dumps(report.as_json(imported, folder, name), indent=2))
     else:
-        print("\n".join(map(printable, report.as_text(done, folder, name))))
+        print("\n".join(map(printable, report.as_text(imported, folder, name))))
     return 0

@@ -12,7 +12,7 @@ from wirevet.model.errors import ContractError
 from wirevet.reports.styling import Painter, plural
 
 
-@click.command("lint", short_help="Look for mistakes in contracts.")
+@click.command("lint", short_help="Look for errors in contracts.")
 @click.argument("targets", nargs=-1, metavar="[DIR|NAME]...")
 @options.contracts
 @options.fail_on
@@ -20,7 +20,7 @@ from wirevet.reports.styling import Painter, plural
 def command(
     targets: tuple[str, ...], contracts: tuple[Path, ...], fail_on: str, settings: Settings
 ) -> int:
-    """Look for mistakes in contracts: those named, else your own, else the built-in ones.
+    """Look for errors in contracts: those named, else your own, else the built-in ones.
 
     Exits 0 when all load, 1 for warnings under --fail-on warning, and 2 when one is broken.
     """

@@ -47,8 +47,8 @@ def command(
             exit_code = 2
             continue
         if passed:
-            remark = paint(plural(len(unreached), "gap"), "warning") if unreached else "no gaps"
-            print(f"{name}: {paint(plural(passed, 'example') + ' passed', 'green')}, {remark}")
+            gap_count = paint(plural(len(unreached), "gap"), "warning") if unreached else "no gaps"
+            print(f"{name}: {paint(plural(passed, 'example') + ' passed', 'green')}, {gap_count}")
         for label in unreached:
             print(f"  no example reaches {label}")
         if not passed or (unreached and fail_on == "warning"):
@@ -57,7 +57,7 @@ def command(
 
 
 def _run_examples(contract: CompiledContract, paint: Painter) -> int:
-    """How many there are if all pass. Otherwise it says what is wrong, and returns 0."""
+    """Returns the number of examples if all pass. Otherwise prints the failures, and returns 0."""
     from wirevet.authoring.examples.reading import folder_of, read_examples
     from wirevet.authoring.examples.running import failure_of
 

@@ -13,7 +13,7 @@ from wirevet.reports.styling import Painter, plural
 from wirevet.studies.replay import ReplayResult, verify
 from wirevet.text.quoting import excerpt, printable, quote
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 @click.command("replay")
@@ -53,9 +53,9 @@ def _as_json(replay: ReplayResult) -> dict[str, object]:
 
 def _lines(replay: ReplayResult, traces: str, trials: str) -> Iterator[str]:
     paint = Painter(sys.stdout)
-    for line, message in replay.unreadable[:_MOST_LISTED]:
+    for line, message in replay.unreadable[:_MAX_LISTED]:
         yield f"{traces}:{line}: {paint('unreadable', 'error')}: {message}"
-    for trial_id, line, trace_line, differences in replay.mismatches[:_MOST_LISTED]:
+    for trial_id, line, trace_line, differences in replay.mismatches[:_MAX_LISTED]:
         yield f"{trials}:{line}: {paint('mismatch', 'error')}: {excerpt(trial_id)}"
         for name, stated, observed in differences:
             yield f"    {name} is {quote(stated)}, but {quote(observed)} by {traces}:{trace_line}"
