@@ -2,14 +2,23 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 BENCHMARKS := check_speed service_speed client_post watch_latency open_streams ticks envelope faults soak
+# Tests often wait for a service, so there is one more worker than there are cores.
+PYTEST := pytest --quiet --durations 10 --dist worksteal \
+	--numprocesses $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1))
 
-.PHONY: demo test lint stubs benchmark fuzz
+.PHONY: demo test coverage lint stubs benchmark fuzz
 
 demo: .venv/.product
 	@$(BIN)/wirevet demo
 
 test: .venv/.tools
-	$(BIN)/python -m pytest --numprocesses auto --quiet
+	$(BIN)/python -m $(PYTEST)
+
+coverage: .venv/.tools
+	$(BIN)/python -m coverage erase
+	$(BIN)/python -m coverage run -m $(PYTEST)
+	$(BIN)/python -m coverage combine --quiet
+	$(BIN)/python -m coverage report
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

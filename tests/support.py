@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import subprocess
-import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,8 +13,7 @@ import warm_start
 
 ROOT = Path(__file__).resolve().parent.parent
 WITH_HTTP = ("--http", "127.0.0.1:0")
-# SERVICE_PYTHON is for testing a client that is installed without the service.
-WIREVET = [os.environ.get("SERVICE_PYTHON", sys.executable), "-m", "wirevet"]
+WIREVET = [warm_start.PYTHON, "-m", "wirevet"]
 
 
 def run(*arguments, stdin=b"", **options):

@@ -22,6 +22,9 @@ from functools import cache
 from importlib import import_module
 from pkgutil import walk_packages
 
+# SERVICE_PYTHON is for testing a client that is installed without the service.
+PYTHON = os.environ.get("SERVICE_PYTHON", sys.executable)
+
 # Slow to import for the few tests that need them, and numpy starts threads, which a fork loses.
 _NOT_PRELOADED = ("wirevet.__main__", "wirevet.studies", "wirevet.cli.study", "wirevet.testing")
 
@@ -37,7 +40,7 @@ _TURNS = itertools.cycle(range(2))
 
 
 def is_possible():
-    return _read_at_start() == _SESSION and not _SESSION.keys() & {"COLD_START", "SERVICE_PYTHON"}
+    return _read_at_start() == _SESSION and "COLD_START" not in _SESSION
 
 
 @cache
@@ -46,7 +49,7 @@ def _parent(_turn):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
         process = subprocess.Popen(
-            [sys.executable, __file__, str(theirs.fileno())],
+            [PYTHON, __file__, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
             env=_SESSION | {"GRPC_VERBOSITY": "NONE"},  # as the command sets before it imports grpc
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),

@@ -100,7 +100,7 @@ def broken_calls(then, now):
 
 
 def typescript_exports():
-    """Their members are held by the client's own test, released.test.ts."""
+    """Their members are held by typescript.ts, which scripts/check_typescript.sh compiles."""
     source = (ROOT / "clients/typescript/src/index.ts").read_text()
     for only_type, names in re.findall(r"export (type )?\{(.*?)\}", source, re.DOTALL):
         for name in filter(str.strip, names.split(",")):
