@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -83,6 +85,23 @@ class RowReader:
         return reader
 
     def parse_each(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
+        return (self._all_numbers and self._all_plain(frames)) or self._one_by_one(frames)
+
+    def _all_plain(self, frames: Sequence[Frame]) -> Iterator[Parsed] | None:
+        """If every row is plain numbers, one parse reads them all."""
+        rows = [raw for _, raw in frames if type(raw) is bytes]
+        if len(rows) != len(frames) or not self._is_plain(b",".join(rows)):
+            return None
+        try:
+            numbers = orjson.loads(b"[[%b]]" % b"],[".join(rows))
+        except ValueError:
+            return None
+        if set(map(len, numbers)) != {len(self._names)}:
+            return None
+        messages = map(dict, map(zip, repeat(self._names), numbers))
+        return zip(map(itemgetter(0), frames), rows, messages, repeat(()), repeat(None))
+
+    def _one_by_one(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
         for line, raw in frames:
             if type(raw) is not bytes:
                 yield line, b"", raw, (), None
@@ -95,14 +114,17 @@ class RowReader:
 
     def _plain_numbers(self, raw: bytes) -> dict[str, Any] | None:
         """A row of JSON numbers is a JSON array but for its brackets, which is far faster."""
-        if raw.translate(None, b"0123456789,.-") or has_long_integer(raw):
-            return None
-        if self._number_format.decimal_mark != "." and b"." in raw:
+        if not self._is_plain(raw):
             return None
         try:
             return dict(zip(self._names, orjson.loads(b"[%b]" % raw), strict=True))
         except ValueError:
             return None
+
+    def _is_plain(self, cells: bytes) -> bool:
+        if cells.translate(None, b"0123456789,.-") or has_long_integer(cells):
+            return False
+        return self._number_format.decimal_mark == "." or b"." not in cells
 
     def _read(self, cells: list[str]) -> tuple[Any, Sequence[NonFinite]]:
         try:

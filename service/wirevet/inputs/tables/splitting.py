@@ -67,7 +67,11 @@ class RowSplitter:
         self._waiting: deque[Frame] = deque()
 
     def feed(self, data: bytes) -> list[Frame]:
-        return self._rows(self._lines.feed(data), ended=False)
+        lines = self._lines.feed(data)
+        if not lines or self._waiting or b'"' in data:
+            return self._rows(lines, ended=False)
+        first = self._rows(lines[:1], ended=False)  # it may have begun in earlier data
+        return first + (self._rows(lines[1:], ended=False) if self._waiting else lines[1:])
 
     def finish(self) -> list[Frame]:
         return self._rows(self._lines.finish(), ended=True)
