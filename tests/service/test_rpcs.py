@@ -3,6 +3,7 @@ import queue
 
 import grpc
 import pytest
+from google.protobuf import descriptor_pool
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
@@ -160,6 +161,30 @@ def test_contracts_can_be_listed_and_read(stub):
     assert list(listed["solver.complete"].versions) == [1]
     files = stub.GetContract(pb.GetContractRequest(name="solver.complete")).files
     assert "nodesExpanded" in json.loads(files["v1.schema.json"])["required"]
+
+
+def test_every_advertised_method_can_be_described_and_is_implemented(service, connect):
+    channel, ask = connect(service), reflection_pb2.ServerReflectionRequest
+
+    def reflect(**question):
+        stub = reflection_pb2_grpc.ServerReflectionStub(channel)
+        (answer,) = stub.ServerReflectionInfo(iter([ask(**question)]))
+        return answer
+
+    for listed in reflect(list_services="").list_services_response.service:
+        for method in descriptor_pool.Default().FindServiceByName(listed.name).methods:
+            files = reflect(file_containing_symbol=method.full_name).file_descriptor_response
+            assert method.name.encode() in files.file_descriptor_proto[0]
+            call = channel.stream_stream(f"/{listed.name}/{method.name}")(iter([b""]))
+            try:
+                next(call)
+            except grpc.RpcError as error:
+                assert error.code().name in ("NOT_FOUND", "INVALID_ARGUMENT"), method.full_name
+            call.cancel()
+    unknown = reflect(file_containing_symbol="wirevet.v1.ValidationService.Nothing")
+    assert unknown.HasField("error_response")
+    listing = health_pb2_grpc.HealthStub(channel).List(health_pb2.HealthListRequest())
+    assert set(listing.statuses) == {"", "wirevet.v1.ValidationService"}
 
 
 def test_standard_health_and_reflection(service, connect):

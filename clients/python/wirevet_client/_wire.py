@@ -21,6 +21,7 @@ _Reading = pb.Indicator | pb.SourceHealth | pb.HistoryPoint
 _LEVELS: dict[int, str] = {pb.LEVEL_GREEN: "green", pb.LEVEL_AMBER: "amber", pb.LEVEL_RED: "red"}
 
 _STDERR_TAIL_BYTES = 16 * 1024
+_MAX_RESPONSE_BYTES = 64 * 1024 * 1024  # what the channel is set up to receive
 
 
 def batch_request(
@@ -47,6 +48,7 @@ def batch_request(
         dry_run=dry_run,
         whole_stream=whole_stream,
         all_verdicts=all_verdicts,
+        max_response_bytes=_MAX_RESPONSE_BYTES,
     )
 
 

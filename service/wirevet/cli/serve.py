@@ -35,6 +35,13 @@ def _file(flag: str, help: str) -> Callable[[_Command], _Command]:
 @_file("--tls-cert", "Serve gRPC and HTTP over TLS, with this certificate chain.")
 @_file("--tls-key", "The certificate's private key.")
 @_file("--tls-client-ca", "Let in only clients whose certificate this authority has signed.")
+@options.setting(
+    "--tls-warn-days",
+    type=click.FloatRange(min=0, max=36500),
+    metavar="DAYS",
+    default=14,
+    help="Turn health amber this long before a certificate expires.",
+)
 @options.setting("--insecure", is_flag=True, help="Listen beyond loopback without tokens.")
 @options.setting(
     "--sink",
@@ -97,6 +104,7 @@ def command(
     tls_cert: Path | None,
     tls_key: Path | None,
     tls_client_ca: Path | None,
+    tls_warn_days: float,
     insecure: bool,
     sink: Path,
     store: str,
@@ -118,9 +126,10 @@ def command(
 
     from wirevet.server.lifecycle import ServiceSettings, serve
     from wirevet.server.limits import Limits
-    from wirevet.server.listening import Address, Tls
+    from wirevet.server.listening import Address
     from wirevet.server.logs import configure_logs
     from wirevet.server.reloading import Project
+    from wirevet.server.tls import Tls
     from wirevet.server.tokens import VARIABLE, Tokens
     from wirevet.store.retention import Retention
 
@@ -131,7 +140,7 @@ def command(
         http=Address(*options.host_and_port(http), "--http") if http else None,
         allowed_hosts=allow_host,
         tokens=Tokens(token_file, os.environ.get(VARIABLE, "")),
-        tls=Tls(tls_cert, tls_key, tls_client_ca) if tls_cert and tls_key else None,
+        tls=Tls(tls_cert, tls_key, tls_client_ca, tls_warn_days) if tls_cert and tls_key else None,
         insecure=insecure,
         project=Project(settings.path, contracts),
         limits=Limits(max_message_bytes, idle_limit, max_streams, max_rate),

@@ -9,20 +9,21 @@ from wirevet.text.times import timestamp
 
 BEGIN, END = "<!-- wirevet:begin -->", "<!-- wirevet:end -->"
 
-# From the last opening marker before a closing one, so that a stray marker costs nobody's text.
-_BLOCK = re.compile(f"{BEGIN}(?:(?!{BEGIN}).)*?{END}".encode(), re.DOTALL)
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
-def block_in(document: bytes) -> bytes | None:
-    match = _BLOCK.search(document)
-    return match and match[0]
+def block_span(document: bytes) -> tuple[int, int] | None:
+    """From the last opening marker before a closing one, so that a stray marker costs no text."""
+    begin, end = BEGIN.encode(), END.encode()
+    first = document.find(begin)
+    stop = document.find(end, first) if first >= 0 else -1
+    return (document.rfind(begin, first, stop), stop + len(end)) if stop >= 0 else None
 
 
 def with_block(document: bytes, block: bytes) -> bytes:
     """Every byte outside the block is kept."""
-    if match := _BLOCK.search(document):
-        return document[: match.start()] + block + document[match.end() :]
+    if span := block_span(document):
+        return document[: span[0]] + block + document[span[1] :]
     gap = b"" if not document else b"\n" if document.endswith(b"\n") else b"\n\n"
     return document + gap + block + b"\n"
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from wirevet.health.policy import Policy
+from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy
 from wirevet.health.readings import Reading
-from wirevet.model.health import RANK, Health, IndicatorHealth, SourceHealth, worst_level
+from wirevet.model.health import Health, IndicatorHealth, SourceHealth, worst_level
 from wirevet.text.times import timestamp
 
 
@@ -14,6 +14,9 @@ class SourceReadings(NamedTuple):
     readings: list[Reading]
     writer: int | None = None
     """The id of the process that is still updating these readings, if they are not final."""
+
+    def unconfirmed(self, reason: str) -> "SourceReadings":
+        return SourceReadings(self.last_seen, [each.unconfirmed(reason) for each in self.readings])
 
 
 def worst_of(readings: Iterable[Reading]) -> Reading:
@@ -68,27 +71,12 @@ def presence(
         if now - (seen or since) > source.expected_within:
             reason = f"{limit}, " + (f"silent since {timestamp(seen)}" if seen else "never seen")
             readings[name] = Reading(*kind, 0, "red", seen, int(bool(seen)), reason, "absent")
+        elif (seen or since) - now > max(source.expected_within, CLOCK_SKEW_SECONDS):
+            # Its absence would go unnoticed until the clock caught up.
+            reason = f"{limit}, but timed from {timestamp(seen or since)}: a clock is or was wrong"
+            readings[name] = Reading(*kind, None, "amber", None, 0, reason, "uncertain")
         elif seen and any(each.level != "unknown" for each in sources[name].readings):
             readings[name] = Reading(*kind, 1, "green", seen, 1, limit, "present")
         else:  # with nothing measured, mere presence must not turn health green
             readings[name] = Reading(*kind, None, "unknown", None, 0, f"{limit}, no data yet", "")
     return readings
-
-
-def worst_of_each(healths: list[Health]) -> Health:
-    """Several inputs' health as one: each indicator where it is worst, else where it is newest."""
-
-    def badness(indicator: IndicatorHealth) -> tuple[int, float]:
-        is_ratio = indicator.representation == "float_0_1" and indicator.level != "green"
-        return RANK[indicator.level], -float(indicator.value or 0) if is_ratio else 0
-
-    names = sorted({name for health in healths for name in health.indicators})
-    newest_first = [health.indicators for health in reversed(healths)]
-    return Health(
-        worst_level(health.level for health in healths),
-        max(filter(None, (health.updated_at for health in healths)), default=None),
-        {
-            name: max((each[name] for each in newest_first if name in each), key=badness)
-            for name in names
-        },
-    )

@@ -7,6 +7,8 @@ SHARED_SOURCE = "(other sources)"
 MAX_SOURCES = 1000
 MAX_SOURCE_NAME = 200
 RETIRE_AFTER_SECONDS = 24 * 3600
+CLOCK_SKEW_SECONDS = 60
+"""How far in the future a recorded time may lie before a clock counts as wrong."""
 
 
 @dataclass(frozen=True)

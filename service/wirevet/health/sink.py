@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wirevet.health.overview import SourceReadings, overview, presence
-from wirevet.health.policy import Policy
+from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy
 from wirevet.health.readings import Reading
 from wirevet.health.sink_files import HOST, SinkError, SinkFiles, Snapshot
 from wirevet.model.health import Health, is_degraded
@@ -32,6 +32,8 @@ class Sink:
                 f"there is no {self.files.json_path}: nothing has written to the sink {self.path}"
             )
         health = snapshot.health
+        if health.reason:  # its writer has withdrawn it
+            return health
         if snapshot.expires_at is None:
             sources = _still_valid(snapshot)
             absences = presence(sources, policy, snapshot.since, now)
@@ -41,8 +43,11 @@ class Sink:
         if now >= snapshot.expires_at:
             expired = timestamp(snapshot.expires_at)
             return health.as_unknown(f"the sink expired at {expired}: its service is not running")
+        if snapshot.written_at - now > CLOCK_SKEW_SECONDS:  # it would expire that much too late
+            written = timestamp(snapshot.written_at)
+            return health.as_unknown(f"the sink is dated {written}: a clock is or was wrong")
         if snapshot.host == HOST and not self.files.is_locked():
-            return health.as_unknown("the service that wrote the sink is not running")
+            return health.as_unknown("the service that wrote the sink is not running, or lost it")
         return health
 
     def update(self, source: str, fresh: SourceReadings, policy: Policy, now: float) -> None:
@@ -80,10 +85,7 @@ def _still_valid(snapshot: Snapshot) -> dict[str, SourceReadings]:
     for name, each in sources.items():
         died = each.writer and snapshot.host == HOST and not _is_running(each.writer)
         if died or snapshot.expires_at is not None:
-            reason = "the process that reported it has stopped"
-            sources[name] = SourceReadings(
-                each.last_seen, [r.unconfirmed(reason) for r in each.readings]
-            )
+            sources[name] = each.unconfirmed("the process that reported it has stopped")
     return sources
 
 

@@ -4,13 +4,16 @@ import fcntl
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from wirevet._stamps import Stamp, stamp
 from wirevet.health import markdown
 from wirevet.health.overview import SourceReadings
 from wirevet.health.readings import Reading
@@ -18,9 +21,13 @@ from wirevet.model.errors import WirevetError
 from wirevet.model.health import Health
 from wirevet.text.times import seconds_of, timestamp
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 FORMAT_VERSION = 1
 HOST = os.uname().nodename
 
+_JSON_SUFFIX = ".wirevet.json"
 _LOCK_WAIT_SECONDS = 20
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".csv", ".tsv", ".toml", ".log")
 
@@ -40,6 +47,8 @@ class Snapshot:
     expires_at: float | None = None
     """Set by a service, which keeps refreshing it. What a one-shot command wrote never expires."""
     host: str = HOST
+    written_at: float = 0
+    """Known only of a snapshot that was read from a sink."""
 
 
 class SinkFiles:
@@ -47,56 +56,67 @@ class SinkFiles:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        if path.name.endswith(_JSON_SUFFIX):  # a doctor may be given either file
+            self.json_path, stem = path, path.with_name(path.name.removesuffix(_JSON_SUFFIX))
+            path = stem if stem.is_file() else stem.with_name(f"{stem.name}.md")
+        else:
+            self.json_path = _beside(path, "json")
         self._markdown = path.resolve()  # a link keeps pointing at the file that is replaced
-        self.json_path = path if path.name.endswith(".wirevet.json") else _beside(path, "json")
-        self._lock = _beside(self._markdown, "lock")
+        self._lock_path = _beside(self._markdown, "lock")
+        self._lock: BaseFileLock | None = None
         self._block = b""
+        self._stamps: dict[Path, Stamp] = {}
+        """Each file as this process left it."""
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self._lock, thread_local=False)
         with self._writing():
             self._require_markdown()
-            with suppress(FileExistsError):  # a file in the way is reported more clearly below
-                self._markdown.parent.mkdir(parents=True, exist_ok=True)
-            self._lock.touch()
-            try:
-                # A service never releases the lock, but a one-shot command soon does.
-                lock.acquire(timeout=1 if self._written_by_service() else _LOCK_WAIT_SECONDS)
-            except Timeout:
-                raise SinkError(
-                    f"a running service holds the sink {self.path}; "
-                    "send to it with --server, or choose another sink"
-                ) from None
+            # A service never releases the lock, but a one-shot command soon does.
+            self._acquire(1 if self.is_from_service() else _LOCK_WAIT_SECONDS)
         try:
             yield
         finally:
-            lock.release()
+            self._release()
 
     def write(self, snapshot: Snapshot, now: float) -> None:
-        times = {"written_at": timestamp(now), "expires_at": timestamp(snapshot.expires_at)}
-        sources = {name: each._asdict() for name, each in snapshot.sources.items()}
-        record = {"format_version": FORMAT_VERSION, **times, **snapshot.health.to_dict()}
-        record["state"] = {"since": snapshot.since, "host": snapshot.host, "sources": sources}
-        self._block = markdown.render(snapshot.health, str(self.path), *times.values())
-        self.restore_block()
-        with self._writing():
-            _replace(self.json_path, orjson.dumps(record, option=orjson.OPT_INDENT_2) + b"\n")
+        """Call it inside `locked`. If it fails, the sink is left saying `unknown`."""
+        expires_at = timestamp(snapshot.expires_at)
+        self._block = markdown.render(snapshot.health, str(self.path), timestamp(now), expires_at)
+        record = orjson.dumps(_record(snapshot, now), option=orjson.OPT_INDENT_2) + b"\n"
+        with self._updating():
+            if not self._is_unchanged(self._lock_path):  # its folder was removed or replaced
+                self._acquire(0)
+            self._write_block()
+            _replace(self.json_path, record)
+            self._stamps[self.json_path] = stamp(self.json_path)
+
+    def is_intact(self) -> bool:
+        """Whether the JSON file and the lock are as the last `write` left them."""
+        return self._is_unchanged(self.json_path) and self._is_unchanged(self._lock_path)
 
     def restore_block(self) -> bool:
-        """Put the block last written into the Markdown file, unless it is there already."""
-        with self._writing():
-            self._markdown.parent.mkdir(parents=True, exist_ok=True)
-            for _ in range(3):  # the other program that writes this file takes no lock
-                document = _bytes_or_none(self._markdown)
-                if markdown.block_in(document or b"") == self._block:
-                    return False
-                updated = markdown.with_block(document or b"", self._block)
-                if _replace(self._markdown, updated, unless_changed_from=document):
-                    break
-        return True
+        """Put the block last written back, if another program has overwritten it."""
+        with self._updating():
+            return not self._is_unchanged(self._markdown) and self._write_block()
+
+    def withdraw(self, reason: str) -> None:
+        """Make both files say `unknown`, in place, which works on a full disk too."""
+        health, now, self._block = Health(reason=reason), time.time(), b""
+        self._stamps.pop(self.json_path, None)
+        with suppress(OSError):
+            document = self._markdown.read_bytes()
+            if span := markdown.block_span(document):
+                block = markdown.render(health, str(self.path), timestamp(now), None)
+                body = block.removesuffix(markdown.END.encode())
+                _overwrite(self._markdown, span[0], span[1] - len(markdown.END), body)
+        try:
+            if old := self.read():  # its amber and red readings return with the next write
+                sources = {name: each.unconfirmed(reason) for name, each in old.sources.items()}
+                record = orjson.dumps(_record(replace(old, health=health, sources=sources), now))
+                _overwrite(self.json_path, 0, self.json_path.stat().st_size, record)
+        except (OSError, SinkError):
+            self._release()  # which tells a doctor on this machine, at least
 
     def read(self) -> Snapshot | None:
         try:
@@ -115,7 +135,8 @@ class SinkFiles:
             }
             health = Health.from_dict(record)
             expires_at = record["expires_at"] and seconds_of(record["expires_at"])
-            return Snapshot(health, sources, state["since"], expires_at, state.get("host", ""))
+            host, written_at = state.get("host", ""), seconds_of(record["written_at"])
+            return Snapshot(health, sources, state["since"], expires_at, host, written_at)
         except OSError as error:
             raise SinkError(f"cannot read {self.json_path}: {error.strerror}") from None
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -124,11 +145,59 @@ class SinkFiles:
     def is_locked(self) -> bool:
         """True if in doubt. Locks are only reliable on the machine that took them."""
         try:
-            with self._lock.open("rb") as file:
+            with self._lock_path.open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            return True
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError)
         return False
+
+    def _acquire(self, seconds: float) -> None:
+        from filelock import FileLock, Timeout
+
+        self._release()
+        with suppress(FileExistsError):  # a file in the way is reported more clearly below
+            self._markdown.parent.mkdir(parents=True, exist_ok=True)
+        self._lock_path.touch()
+        lock = FileLock(self._lock_path, thread_local=False)
+        try:
+            lock.acquire(timeout=seconds)
+        except Timeout:
+            raise SinkError(
+                f"a running service holds the sink {self.path}; "
+                "send to it with --server, or choose another sink"
+            ) from None
+        self._lock, self._stamps[self._lock_path] = lock, stamp(self._lock_path)
+
+    def _release(self) -> None:
+        if self._lock:
+            self._lock.release()
+        self._lock = None
+        self._stamps.pop(self._lock_path, None)
+
+    def _is_unchanged(self, path: Path) -> bool:
+        return self._stamps.get(path) == stamp(path)
+
+    def _write_block(self) -> bool:
+        """False if it was there already."""
+        for _ in range(3):  # the other program that writes this file takes no lock
+            before, document = stamp(self._markdown), _bytes_or_none(self._markdown)
+            updated = markdown.with_block(document or b"", self._block)
+            if updated == document:
+                self._stamps[self._markdown] = before
+                return False
+            if _replace(self._markdown, updated, unless_changed_from=document):
+                break
+        return True
+
+    @contextmanager
+    def _updating(self) -> Iterator[None]:
+        with self._writing():
+            try:
+                yield
+            except OSError as error:
+                if self._lock:
+                    self.withdraw(f"wirevet cannot write this sink: {error.strerror}")
+                raise
 
     def _require_markdown(self) -> None:
         """`--sink` with its name forgotten would otherwise append Markdown to the first input."""
@@ -137,7 +206,7 @@ class SinkFiles:
         if self.path.suffix.lower() in _DATA_SUFFIXES:
             raise SinkError(f"cannot write the sink {self.path}: a sink is a Markdown file")
 
-    def _written_by_service(self) -> bool:
+    def is_from_service(self) -> bool:
         with suppress(SinkError):
             snapshot = self.read()
             return bool(snapshot and snapshot.expires_at)
@@ -149,6 +218,25 @@ class SinkFiles:
             yield
         except OSError as error:
             raise SinkError(f"cannot write the sink {self.path}: {error.strerror}") from None
+
+
+def _record(snapshot: Snapshot, now: float) -> dict[str, Any]:
+    sources = {name: each._asdict() for name, each in snapshot.sources.items()}
+    return {
+        "format_version": FORMAT_VERSION,
+        "written_at": timestamp(now),
+        "expires_at": timestamp(snapshot.expires_at),
+        **snapshot.health.to_dict(),
+        "state": {"since": snapshot.since, "host": snapshot.host, "sources": sources},
+    }
+
+
+def _overwrite(path: Path, start: int, end: int, content: bytes) -> None:
+    """Replace a range of the file by content and padding, so that no new space is needed."""
+    with path.open("r+b", buffering=0) as file:
+        if len(content) <= end - start:  # or it holds no indicator, and is unknown already
+            file.seek(start)
+            file.write(content[:-1].ljust(end - start - 1) + content[-1:])
 
 
 def _beside(path: Path, suffix: str) -> Path:

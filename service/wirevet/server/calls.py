@@ -1,13 +1,13 @@
 """Checking what arrives in one call, whichever protocol brought it.
 
-The work is done a slice at a time, so that other calls get their turn. Nothing is returned before
-it is in the store.
+Nothing is returned before it is in the store.
 """
 
 import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,20 +15,19 @@ import structlog
 
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.engine.session import Session
 from wirevet.health.aggregator import health_of
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCE_NAME
-from wirevet.inputs.frames import Frame
 from wirevet.model.ending import Ending
 from wirevet.model.errors import UnknownContractError
 from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
 from wirevet.server.groups import GroupHealth
-from wirevet.server.limits import MAX_BATCH_ID, Limits, require_batch
-from wirevet.server.monitor import Monitor
+from wirevet.server.limits import MAX_BATCH_ID, require_batch
 from wirevet.server.own_health import OWN_SOURCE
 from wirevet.server.refusals import RefusedError
+from wirevet.server.sessions import AsyncSession
+from wirevet.server.state import ServiceState
 from wirevet.server.stream_writer import StreamWriter
 from wirevet.server.tokens import Grant
 from wirevet.store.database import StoreError
@@ -37,7 +36,7 @@ from wirevet.store.store import PendingWrite
 
 log = structlog.get_logger()
 
-_FRAMES_A_TURN = 500
+_INLINE_DIGEST_BYTES = 1024 * 1024
 _COMMIT_SECONDS = 30
 
 
@@ -64,7 +63,7 @@ class Outcome(NamedTuple):
 
 
 class _Call:
-    def __init__(self, request: Request, grant: Grant, monitor: Monitor, limits: Limits) -> None:
+    def __init__(self, request: Request, grant: Grant, state: ServiceState) -> None:
         self.source = request.source if request.source.strip() else DEFAULT_SOURCE
         if len(self.source) > MAX_SOURCE_NAME or "\0" in self.source or self.source == OWN_SOURCE:
             problem = f"at most {MAX_SOURCE_NAME} characters and no NUL, and is not {OWN_SOURCE}"
@@ -79,23 +78,27 @@ class _Call:
         self._group = request.group
         self._records = not request.dry_run
         self.authorize(grant)
-        self._rate, self._caller = limits.rate, grant.holder or self.source
+        self._rate, self._caller = state.limits.rate, grant.holder or self.source
         self._rate.admit(self._caller)
         self._rate.charge(self._caller, 1)
         self._paid = 1
         try:
-            self._selector: ContractSelector = monitor.catalog.choose(request.contract)
+            self._selector: ContractSelector = state.catalog.choose(request.contract)
         except UnknownContractError as error:
             raise RefusedError("NOT_FOUND", str(error)) from None
-        if self._records and (failure := monitor.recorder.failure):
+        if self._records and (failure := state.recorder.failure):
             raise RefusedError("UNAVAILABLE", failure)
-        self._monitor = monitor
-        self._options = Options(limits.max_message_bytes, request.all_verdicts, keeps=self._records)
+        self._state = state
+        most_bytes = state.limits.max_message_bytes
+        self._options = Options(most_bytes, request.all_verdicts, keeps=self._records)
 
     def authorize(self, grant: Grant) -> None:
         """A stream asks again as it goes, since a right can be withdrawn."""
         if self._records:
             grant.require_write(self.source)
+
+    def _open_session(self, *, stream: bool = True) -> AsyncSession:
+        return AsyncSession(self._state, self._selector, self._options, stream=stream)
 
     def _charge(self, messages: int) -> None:
         """The first was paid for on admission, so that an empty call is not free."""
@@ -110,7 +113,7 @@ class _Call:
     async def _commit(self, entry: PendingWrite) -> bool:
         try:
             async with asyncio.timeout(_COMMIT_SECONDS):
-                return await self._monitor.recorder.submit(entry)
+                return await self._state.recorder.submit(entry)
         except (StoreError, TimeoutError) as error:
             raise RefusedError("UNAVAILABLE", str(error) or "the store does not answer") from None
 
@@ -125,30 +128,30 @@ class BatchCall(_Call):
         require_batch(batch_id, len(messages))
         self._charge(len(messages))
         is_stream = bool(ending or not messages)
-        session = Session(self._selector, self._options, stream=is_stream)
-        frames = session.read_lines(messages) if is_stream else session.read_messages(messages)
-        verdicts = [each async for turn in _in_turns(session, frames) for each in turn]
-        if is_stream:
-            outcome, updates = self._finish(session, verdicts, ending or Ending())
-        else:
-            outcome = Outcome(session.counts, verdicts)
-            updates = session.take_updates() if self._records else []
+        with closing(self._open_session(stream=is_stream)) as session:
+            if is_stream:
+                verdicts = await session.check_lines(messages)
+                outcome, updates = await self._finish(session, verdicts, ending or Ending())
+            else:
+                verdicts = await session.check_messages(messages)
+                outcome = Outcome(session.counts, verdicts)
+                updates = await session.take_updates() if self._records else []
         if not self._records or not (messages or ending):
             return outcome
         return await self._record(outcome, updates, batch_id, messages)
 
     async def check_run(self, pieces: AsyncIterator[bytes], batch_id: str) -> Outcome:
         """A whole stream, as bytes that are cut anywhere."""
-        session = Session(self._selector, self._options)
         content, size, verdicts = hashlib.sha256(), 0, []
-        async for piece in pieces:
-            content.update(piece)
-            size += len(piece)
-            async for turn in _in_turns(session, session.read(piece)):
-                verdicts += turn
-                require_batch(batch_id, session.counts.messages)
-            require_batch(batch_id, size=size)
-        outcome, updates = self._finish(session, verdicts, Ending())
+        with closing(self._open_session()) as session:
+            async for piece in pieces:
+                content.update(piece)
+                size += len(piece)
+                async for turn in session.feed(piece):
+                    verdicts += turn
+                    require_batch(batch_id, session.counts.messages)
+                require_batch(batch_id, size=size)
+            outcome, updates = await self._finish(session, verdicts, Ending())
         require_batch(batch_id, session.counts.messages)
         self._charge(session.counts.messages)
         if not self._records:
@@ -162,19 +165,23 @@ class BatchCall(_Call):
         batch_id: str,
         content: Sequence[bytes],
     ) -> Outcome:
-        digest = batch_digest(self.source, batch_id, b"\n".join(content)) if batch_id else None
-        fresh = await self._commit(self._write(updates, batch=digest))
+        def digest() -> bytes | None:
+            return batch_digest(self.source, batch_id, b"\n".join(content)) if batch_id else None
+
+        is_large = sum(map(len, content)) > _INLINE_DIGEST_BYTES
+        batch = await asyncio.to_thread(digest) if is_large else digest()
+        fresh = await self._commit(self._write(updates, batch))
         if fresh and outcome.counts.rejected:
             log.warning("messages_rejected", source=self.source, **outcome.counts.to_dict())
         return outcome._replace(duplicate=not fresh)
 
-    def _finish(
-        self, session: Session, verdicts: list[Verdict], ending: Ending
+    async def _finish(
+        self, session: AsyncSession, verdicts: list[Verdict], ending: Ending
     ) -> tuple[Outcome, list[SummaryUpdate]]:
-        rest, whole = session.finish(ending, time.time())
-        updates = session.take_updates()
+        rest, whole = await session.finish(ending)
+        updates = await session.take_updates()
         health = health_of(
-            self._selector.find, updates, time.time(), self.source, self._monitor.policy
+            self._selector.find, updates, time.time(), self.source, self._state.policy
         )
         return Outcome(session.counts, verdicts + rest, whole, health), updates
 
@@ -182,23 +189,20 @@ class BatchCall(_Call):
 class StreamCall(_Call):
     """One run of a producer, counted as it comes. Call `close` whatever happens."""
 
-    def __init__(
-        self, request: Request, grant: Grant, monitor: Monitor, limits: Limits, *, timed: bool
-    ) -> None:
-        super().__init__(request, grant, monitor, limits)
+    def __init__(self, request: Request, grant: Grant, state: ServiceState, *, timed: bool) -> None:
+        super().__init__(request, grant, state)
         self.received = 0
-        self._session = Session(self._selector, self._options)
-        self._own = GroupHealth(
-            self._selector.find, monitor.policy, self.source, request.group_state
-        )
+        self._session = self._open_session()
+        self._own = GroupHealth(self._selector.find, state.policy, self.source, request.group_state)
         self._started = time.monotonic() if timed else None
         self._first_chunk: float | None = None
         stream_id = request.stream_id if self._records else ""
-        self._writer = StreamWriter(monitor.recorder, self._commit, self.source, stream_id)
-        self._over = False
+        self._writer = StreamWriter(state.recorder, self._commit, self.source, stream_id)
+        self._ending: asyncio.Task[None] | None = None
+        self._last_outcome: Outcome
 
     async def feed(self, data: bytes) -> AsyncIterator[Outcome]:
-        """At least one outcome, and more when there are many verdicts."""
+        """An outcome for each commit, and at least one."""
         if data and not self.received:
             self._first_chunk = self._elapsed()
         await self._writer.open()
@@ -206,17 +210,13 @@ class StreamCall(_Call):
             # Slowed, not refused: without an id, a stream that is sent again counts twice.
             if piece and (seconds := self._rate.wait(self._caller)):
                 await asyncio.sleep(seconds)
-            turns = _in_turns(self._session, self._session.read(piece))
-            verdicts = [each async for turn in turns for each in turn]
+            verdicts = [each async for turn in self._session.feed(piece) for each in turn]
             outcome = await self._acknowledge(verdicts)
-            while len(verdicts) > _FRAMES_A_TURN:
-                yield outcome._replace(verdicts=verdicts[:_FRAMES_A_TURN])
-                del verdicts[:_FRAMES_A_TURN]
             self.received += len(piece)
             yield outcome
 
     async def stall(self, seconds: float) -> Outcome:
-        return await self._acknowledge(self._session.stall(seconds, time.time())[0])
+        return await self._acknowledge(await self._session.stall(seconds))
 
     def timed(self, ending: Ending) -> Ending:
         """With the service's own timings, where the client gives none."""
@@ -225,10 +225,9 @@ class StreamCall(_Call):
 
     async def finish(self, ending: Ending) -> Outcome:
         await self._writer.open()
-        verdicts, whole = self._end(ending)
-        outcome = await self._acknowledge(verdicts, ending)
-        return outcome._replace(
-            stream=whole,
+        self._ending = self._state.recorder.spawn(self._end(ending))
+        await asyncio.shield(self._ending)
+        return self._last_outcome._replace(
             health=self._own.health(),
             duplicate=self._writer.is_duplicate,
             group_state=self._own.save() if self._group else b"",
@@ -236,14 +235,17 @@ class StreamCall(_Call):
 
     def close(self) -> None:
         """A run that has not ended was cut off: by its producer, unless the service is at fault."""
-        if self._records and not self._over and not self._monitor.stopping:
-            self._end(ending := Ending("disconnected"))
-            self._writer.write(self._write(self._session.take_updates()), ending)
-        self._writer.close()
+        if self._records and not self._ending and not self._state.stopping:
+            self._ending = self._state.recorder.spawn(self._end(Ending("disconnected")))
+        if self._ending and not self._ending.done():
+            self._ending.add_done_callback(lambda _: self.close())
+        else:
+            self._session.close()
+            self._writer.close()
 
-    def _end(self, ending: Ending) -> tuple[list[Verdict], StreamVerdict]:
-        self._over = True
-        verdicts, whole = self._session.finish(ending, time.time())
+    async def _end(self, ending: Ending) -> None:
+        """A task of its own, since the caller may go while the last message is checked."""
+        verdicts, whole = await self._session.finish(ending)
         log.info(
             "stream_ended",
             source=self.source,
@@ -252,10 +254,10 @@ class StreamCall(_Call):
             findings=sorted({each.code for each in whole.findings}),
             **whole.counts.to_dict(),
         )
-        return verdicts, whole
+        self._last_outcome = (await self._acknowledge(verdicts, ending))._replace(stream=whole)
 
     async def _acknowledge(self, verdicts: list[Verdict], ending: Ending | None = None) -> Outcome:
-        updates = self._session.take_updates()
+        updates = await self._session.take_updates()
         self._charge(self._session.counts.messages)
         self._own.record(updates, time.time())
         if self._records and updates:
@@ -266,10 +268,3 @@ class StreamCall(_Call):
 
     def _elapsed(self) -> float | None:
         return None if self._started is None else time.monotonic() - self._started
-
-
-async def _in_turns(session: Session, frames: Sequence[Frame]) -> AsyncIterator[list[Verdict]]:
-    for start in range(0, len(frames), _FRAMES_A_TURN):
-        if start:
-            await asyncio.sleep(0)
-        yield session.check(frames[start : start + _FRAMES_A_TURN], time.time())

@@ -4,17 +4,19 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
+from google.protobuf import descriptor_pool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
-from wirevet.server.limits import MAX_REQUEST_BYTES, Limits
-from wirevet.server.listening import Address, Tls
-from wirevet.server.monitor import Monitor
+from wirevet.server.limits import MAX_REQUEST_BYTES
+from wirevet.server.listening import Address
 from wirevet.server.service import Context, ValidationService
-from wirevet.server.tokens import Tokens
-from wirevet_client.v1 import validation_pb2, validation_pb2_grpc
+from wirevet.server.state import ServiceState
+from wirevet.server.tls import Tls
+from wirevet_client.v1 import validation_pb2
 
-SERVICE_NAME = validation_pb2.DESCRIPTOR.services_by_name["ValidationService"].full_name
+_SERVICE = validation_pb2.DESCRIPTOR.services_by_name["ValidationService"]
+SERVICE_NAME = _SERVICE.full_name
 
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second service shares the port in silence
@@ -30,14 +32,13 @@ _OPTIONS = [
 
 
 class GrpcServer:
-    def __init__(
-        self, address: Address, tls: Tls | None, monitor: Monitor, limits: Limits, tokens: Tokens
-    ) -> None:
-        self._monitor = monitor
+    def __init__(self, address: Address, tls: Tls | None, state: ServiceState) -> None:
+        self._state = state
         self._server = server = grpc.aio.server(options=_OPTIONS)
-        self._liveness = health.aio.HealthServicer()
-        service = ValidationService(monitor, limits, tokens)
-        validation_pb2_grpc.add_ValidationServiceServicer_to_server(service, server)
+        self._liveness = _Liveness()
+        service = ValidationService(state)
+        handlers = grpc.method_handlers_generic_handler(SERVICE_NAME, _handlers(service))
+        server.add_generic_rpc_handlers([handlers])
         health_pb2_grpc.add_HealthServicer_to_server(self._liveness, server)
         reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(service), server)
         # gRPC reports a failed bind without its cause, and logs noise of its own, so try first.
@@ -58,16 +59,42 @@ class GrpcServer:
     async def tell_readiness(self) -> None:
         """So that a load balancer passes over a replica that has lost its store."""
         told = None
-        while not self._monitor.stopping:
-            status = "NOT_SERVING" if self._monitor.recorder.failure else "SERVING"
+        while True:
+            seen = self._state.monitor.snapshot
+            status = "SERVING" if self._state.is_ready else "NOT_SERVING"
             for name in ("", SERVICE_NAME) if status != told else ():
                 await self._liveness.set(name, getattr(health_pb2.HealthCheckResponse, status))
             told = status
-            await self._monitor.pause(0.1, 1)
+            await self._state.monitor.wait(seen, 1)
 
     async def stop(self) -> None:
         await self._liveness.enter_graceful_shutdown()
         await self._server.stop(self._grace)
+
+
+def _handlers(service: ValidationService) -> dict[str, Any]:
+    """As the generated code makes them, except that a reply may be encoded already."""
+
+    def encode(reply: Any) -> bytes:
+        return reply if type(reply) is bytes else reply.SerializeToString()
+
+    def handler(method: Any) -> Any:
+        sides = (method.client_streaming, method.server_streaming)
+        kind = "_".join("stream" if each else "unary" for each in sides)
+        decode = getattr(validation_pb2, method.input_type.name).FromString
+        make = getattr(grpc, f"{kind}_rpc_method_handler")
+        return make(getattr(service, method.name), decode, encode)
+
+    return {method.name: handler(method) for method in _SERVICE.methods}
+
+
+class _Liveness(health.aio.HealthServicer):  # type: ignore[misc]
+    """The library leaves out `List`, which reflection advertises."""
+
+    async def List(self, request: Any, context: Context) -> Any:
+        ask = health_pb2.HealthCheckRequest
+        statuses = {x: await self.Check(ask(service=x), context) for x in ("", SERVICE_NAME)}
+        return health_pb2.HealthListResponse(statuses=statuses)
 
 
 class _Reflection:
@@ -76,10 +103,24 @@ class _Reflection:
     def __init__(self, service: ValidationService) -> None:
         self._service = service
         names = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        self._standard = reflection.aio.ReflectionServicer(names)
+        self._standard = reflection.aio.ReflectionServicer(names, _Symbols())
 
     async def ServerReflectionInfo(self, requests: Any, context: Context) -> AsyncIterator[Any]:
         async with self._service.refusing(context):
             self._service.grant(context)
         async for response in self._standard.ServerReflectionInfo(requests, context):
             yield response
+
+
+class _Symbols:
+    """The default descriptor pool, which cannot find the file of a method by itself."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(descriptor_pool.Default(), name)
+
+    def FindFileContainingSymbol(self, symbol: str) -> Any:
+        pool = descriptor_pool.Default()
+        try:
+            return pool.FindFileContainingSymbol(symbol)
+        except KeyError:
+            return pool.FindMethodByName(symbol).containing_service.file

@@ -1,19 +1,13 @@
-"""Where the service listens, and with which certificates."""
+"""Where the service listens."""
 
 import ipaddress
 import os
 import socket
-import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
-
-import grpc
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from wirevet.model.errors import WirevetError
-
-_DATE_ERRORS = (9, 10)  # OpenSSL's: not yet valid, and expired
 
 
 class Address(NamedTuple):
@@ -52,54 +46,3 @@ class Address(NamedTuple):
     def _resolve(self) -> list[tuple[socket.AddressFamily, tuple[Any, ...]]]:
         found = socket.getaddrinfo(self.host.strip("[]"), self.port, type=socket.SOCK_STREAM)
         return [(family, address) for family, *_, address in found]
-
-
-class Tls:
-    """The files are tried here, since gRPC would report a bad one as a failure to bind."""
-
-    def __init__(self, cert: Path, key: Path, client_ca: Path | None) -> None:
-        def encrypted() -> NoReturn:
-            raise WirevetError(f"the key {key} has a passphrase; give one without")
-
-        pair, authorities = (_read(key), _read(cert)), _read(client_ca) if client_ca else None
-        self.for_http = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        try:
-            self.for_http.load_cert_chain(cert, key, encrypted)
-        except ssl.SSLError:
-            raise WirevetError(
-                f"{cert} and {key} are not a certificate and its key, in PEM"
-            ) from None
-        if problem := _out_of_date(self.for_http, cert):
-            raise WirevetError(f"no client would accept {cert}: {problem}")
-        if client_ca:
-            self.for_http.verify_mode = ssl.CERT_REQUIRED
-            try:
-                self.for_http.load_verify_locations(client_ca)
-            except ssl.SSLError:
-                raise WirevetError(f"{client_ca} holds no certificate in PEM") from None
-        self.for_grpc = grpc.ssl_server_credentials([pair], authorities, bool(client_ca))
-
-
-def _out_of_date(server: ssl.SSLContext, cert: Path) -> str | None:
-    """By a handshake in memory, since the standard library cannot read a certificate's dates."""
-    trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    trusting.check_hostname = False
-    trusting.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
-    client, service = trusting.wrap_bio(down, up), server.wrap_bio(up, down, server_side=True)
-    try:
-        trusting.load_verify_locations(cert)
-        for side in (client, service, client):
-            with suppress(ssl.SSLWantReadError):
-                side.do_handshake()
-    except ssl.SSLError as error:
-        if isinstance(error, ssl.SSLCertVerificationError) and error.verify_code in _DATE_ERRORS:
-            return error.verify_message
-    return None
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise WirevetError(f"cannot read {path}: {error.strerror}") from None

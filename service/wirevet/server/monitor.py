@@ -3,89 +3,108 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.health.overview import SourceReadings, overview, presence
 from wirevet.health.policy import RETIRE_AFTER_SECONDS, Policy
+from wirevet.health.readings import Reading
 from wirevet.health.sink_files import Snapshot
 from wirevet.model.health import Health
-from wirevet.server.history import HistoryWriter
-from wirevet.server.meter import Meter
 from wirevet.server.own_health import OWN_SOURCE, OwnHealth
 from wirevet.server.recorder import Recorder
-from wirevet.store.database import Database
-from wirevet.store.store import Store
 from wirevet.text.times import timestamp
+
+_TICK_SECONDS = 0.25
+_LEAST_REST_SECONDS = 0.1
+_REST_FACTOR = 4
 
 
 class Monitor:
-    """Computes health from the store's sources and the service's own, and notifies subscribers."""
+    """Computes health from the store's sources and the service's own, and notifies subscribers.
 
-    def __init__(self, store: Store, reader: Database, catalog: Catalog, policy: Policy) -> None:
-        self.meter = Meter()
-        self.recorder = Recorder(store, reader, self.meter, self._wake)
-        self.own = OwnHealth(self._wake)
-        self.stopping = False
-        self._history = HistoryWriter(self.recorder)
+    Health is computed once for all readers, in a thread, and only if something has changed.
+    `snapshot` and its health stay the same objects until they differ, so `is` compares them.
+    """
+
+    def __init__(self, recorder: Recorder, catalog: Catalog, policy: Policy) -> None:
+        self.own = OwnHealth(self.invalidate)
+        self.snapshot = Snapshot(Health(), {}, recorder.store.created_at)
+        self._recorder = recorder
+        self._stale = True
+        self._timed_inputs: object = None
+        self._computing = asyncio.Lock()
         self._changed = asyncio.Event()
-        self._snapshot: Snapshot | None = None
-        self._snapshot_at = 0.0
-        self.enforce(catalog, policy)
+        self.use(catalog, policy)
 
-    def enforce(self, catalog: Catalog, policy: Policy) -> None:
-        """Open streams keep the contract that they began with."""
-        self.catalog, self.policy = catalog, policy
-        self.recorder.store.enforce(catalog.find, policy)
-        self._wake()
+    def use(self, catalog: Catalog, policy: Policy) -> None:
+        self._catalog, self._policy = catalog, policy
+        self.invalidate()
 
-    def snapshot(self) -> Snapshot:
-        now = time.time()
-        self._check_store(now)
-        # Time alone changes health too: sources go absent, and retire.
-        if self._snapshot is None or not 0 <= now - self._snapshot_at < 0.25:
-            self._check_contracts(now)
-            self._snapshot, self._snapshot_at = (
-                self.describe(self.recorder.store.readings(now), now),
-                now,
-            )
-        return self._snapshot
+    def invalidate(self) -> None:
+        self._stale = True
 
     async def health(self) -> Health:
-        """With what other replicas have acknowledged by now."""
-        await self.recorder.refresh()
-        return self.snapshot().health
+        """It counts all that has been acknowledged by now, by other replicas too."""
+        await self._recorder.refresh()
+        return (await self.update()).health
 
-    def describe(self, sources: dict[str, SourceReadings], now: float) -> Snapshot:
-        since = self.recorder.store.created_at
-        own = {OWN_SOURCE: SourceReadings(now, self.own.readings)}
-        health = overview(sources | own, presence(sources, self.policy, since, now))
-        return Snapshot(health, sources, since)
+    async def update(self) -> Snapshot:
+        # A caller that gives up must not leave the work half done for the others.
+        return await asyncio.shield(self._update())
 
     async def run(self) -> None:
-        """Until `stop`."""
-        while not self.stopping:
-            await asyncio.sleep(0.25)
-            await self.record_history()  # first, so that the shortest outage leaves a point
-            await self.recorder.maintain()
+        """Keep `snapshot` current. With many sources it rests longer, to leave time for calls."""
+        while True:
+            started = time.monotonic()
+            await self.update()
+            rest = min(_REST_FACTOR * (time.monotonic() - started), 0.5)
+            await asyncio.sleep(max(rest, _LEAST_REST_SECONDS if self._stale else _TICK_SECONDS))
 
-    async def record_history(self) -> None:
-        await self._history.record(self.snapshot().health)
+    async def wait(self, seen: Snapshot | None, seconds: float) -> None:
+        """Until `snapshot` is not the one seen, or `notify` is called, but at most so long."""
+        if self.snapshot is seen:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._changed.wait()
 
-    async def pause(self, at_least: float, at_most: float) -> None:
-        """Wait for a change, or for the service to stop."""
-        changed = self._changed
-        await asyncio.sleep(at_least)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(0 if self.stopping else at_most - at_least):
-                await changed.wait()
+    def notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
 
-    def stop(self) -> None:
-        self.stopping = True
-        self._wake()
+    def describe(self, sources: dict[str, SourceReadings], now: float) -> Snapshot:
+        """The health that these readings amount to. Any thread may call it."""
+        own = {OWN_SOURCE: SourceReadings(now, self.own.readings)}
+        health = overview(sources | own, self._presence(sources, now))
+        return Snapshot(health, sources, self._recorder.store.created_at)
+
+    async def _update(self) -> Snapshot:
+        async with self._computing:
+            now = time.time()
+            self._check_store(now)
+            # Time alone changes health too: sources go absent, and retire.
+            timed_inputs = now // 60, self._presence(self.snapshot.sources, now)
+            if self._stale or timed_inputs != self._timed_inputs:
+                self._check_contracts(now)
+                self._stale, self._timed_inputs = False, timed_inputs
+                snapshot = await asyncio.to_thread(self._compute, now)
+                if snapshot is not self.snapshot:
+                    self.snapshot = snapshot
+                    self.notify()
+            return self.snapshot
+
+    def _compute(self, now: float) -> Snapshot:
+        snapshot = self.describe(self._recorder.store.readings(now), now)
+        if snapshot.health == self.snapshot.health:
+            snapshot = replace(snapshot, health=self.snapshot.health)
+        return self.snapshot if snapshot == self.snapshot else snapshot
+
+    def _presence(self, sources: dict[str, SourceReadings], now: float) -> dict[str, Reading]:
+        return presence(sources, self._policy, self._recorder.store.created_at, now)
 
     def _check_store(self, now: float) -> None:
-        replaced_at = self.recorder.store.replaced_at
-        if failure := self.recorder.failure:
+        replaced_at = self._recorder.store.replaced_at
+        if failure := self._recorder.failure:
             self.own.report("store_health", "red", failure)
         elif replaced_at and now - replaced_at <= RETIRE_AFTER_SECONDS:
             reason = f"the store was lost or replaced at {timestamp(replaced_at)}"
@@ -97,10 +116,10 @@ class Monitor:
         """Without its contract an indicator cannot be evaluated, so a red one would vanish."""
         missing = {
             contract
-            for source in self.recorder.store.sources.values()
+            for source in self._recorder.store.sources.values()
             for contract, track in source.tracks.items()
             if contract
-            and contract not in self.catalog
+            and contract not in self._catalog
             and now - 60 * max(track.everything, default=0) < RETIRE_AFTER_SECONDS
         }
         if missing:
@@ -108,8 +127,3 @@ class Monitor:
             self.own.report("contract_missing", "amber", reason)
         else:
             self.own.clear("contract_missing")
-
-    def _wake(self) -> None:
-        self._snapshot = None
-        self._changed.set()
-        self._changed = asyncio.Event()

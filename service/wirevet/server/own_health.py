@@ -1,5 +1,6 @@
 """The indicators that report the service's own failures."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -22,12 +23,19 @@ class OwnHealth:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self._readings: dict[str, Reading] = {}
+        self._timers: dict[str, asyncio.TimerHandle] = {}
 
     @property
     def readings(self) -> list[Reading]:
         return list(self._readings.values())
 
-    def report(self, indicator: str, level: Level, reason: str) -> None:
+    def report(self, indicator: str, level: Level, reason: str, seconds: float = 0) -> None:
+        """It shows until `clear`; or for `seconds`, if it is an event and not a state."""
+        if timer := self._timers.pop(indicator, None):
+            timer.cancel()
+        if seconds:
+            loop = asyncio.get_running_loop()
+            self._timers[indicator] = loop.call_later(seconds, self.clear, indicator)
         held = self._readings.get(indicator)
         if held and (held.level, held.reason) == (level, reason):
             return

@@ -1,36 +1,51 @@
-"""Putting contracts, settings and tokens in force when their files change."""
+"""Loading contracts, settings, tokens and certificates again when their files change."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
 
 import structlog
 
 from wirevet._settings import Settings
+from wirevet._stamps import Stamp, stamp
 from wirevet.contracts.catalog import Catalog
 from wirevet.health.policy import Policy
 from wirevet.model.errors import WirevetError
-from wirevet.server.monitor import Monitor
-from wirevet.server.tokens import Tokens
+from wirevet.server.own_health import OwnHealth
 
 log = structlog.get_logger()
 
 _POLL_SECONDS = 0.5
 _PATTERNS = [f"{'*/' * depth}*.{suffix}" for depth in range(3) for suffix in ("toml", "json")]
 
+_Loaded = TypeVar("_Loaded", covariant=True)
+
+
+class Loadable(Protocol[_Loaded]):
+    def files(self) -> Iterable[Path]: ...
+
+    def load(self) -> _Loaded:
+        """If it raises, it has changed nothing."""
+
 
 class Project:
-    """The files that say what is checked, and how it is judged."""
+    """The user's contracts and settings."""
 
     def __init__(self, settings_file: Path, folders: Sequence[Path]) -> None:
         self._settings_file = settings_file
         self._folders = folders
-        self._loaded: object = None
+
+    def files(self) -> list[Path]:
+        paths = [self._settings_file]
+        with suppress(OSError):  # a folder in mid-change; the next poll differs again
+            folders = [each.parent if each.is_file() else each for each in self._folders]
+            paths += [path for each in folders for glob in _PATTERNS for path in each.glob(glob)]
+        return [each for each in paths if not each.name.endswith(".wirevet.json")]  # the sink's
 
     def load(self) -> tuple[Catalog, Policy]:
-        """Everything is compiled now, so that no call waits for it or meets a mistake."""
-        self._loaded = self._fingerprint()
+        """Everything is compiled now, so that no call waits for it or meets an error in it."""
         exists = self._settings_file.exists()
         settings = Settings.load(self._settings_file) if exists else Settings()
         catalog = settings.catalog(self._folders)
@@ -38,60 +53,43 @@ class Project:
             _ = entry.contract, entry.detect, entry.guess
         return catalog, settings.policy
 
-    async def keep_in_force(self, monitor: Monitor) -> None:
-        """Until the monitor stops. A broken edit leaves the old contracts in force."""
-        while not monitor.stopping:
-            await asyncio.sleep(_POLL_SECONDS)
-            if await asyncio.to_thread(self._fingerprint) == self._loaded:
-                continue
-            try:
-                catalog, policy = await asyncio.to_thread(self.load)
-            except (WirevetError, OSError) as error:
-                log.error("reload_failed", reason=str(error), in_force="the earlier contracts")
-                reason = f"the earlier contracts stay in force: {error}"
-                monitor.own.report("contract_reload", "amber", reason)
-            else:
-                monitor.enforce(catalog, policy)
-                monitor.own.clear("contract_reload")
-                log.info("contracts_reloaded", contracts=catalog.own_names)
 
-    def _fingerprint(self) -> object:
-        stamps = {}
-        with suppress(OSError):  # a folder in mid-change; the next look differs again
-            folders = [each.parent if each.is_file() else each for each in self._folders]
-            paths = [path for each in folders for glob in _PATTERNS for path in each.glob(glob)]
-            for path in (self._settings_file, *paths):
-                if path.is_file() and not path.name.endswith(".wirevet.json"):  # not the sink's
-                    stamps[path] = _stamp(path)
-        return stamps
+class Watched(Generic[_Loaded]):
+    """Something that is loaded from files: once now, and again when they have changed."""
+
+    def __init__(self, noun: str, loadable: Loadable[_Loaded]) -> None:
+        """`noun` names its indicator, such as `token_reload`, and its log events."""
+        self.noun = noun
+        self.on_reload: Callable[[], None] = lambda: None
+        self._loadable = loadable
+        self._seen = self._tried = self._stamps()
+        self.value = loadable.load()
+
+    def is_due(self) -> bool:
+        """Only if two polls agree: a half-written file, or a key without its certificate, waits."""
+        before, self._seen = self._seen, self._stamps()
+        return self._seen == before != self._tried
+
+    def reload(self) -> None:
+        self._tried = self._seen
+        self.value = self._loadable.load()
+
+    def _stamps(self) -> dict[Path, Stamp]:
+        return {path: stamp(path) for path in self._loadable.files()}
 
 
-async def keep_tokens_in_force(tokens: Tokens, monitor: Monitor) -> None:
-    """Until the monitor stops. The file must be at rest, or half of it would lock callers out."""
-    loaded = seen = None
-    while not monitor.stopping:
+async def keep_loaded(watched: Sequence[Watched[Any]], own: OwnHealth) -> None:
+    """After a broken edit the earlier version stays in force, and an indicator says so."""
+    while True:
         await asyncio.sleep(_POLL_SECONDS)
-        if not tokens.file:
-            continue
-        before, seen = seen, await asyncio.to_thread(_stamp, tokens.file)
-        if seen != before or seen == loaded:
-            continue
-        try:
-            await asyncio.to_thread(tokens.load)
-        except WirevetError as error:
-            log.error("reload_failed", reason=str(error), in_force="the earlier tokens")
-            reason = f"the earlier tokens stay in force: {error}"
-            monitor.own.report("token_reload", "amber", reason)
-        else:
-            monitor.own.clear("token_reload")
-            if loaded is not None:
-                log.info("tokens_reloaded")
-        loaded = seen
-
-
-def _stamp(path: Path) -> tuple[int, ...]:
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+        for each in await asyncio.to_thread(lambda: [x for x in watched if x.is_due()]):
+            earlier = f"the earlier {each.noun}s"
+            try:
+                await asyncio.to_thread(each.reload)
+            except (WirevetError, OSError) as error:
+                log.error("reload_failed", reason=str(error), in_force=earlier)
+                own.report(f"{each.noun}_reload", "amber", f"{earlier} stay in force: {error}")
+            else:
+                each.on_reload()
+                own.clear(f"{each.noun}_reload")
+                log.info(f"{each.noun}s_reloaded")

@@ -12,12 +12,12 @@ import grpc
 
 from wirevet.model.ending import Ending
 from wirevet.model.errors import UnknownContractError
-from wirevet.server import wire
+from wirevet.server import replies, wire
 from wirevet.server.calls import BatchCall, Outcome, StreamCall
-from wirevet.server.limits import Limits
-from wirevet.server.monitor import Monitor
+from wirevet.server.limits import require_batch
 from wirevet.server.refusals import RefusedError
-from wirevet.server.tokens import EVERYTHING, Grant, Tokens, bearer
+from wirevet.server.state import ServiceState
+from wirevet.server.tokens import EVERYTHING, Grant, bearer
 from wirevet.store import browsing
 from wirevet.store.database import StoreError
 from wirevet_client.v1 import validation_pb2 as pb
@@ -27,20 +27,22 @@ Context = Any  # grpc.aio.ServicerContext, whose generated type cannot be named 
 
 
 class ValidationService(ValidationServiceServicer):
-    def __init__(self, monitor: Monitor, limits: Limits, tokens: Tokens) -> None:
-        self._monitor = monitor
-        self._limits = limits
-        self._tokens = tokens
+    def __init__(self, state: ServiceState) -> None:
+        self._state = state
+        self._limits, self._tokens = state.limits, state.tokens
+        self._health_reply = replies.HealthReply()
 
     async def Validate(self, request: pb.ValidateRequest, context: Context) -> pb.ValidateResponse:
         try:  # cheaper than `refusing`, on the one path where that shows
             grant = self.grant(context)
             if request.HasField("end") and not request.whole_stream:
                 raise RefusedError("INVALID_ARGUMENT", "end belongs to a batch marked whole_stream")
-            call = BatchCall(wire.request(request), grant, self._monitor, self._limits)
+            call = BatchCall(wire.request(request), grant, self._state)
+            require_batch(request.batch_id, len(request.messages) + len(request.raw_messages))
             messages = [*map(str.encode, request.messages), *request.raw_messages]
             ending = wire.ending(request.end) if request.whole_stream else None
-            return wire.batch_response(await call.check(messages, request.batch_id, ending))
+            outcome = await call.check(messages, request.batch_id, ending)
+            return await replies.build(replies.batch_reply, outcome, replies.batch_limit(request))
         except RefusedError as error:
             await self._refuse(context, error)
 
@@ -54,33 +56,37 @@ class ValidationService(ValidationServiceServicer):
                 if isinstance(step, Ending):
                     raise RefusedError("INVALID_ARGUMENT", "the stream held no step")
                 request, timed = wire.request(step.start), not step.start.replay
-                call = StreamCall(request, grant, self._monitor, self._limits, timed=timed)
+                call = StreamCall(request, grant, self._state, timed=timed)
                 with closing(call):
                     if step.HasField("start"):
                         step = await self._next_step(context)
+                    before = 0
                     async for outcome in self._follow(call, step, context):
-                        yield wire.stream_response(outcome, call.received)
+                        span, before = (before, call.received), call.received
+                        for reply in await replies.build(replies.stream_replies, outcome, *span):
+                            yield reply
 
-    async def GetHealth(
-        self, request: pb.GetHealthRequest, context: Context
-    ) -> pb.GetHealthResponse:
+    async def GetHealth(self, request: pb.GetHealthRequest, context: Context) -> Any:
         async with self.refusing(context):
             self.grant(context).require_read()
-        return pb.GetHealthResponse(health=wire.health(await self._monitor.health()))
+        return await self._health_reply.encoded(await self._state.monitor.health())
 
     async def WatchHealth(
         self, request: pb.WatchHealthRequest, context: Context
-    ) -> AsyncIterator[pb.WatchHealthResponse]:
-        sent = None
+    ) -> AsyncIterator[Any]:
+        monitor, sent = self._state.monitor, None
         async with self.refusing(context):
             self.grant(context).require_read()
             with self._limits.watchers:
-                while not self._monitor.stopping:
+                await monitor.update()
+                while not self._state.stopping:
                     self.grant(context).require_read()  # it may have been withdrawn
-                    if (health := self._monitor.snapshot().health) != sent:
-                        sent = health
-                        yield pb.WatchHealthResponse(health=wire.health(health))
-                    await self._monitor.pause(0.1, 1)
+                    seen = monitor.snapshot
+                    if seen.health is not sent:
+                        reply = await self._health_reply.encoded(sent := seen.health)
+                        await self._state.scheduler.next_turn()  # all watchers wake at once
+                        yield reply
+                    await monitor.wait(seen, 1)
             raise RefusedError("UNAVAILABLE", "the service is stopping")
 
     async def GetHistory(
@@ -89,9 +95,9 @@ class ValidationService(ValidationServiceServicer):
         since = time.time() - (request.seconds or browsing.DEFAULT_HISTORY_SECONDS)
         async with self.refusing(context):
             self.grant(context).require_read()
-            await self._monitor.record_history()
-            return wire.history(
-                await self._monitor.recorder.browse(lambda each: browsing.history(each, since))
+            await self._state.history.record((await self._state.monitor.update()).health)
+            return await self._state.recorder.browse(
+                lambda database: wire.history(browsing.history(database, since))
             )
 
     async def ListContracts(
@@ -99,7 +105,7 @@ class ValidationService(ValidationServiceServicer):
     ) -> pb.ListContractsResponse:
         async with self.refusing(context):
             self.grant(context).require_read()
-        catalog = self._monitor.catalog
+        catalog = self._state.catalog
         return pb.ListContractsResponse(
             contracts=[wire.contract(catalog[name]) for name in catalog.names]
         )
@@ -109,7 +115,7 @@ class ValidationService(ValidationServiceServicer):
     ) -> pb.GetContractResponse:
         async with self.refusing(context):
             self.grant(context).require_read()
-            contract = self._monitor.catalog[request.name]
+            contract = self._state.catalog[request.name]
         return pb.GetContractResponse(
             contract=wire.contract(contract), files=contract.definition.files
         )
@@ -132,7 +138,7 @@ class ValidationService(ValidationServiceServicer):
             await self._refuse(context, RefusedError("UNAVAILABLE", str(error)))
 
     async def _refuse(self, context: Context, error: RefusedError) -> NoReturn:
-        self._monitor.meter.refused(error, context.peer())
+        self._state.meter.refused(error, context.peer())
         wait = error.retry_after
         metadata = (("retry-after-ms", str(math.ceil(wait * 1000))),) if wait else ()
         await context.abort(grpc.StatusCode[error.reason], str(error), metadata)
@@ -151,7 +157,7 @@ class ValidationService(ValidationServiceServicer):
                 async for outcome in call.feed(step.data):
                     yield outcome
             step = await self._next_step(context)
-        if isinstance(step, Ending) and self._monitor.stopping:
+        if isinstance(step, Ending) and self._state.stopping:
             raise RefusedError("UNAVAILABLE", "the service is stopping")
         yield await call.finish(step if isinstance(step, Ending) else _ending(step.end, call))
 

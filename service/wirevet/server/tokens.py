@@ -49,8 +49,11 @@ class Tokens:
         if self.required and not self._grants:
             raise WirevetError(f"{file or VARIABLE} holds no token; {_FORM}")
 
+    def files(self) -> list[Path]:
+        return [self.file] if self.file else []
+
     def load(self) -> None:
-        """A mistake is named by its place alone, since any word in it may be a token."""
+        """An error is named by its place alone, since any word in it may be a token."""
         grants = {}
         for place, entry in self._entries():
             token, *words = entry.split()

@@ -11,7 +11,7 @@ from wirevet.model.health import RANK, Health, IndicatorHealth, Level, Value
 from wirevet.model.verdicts import Finding, StreamVerdict, Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.trends import thinned
-from wirevet.server.calls import Outcome, Request
+from wirevet.server.calls import Request
 from wirevet.store.browsing import History
 from wirevet.text.times import seconds_of
 from wirevet_client.v1 import validation_pb2 as pb
@@ -43,47 +43,30 @@ def ending(end: pb.StreamEnd) -> Ending:
     )
 
 
-def batch_response(outcome: Outcome) -> pb.ValidateResponse:
-    return pb.ValidateResponse(**_outcome(outcome), duplicate=outcome.duplicate)
-
-
-def stream_response(outcome: Outcome, received: int) -> pb.ValidateStreamResponse:
-    return pb.ValidateStreamResponse(
-        **_outcome(outcome), acknowledged_bytes=received, duplicate=outcome.duplicate
-    )
-
-
-def _outcome(value: Outcome) -> dict[str, Any]:
-    fields = {"counts": value.counts.to_dict(), "verdicts": [_verdict(v) for v in value.verdicts]}
-    if value.stream and value.health:
-        return fields | {"stream": _stream_verdict(value.stream, value.health, value.group_state)}
-    return fields
-
-
-def _verdict(value: Verdict) -> pb.Verdict:
+def verdict(value: Verdict) -> pb.Verdict:
     return pb.Verdict(
         line=value.line,
         contract=value.contract or "",
         version=value.version,
         status=pb.Status.Value(f"STATUS_{value.status.upper()}"),
         values_json=to_json(value.values),
-        findings=[_finding(each) for each in value.findings],
+        findings=[finding(each) for each in value.findings],
     )
 
 
-def _stream_verdict(
+def stream_verdict(
     value: StreamVerdict, own_health: Health, group_state: bytes
 ) -> pb.StreamVerdict:
     return pb.StreamVerdict(
         contract=value.contract or "",
         values_json=to_json(value.values),
-        findings=[_finding(each) for each in value.findings],
+        findings=[finding(each) for each in value.findings],
         health=health(own_health),
         group_state=group_state,
     )
 
 
-def _finding(value: Finding) -> pb.Finding:
+def finding(value: Finding) -> pb.Finding:
     severity = pb.Severity.Value(f"SEVERITY_{value.severity.upper()}")
     return pb.Finding(
         code=value.code, severity=severity, path=value.path, message=value.message, line=value.line

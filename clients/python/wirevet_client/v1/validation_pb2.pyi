@@ -104,6 +104,7 @@ class ValidateRequest(_message.Message):
     ALL_VERDICTS_FIELD_NUMBER: _builtins.int
     END_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
+    MAX_RESPONSE_BYTES_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """A contract ("solver.complete"), a family to detect within ("llm"), or empty to detect among all."""
     source: _builtins.str
@@ -118,6 +119,10 @@ class ValidateRequest(_message.Message):
     """Return every verdict, not only those with findings."""
     release: _builtins.str
     """The producer's own version, such as "2.4.1" or a commit. Drift compares one with the next."""
+    max_response_bytes: _builtins.int
+    """The largest response that the caller takes, from 4 MiB to 64 MiB. Unset: gRPC's default of
+    4 MiB, or 64 MiB with `all_verdicts`.
+    """
     @_builtins.property
     def messages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """One JSON text each. Convenient from grpcurl."""
@@ -143,10 +148,11 @@ class ValidateRequest(_message.Message):
         all_verdicts: _builtins.bool = ...,
         end: Global___StreamEnd | None = ...,
         release: _builtins.str = ...,
+        max_response_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "batch_id", b"batch_id", "contract", b"contract", "dry_run", b"dry_run", "end", b"end", "messages", b"messages", "raw_messages", b"raw_messages", "release", b"release", "source", b"source", "whole_stream", b"whole_stream"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "batch_id", b"batch_id", "contract", b"contract", "dry_run", b"dry_run", "end", b"end", "max_response_bytes", b"max_response_bytes", "messages", b"messages", "raw_messages", b"raw_messages", "release", b"release", "source", b"source", "whole_stream", b"whole_stream"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -162,8 +168,16 @@ class ValidateResponse(_message.Message):
     VERDICTS_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
     DUPLICATE_FIELD_NUMBER: _builtins.int
+    FINDINGS_OMITTED_FIELD_NUMBER: _builtins.int
+    VALUES_OMITTED_FIELD_NUMBER: _builtins.int
     duplicate: _builtins.bool
     """This batch_id was recorded before, and was not recorded again."""
+    findings_omitted: _builtins.int
+    """How many findings were left out to keep within `max_response_bytes`. A verdict that lost some
+    keeps its status, and has the finding "details_omitted" in their place.
+    """
+    values_omitted: _builtins.int
+    """Likewise, of the members of `values_json`."""
     @_builtins.property
     def counts(self) -> Global___Counts: ...
     @_builtins.property
@@ -181,10 +195,12 @@ class ValidateResponse(_message.Message):
         verdicts: _abc.Iterable[Global___Verdict] | None = ...,
         stream: Global___StreamVerdict | None = ...,
         duplicate: _builtins.bool = ...,
+        findings_omitted: _builtins.int = ...,
+        values_omitted: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "stream", b"stream"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "duplicate", b"duplicate", "stream", b"stream", "verdicts", b"verdicts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "duplicate", b"duplicate", "findings_omitted", b"findings_omitted", "stream", b"stream", "values_omitted", b"values_omitted", "verdicts", b"verdicts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,5 +1,6 @@
 """The HTTP listener: its routes, and how a refusal is spelled."""
 
+import asyncio
 import json
 import logging
 import math
@@ -11,11 +12,11 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
-from wirevet.server.limits import Limits
-from wirevet.server.listening import Address, Tls
-from wirevet.server.monitor import Monitor
+from wirevet.server.listening import Address
 from wirevet.server.refusals import Reason, RefusedError
-from wirevet.server.tokens import Grant, Tokens
+from wirevet.server.state import ServiceState
+from wirevet.server.tls import Tls
+from wirevet.server.tokens import Grant
 from wirevet.server.web import metrics, upload
 from wirevet.server.web.guard import HEADERS, Guard, token_of
 from wirevet.server.web.status import Status
@@ -44,17 +45,13 @@ class HttpServer:
         address: Address,
         allowed_hosts: tuple[str, ...],
         tls: Tls | None,
-        monitor: Monitor,
-        limits: Limits,
-        tokens: Tokens,
+        state: ServiceState,
     ) -> None:
         self._tls = tls
-        self._monitor = monitor
-        self._limits = limits
-        self._tokens = tokens
+        self._state = state
         self._guard = Guard(address, allowed_hosts)
-        self._status = Status(monitor)
-        self._metrics = metrics.registry(monitor, limits)
+        self._status = Status(state)
+        self._metrics = metrics.registry(state)
         self._socket = address.bind()
         self.address = address._replace(port=self._socket.getsockname()[1])
 
@@ -93,7 +90,7 @@ class HttpServer:
             self._guard.check(request)
             response = await handler(request)
         except RefusedError as error:
-            self._monitor.meter.refused(error, request.remote)
+            self._state.meter.refused(error, request.remote)
             response = _refusal(error)
         except web.HTTPMethodNotAllowed as error:
             problem = f"this path takes {' or '.join(sorted(error.allowed_methods))}"
@@ -106,7 +103,7 @@ class HttpServer:
         return response
 
     def _grant(self, request: web.Request) -> Grant:
-        return self._tokens.grant(token_of(request))
+        return self._state.tokens.grant(token_of(request))
 
     async def _if_readable(self, handler: Handler, request: web.Request) -> web.StreamResponse:
         self._grant(request).require_read()
@@ -114,25 +111,26 @@ class HttpServer:
 
     async def _readiness(self, _: web.Request) -> web.Response:
         """Anybody may ask, so it gives no reason."""
-        if self._monitor.stopping or self._monitor.recorder.failure:
+        if not self._state.is_ready:
             return web.Response(text="not serving\n", status=503)
         return web.Response(text="ok\n")
 
     async def _health(self, _: web.Request) -> web.Response:
-        return _json((await self._monitor.health()).to_dict())
+        health = await self._state.monitor.health()
+        return _json(await asyncio.to_thread(health.to_dict))
 
     async def _describe(self, _: web.Request) -> web.Response:
         return _json(await self._status.describe())
 
     async def _expose_metrics(self, request: web.Request) -> web.Response:
-        await self._monitor.recorder.refresh()
+        await self._state.monitor.health()
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=encode(self._metrics), headers={"Content-Type": content_type})
 
     async def _validate(self, request: web.Request) -> web.Response:
         self._grant(request)  # before anything else is said of the request
         grant = partial(self._grant, request)
-        answer = await upload.validate(request, grant, self._monitor, self._limits)
+        answer = await upload.validate(request, grant, self._state)
         return web.json_response(text=answer)
 
 

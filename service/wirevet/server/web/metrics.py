@@ -9,39 +9,39 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from wirevet.model.health import RANK, Level, worst_level
-from wirevet.server.limits import Limits
-from wirevet.server.monitor import Monitor
+from wirevet.server.state import ServiceState
 
 
-def registry(monitor: Monitor, limits: Limits) -> CollectorRegistry:
+def registry(state: ServiceState) -> CollectorRegistry:
     collectors = CollectorRegistry()
-    collectors.register(_Service(monitor, limits))
+    collectors.register(_Service(state))
     ProcessCollector(registry=collectors)
     return collectors
 
 
 class _Service(Collector):
-    def __init__(self, monitor: Monitor, limits: Limits) -> None:
-        self._monitor = monitor
-        self._limits = limits
+    def __init__(self, state: ServiceState) -> None:
+        self._state = state
 
     def collect(self) -> Iterator[Metric]:
         yield from self._health()
-        meter = self._monitor.meter
+        meter = self._state.meter
         yield _counter("messages", "Messages recorded.", "source contract status", meter.messages)
         yield _counter("findings", "Findings recorded.", "contract code", meter.findings)
         yield _counter("refusals", "Calls turned away.", "reason", meter.refusals)
-        yield _gauge("open_streams", "Streams and uploads.", "", {(): self._limits.streams.taken})
-        is_up = not self._monitor.recorder.failure
+        yield _gauge(
+            "open_streams", "Streams and uploads.", "", {(): self._state.limits.streams.taken}
+        )
+        is_up = not self._state.recorder.failure
         yield _gauge("store_up", "1 while writes can be recorded.", "", {(): is_up})
 
     def _health(self) -> Iterator[Metric]:
-        health = self._monitor.snapshot().health
+        health = self._state.monitor.snapshot.health
         indicators = health.indicators.items()
         sources: dict[str, Level] = {}
         for _, indicator in indicators:
             for source, own in indicator.sources.items():
-                label = self._monitor.meter.label(source)
+                label = self._state.meter.label(source)
                 sources[label] = worst_level([sources.get(label, "unknown"), own.level])
         yield _gauge(
             "health_level",

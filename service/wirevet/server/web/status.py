@@ -9,7 +9,7 @@ from typing import Any
 
 from wirevet.model.health import RANK, Health, is_degraded, worst_level
 from wirevet.reports.trends import Point, heights, thinned
-from wirevet.server.monitor import Monitor
+from wirevet.server.state import ServiceState
 from wirevet.store import browsing
 from wirevet.store.database import Database, StoreError
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
@@ -30,8 +30,8 @@ _Past = dict[str, Any]
 class Status:
     """All viewers share one reading of the store, and rest between readings as they grow slow."""
 
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
+    def __init__(self, state: ServiceState) -> None:
+        self._state = state
         self._past: _Past = {"trends": {}, "traffic": {}, "findings": [], "rejected": []}
         self._reading: asyncio.Task[None] | None = None
         self._due_at = 0.0
@@ -40,7 +40,7 @@ class Status:
         if (not self._reading or self._reading.done()) and time.monotonic() >= self._due_at:
             self._reading = asyncio.create_task(self._read())
             await asyncio.wait([self._reading], timeout=_PATIENCE_SECONDS)
-        health, past = await self._monitor.health(), self._past
+        health, past = await self._state.monitor.health(), self._past
         sources = self._sources(health)
         by_level = sorted(health.indicators.items(), key=lambda each: -RANK[each[1].level])
         return {
@@ -62,12 +62,12 @@ class Status:
     async def _read(self) -> None:
         started = time.monotonic()
         with suppress(StoreError):  # store_health says so, and the earlier reading stays
-            self._past = await self._monitor.recorder.browse(_read_past)
+            self._past = await self._state.recorder.browse(_read_past)
             self._due_at = started + min(_REST_FACTOR * (time.monotonic() - started), 30)
 
     def _sources(self, health: Health) -> list[dict[str, Any]]:
         """The worst first."""
-        readings = self._monitor.snapshot().sources
+        readings = self._state.monitor.snapshot.sources
         levels: dict[str, dict[str, Any]] = {source: {} for source in readings}
         for name, indicator in health.indicators.items():
             for source, reading in indicator.sources.items():

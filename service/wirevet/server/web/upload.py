@@ -12,10 +12,11 @@ from wirevet.inputs.encoding import Transcoder
 from wirevet.model.ending import Ending
 from wirevet.model.errors import InputError
 from wirevet.reports.json_formats import JsonReport, to_json
+from wirevet.server import replies
 from wirevet.server.calls import BatchCall, Outcome, Request, StreamCall
-from wirevet.server.limits import MAX_BATCH_MESSAGES, Limits
-from wirevet.server.monitor import Monitor
+from wirevet.server.limits import MAX_BATCH_MESSAGES
 from wirevet.server.refusals import RefusedError
+from wirevet.server.state import ServiceState
 from wirevet.server.tokens import Grant
 from wirevet.server.web.body import pieces
 from wirevet.text.quoting import quote
@@ -27,21 +28,19 @@ _TRUTH = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "fa
 _MOST_VERDICT_BYTES = 16 * 1024 * 1024
 
 
-async def validate(
-    http: web.Request, grant: Callable[[], Grant], monitor: Monitor, limits: Limits
-) -> str:
+async def validate(http: web.Request, grant: Callable[[], Grant], state: ServiceState) -> str:
     request, batch_id = _parameters(http)
     _require_raw_body(http)
     answer = _Answer(request.all_verdicts, bool(batch_id or request.stream_id))
-    body = pieces(http, limits.idle_seconds, _encoding(http))
-    with limits.streams:
+    body = pieces(http, state.limits.idle_seconds, _encoding(http))
+    with state.limits.streams:
         if batch_id:
-            batch = BatchCall(request, grant(), monitor, limits)
-            return answer.finish(await batch.check_run(body, batch_id))
-        with closing(StreamCall(request, grant(), monitor, limits, timed=False)) as call:
+            batch = BatchCall(request, grant(), state)
+            return await replies.build(answer.finish, await batch.check_run(body, batch_id))
+        with closing(StreamCall(request, grant(), state, timed=False)) as call:
             async for outcome in _feed(call, body, grant):
-                answer.add(outcome)
-            return answer.finish(await call.finish(Ending()))
+                await replies.build(answer.add, outcome)
+            return await replies.build(answer.finish, await call.finish(Ending()))
 
 
 async def _feed(
@@ -91,7 +90,7 @@ class _Answer:
 
 
 def _parameters(http: web.Request) -> tuple[Request, str]:
-    """A slip is refused: `dryrun=1`, passed over, would be recorded."""
+    """A typo is refused: if `dryrun=1` were ignored, the call would be recorded."""
     query = http.query
     for name in query:
         if name not in _PARAMETERS:
