@@ -190,3 +190,58 @@ def test_what_is_kept_does_not_grow_with_the_traffic():
         return sum(each.size for each in survey.groups.values())
 
     assert size(6000) == size(600) < 10
+
+
+def test_a_tag_may_be_nested():
+    shapes = {"JobBegan": {"queue": 1}, "JobEnded": {"seconds": 1.5}, "Note": {"text": "a b"}}
+    found = Inferred(
+        {"info": {"name": name, "pid": n}, "user": {"name": name}, "data": data}
+        for n in range(10)
+        for name, data in shapes.items()
+    )
+    assert [each["field"] for each in found.toml["discriminator"]] == ["info.name"]
+    message = {"info": {"name": "JobEnded", "pid": 1}, "user": {"name": "a"}, "data": {}}
+    assert found.faults(message) == [("missing_field", "/data/seconds")]
+    assert found.faults(message | {"info": {"pid": 1}}) == [("missing_field", "/info/name")]
+    assert codes(found.check(message | {"info": {"name": "New", "pid": 1}})) == ["unknown_event"]
+    assert wirevet.check_stream([message], contracts="mine").contract == "mine"
+
+
+def test_a_nested_tag_is_required_when_its_neighbours_differ():
+    found = Inferred([{"event": {"type": "a", "x": 1}}, {"event": {"type": "b", "y": 1}}])
+    assert found.faults({"event": {"type": "a"}}) == [("missing_field", "/event/x")]
+    assert found.faults({"event": {"x": 1}}) == [("missing_field", "/event/type")]
+
+
+def test_names_that_repeat_are_not_an_enum():
+    columns = {
+        "reviewer": ["ann", "bob"],
+        "table": ["raw_orders", "raw_users"],
+        "ticker": ["ABC", "XYZ"],
+        "phase": ["warmup", "steady"],
+        "lane": ["fast", "slow"],
+    }
+    found = Inferred({key: each[n % 2] for key, each in columns.items()} for n in range(60))
+    assert [key for key, each in found.fields.items() if "enum" in each] == ["phase", "lane"]
+    assert "may be names: /reviewer, /table, /ticker." in found.files["contract.toml"]
+
+
+@pytest.mark.parametrize(("value", "bad"), [({"litres": 1.5}, "/litres"), (1.5, "")])
+def test_a_few_keys_that_come_and_go_make_a_map(value, bad):
+    rng, tanks = random.Random(0), ["oak", "elm", "yew", "ash", "fir", "box"]
+    found = Inferred(
+        {"tanks": dict.fromkeys(rng.sample(tanks, 3), value), "ends": {"a": value, "b": value}}
+        for _ in range(40)
+    )
+    assert "additionalProperties" not in found.fields["ends"]
+    message = {"tanks": {"new": {"litres": "x"}}, "ends": {"a": value, "b": value}}
+    assert found.faults(message) == [("wrong_type", f"/tanks/new{bad}")]
+
+
+def test_every_narrow_guess_is_listed():
+    fields = [f"dial_{letter}{other}" for letter in "abcde" for other in "abcdef"]
+    messages = [dict.fromkeys(fields, n) for n in range(30)]
+    messages[0]["extra"] = {"once": True}
+    comments = Inferred(messages).files["contract.toml"]
+    assert all(f"/{each}" in comments for each in fields)
+    assert "required of them: /extra." in comments

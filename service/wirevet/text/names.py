@@ -1,6 +1,7 @@
 """Heuristics that classify a key or a value by its name."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 from wirevet.text.secrets import mask_secrets, names_a_secret
@@ -22,6 +23,19 @@ _OPEN_ENDED = (
     "customer account tenant session host hostname ip url uri path file dir cwd branch model "
     "version city country text message msg content title description summary comment note query "
     "prompt output input body delta by"
+)
+_CLOSED_SETS = (
+    f"{_TAGS} state status level severity priority mode phase stage reason cause result "
+    "outcome verdict decision direction side role category class tier plan format unit env "
+    "environment strategy policy operation protocol scheme size color colour"
+)
+_STATES = (
+    "ok okay success successful succeeded fail failed failure error warn warning info debug trace "
+    "fatal critical pass passed skipped pending queued running started stopped finished done "
+    "complete completed cancelled canceled timeout active inactive idle enabled disabled on off "
+    "yes no true false none unknown auto manual open closed low medium high normal fast slow up "
+    "down left right in out read write get put post delete create created update updated deleted "
+    "small large red amber yellow green blue north south east west buy sell hit miss"
 )
 _INTEGER_NAMES = (
     "id count index idx seq sequence line port pid tokens bytes epoch attempt attempts retries"
@@ -69,6 +83,13 @@ def holds_secrets(key: str) -> bool:
 def is_open_ended(key: str) -> bool:
     """Whether the field will take new values, however few were seen."""
     return holds_secrets(key) or _words(key)[-1] in _OPEN_ENDED.split()
+
+
+def is_closed_set(key: str, values: Collection[str]) -> bool:
+    """Whether values that repeat are a fixed vocabulary. Names of people and things repeat too."""
+    if _words(key)[-1] in _CLOSED_SETS.split() or all(v.isupper() and "_" in v for v in values):
+        return True
+    return 2 * sum(value.lower() in _STATES.split() for value in values) >= len(values)
 
 
 def tag_rank(key: str) -> int:

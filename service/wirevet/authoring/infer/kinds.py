@@ -30,10 +30,18 @@ def find_tag(groups: Groups, everything: Profile) -> Split | None:
         (tag_rank(split.field), gain, split)
         for split in _splits(objects, str)
         # A discriminator covers its field in every message, and NaN passes only uncovered.
-        if (seen := everything.fields.get(split.field)) and not seen.kinds[NON_FINITE]
+        if _is_never_nan(everything, split.field)
         if (gain := _gain(split))
     ]
     return max(scored, key=lambda each: each[:2])[2] if scored else None
+
+
+def _is_never_nan(profile: Profile, field: str) -> bool:
+    for step in field.split("."):
+        if step not in profile.fields or profile.fields[step].kinds[NON_FINITE]:
+            return False
+        profile = profile.fields[step]
+    return True
 
 
 def having(groups: Groups, field: str, value: str | int) -> Groups:

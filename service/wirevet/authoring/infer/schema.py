@@ -12,7 +12,10 @@ _ENUM_SAMPLES_PER_VALUE = 10
 _ENUM_RAREST = 3  # where a value is rare, others are probably still to come
 _INTEGER_VALUES = 8
 _MAP_KEYS = 12
+_SMALL_MAP_KEYS = 6
+_SMALL_MAP_KEYS_WITH_OBJECTS = 4
 _MIN_SAMPLES = 20
+FEW_SAMPLES = 10
 
 
 class SchemaLocation(NamedTuple):
@@ -44,10 +47,12 @@ class SchemaWriter:
 
     def __init__(self, everything: Profile) -> None:
         self._root = SchemaLocation((), "", [everything])
+        self._messages = 0
         self.guesses: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-        """The places that a person should look over: "enum", "map", "null", "mixed" and "nan"."""
+        """The places that a person should look over, by the sort of guess."""
 
     def message(self, profile: Profile) -> dict[str, Any]:
+        self._messages = profile.count
         return self._schema(profile, self._root)
 
     def _schema(self, profile: Profile, place: SchemaLocation) -> dict[str, Any]:
@@ -61,19 +66,24 @@ class SchemaWriter:
         if len(set(types) - {"null"}) > 1:
             self.guesses["mixed"].add(place.path)
         schema: dict[str, Any] = {"type": types if types[1:] else types[0]}
+        if "integer" in types:
+            self.guesses["integer"].add(place.path)
         if choices := _choices(profile, place):
-            self.guesses["enum"].add(place.path)
-            schema["enum"] = choices
+            is_closed = names.is_closed_set(place.name, [str(v) for v in choices if v is not None])
+            self.guesses["enum" if is_closed else "repeats"].add(place.path)
+            schema |= {"enum": choices} if is_closed else {}
         if profile.items:
             schema["items"] = self._schema(profile.items, place.items())
         return schema | self._members(profile, place)
 
     def _members(self, profile: Profile, place: SchemaLocation) -> dict[str, Any]:
-        named, constant_keys = _named_keys(profile), set(profile.constant_keys)
+        named, constant_keys = _named_keys(profile, place), set(profile.constant_keys)
         members: dict[str, Any] = {
             "required": [key for key in named if key in constant_keys],
             "properties": {k: self._schema(profile.fields[k], place.field(k)) for k in named},
         }
+        if members["required"] and profile.kinds["object"] < FEW_SAMPLES <= self._messages:
+            self.guesses["few"].add(place.path)
         rest = [each for key, each in profile.fields.items() if key not in members["properties"]]
         if rest or (profile.others and (profile.crowded or not named)):
             self.guesses["map"].add(place.path)
@@ -116,11 +126,12 @@ def _choices(profile: Profile, place: SchemaLocation) -> list[str | int | None]:
     return [*sorted(values), *([None] if profile.kinds["null"] else [])]
 
 
-def _named_keys(profile: Profile) -> list[str]:
+def _named_keys(profile: Profile, place: SchemaLocation) -> list[str]:
     """The keys that are fields. The rest are those of a map."""
     objects, constant_keys = profile.kinds["object"], set(profile.constant_keys)
     optional = [key for key in profile.fields if key not in constant_keys]
-    if profile.crowded or _look_like_map_keys([profile.fields[key] for key in optional], objects):
+    is_map = _look_like_map_keys([profile.fields[key] for key in optional], objects)
+    if profile.crowded or is_map or (place.path and _is_a_small_map(profile)):
         candidates = profile.constant_keys
     else:
         candidates = list(profile.fields)
@@ -138,3 +149,21 @@ def _look_like_map_keys(fields: list[Profile], objects: int) -> bool:
         return False
     kinds = {kind for each in fields for kind in +each.kinds} - {"null"}
     return len(kinds) <= 1 or kinds <= {"integer", "number", NON_FINITE}
+
+
+def _is_a_small_map(profile: Profile) -> bool:
+    """A few keys that come and go, whose values all have one shape."""
+    fields, objects = list(profile.fields.values()), profile.kinds["object"]
+    shapes = {_outline(each) for each in fields}
+    if len(shapes) != 1 or objects < FEW_SAMPLES:
+        return False
+    optional = len(fields) - len(profile.constant_keys)
+    if fields[0].constant_keys:  # that objects are alike says more than that numbers are
+        return optional >= _SMALL_MAP_KEYS_WITH_OBJECTS
+    is_sparse = 3 * sum(each.count for each in fields) <= 2 * len(fields) * objects
+    return is_sparse and optional == len(fields) >= _SMALL_MAP_KEYS
+
+
+def _outline(profile: Profile) -> tuple[frozenset[str], frozenset[str]]:
+    kinds = {"number" if kind in ("integer", NON_FINITE) else kind for kind in +profile.kinds}
+    return frozenset(kinds - {"null"}), frozenset(profile.constant_keys)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wirevet.authoring.infer import toml_text as toml
 from wirevet.authoring.infer.kinds import find_tag, find_version, having
 from wirevet.authoring.infer.profile import Profile
-from wirevet.authoring.infer.schema import SchemaWriter
+from wirevet.authoring.infer.schema import FEW_SAMPLES, SchemaWriter
 from wirevet.authoring.infer.survey import MAX_DEPTH, Groups, Survey
 from wirevet.contracts.loading.definition import FILE_NAME, FORMAT_VERSION
 from wirevet.reports.styling import plural
@@ -16,7 +16,7 @@ from wirevet.text.quoting import either, quote
 
 _DRAFT = "https://json-schema.org/draft/2020-12/schema"
 _TAG_LEVELS = 2  # a type, and a subtype within it
-_FEW = 10
+_SHOWN = 20  # places of each sort of guess, outside contract.toml
 
 
 class Starter(NamedTuple):
@@ -51,7 +51,9 @@ def starter(survey: Survey, name: str) -> Starter:
         for number in (version.parts if version else [1])
     }
     files = {number: f"v{number}.schema.json" for number in schemas}
-    notes = [*_caveats(survey, root), *toml.review_notes(writer.guesses)]
+    caveats = list(_caveats(survey, root))
+    notes = [*caveats, *toml.review_notes(writer.guesses, _SHOWN)]
+    in_full = [*caveats, *toml.review_notes(writer.guesses)]
 
     head = [toml.setting("format_version", FORMAT_VERSION), toml.setting("name", name)]
     if not version:
@@ -59,7 +61,7 @@ def starter(survey: Survey, name: str) -> Starter:
     tags = {root.field: list(root.kinds)} if root.field else {}
     blocks = [
         [toml.comment(f"Inferred from {plural(survey.messages, 'message')}. To look over:")]
-        + [toml.comment(f"- {note}").replace("\n# ", "\n#   ") for note in notes],
+        + [toml.comment(f"- {note}").replace("\n# ", "\n#   ") for note in in_full],
         head,
         toml.detection(everything, survey.detection_keys, tags),
     ]
@@ -122,7 +124,8 @@ def _hoist(kinds: list[dict[str, Any]], tag: str, other_types: str | list[str]) 
     required = [
         key for key in first.get("required", ()) if all(key in k.get("required", ()) for k in kinds)
     ]
-    properties = {tag: {"type": "string"}} | {
+    parent, _, last = tag.rpartition(".")
+    properties: dict[str, Any] = ({} if parent else {tag: {"type": "string"}}) | {
         key: schema
         for key, schema in first.get("properties", {}).items()
         if all(kind.get("properties", {}).get(key) == schema for kind in kinds)
@@ -135,6 +138,9 @@ def _hoist(kinds: list[dict[str, Any]], tag: str, other_types: str | list[str]) 
         for keyword in ("required", "properties"):
             if not kind.get(keyword):
                 kind.pop(keyword, None)
+    if parent:  # a message without its tag is of no kind, so only this can miss it
+        holder = {"type": "object", "required": [last], "properties": {last: {"type": "string"}}}
+        properties.setdefault(parent, holder)
     others = [other_types] if isinstance(other_types, str) else other_types
     types = list(dict.fromkeys(["object", *others])) if others else "object"
     return {"type": types, "required": required, "properties": properties}
@@ -161,10 +167,11 @@ def _count(kind: _Kind) -> int:
 
 def _caveats(survey: Survey, root: _Kind) -> Iterator[str]:
     yield "A field that was always there is required. Fields that were never seen are allowed."
-    rare = [each.key for each in root.walk() if not each.field and _count(each) < _FEW]
+    yield "A field takes only the types that were seen, so null only where it was."
+    rare = [each.key for each in root.walk() if not each.field and _count(each) < FEW_SAMPLES]
     if rare:
-        which = f" of {either(rare, 8)}" if root.field else ""
-        yield f"Fewer than {_FEW} messages{which} were seen, so too much may be required."
+        which = f" of {either(rare, len(rare))}" if root.field else ""
+        yield f"Fewer than {FEW_SAMPLES} messages{which} were seen, so too much may be required."
     if survey.depth < MAX_DEPTH:
         yield f"The messages vary so much that only {plural(survey.depth, 'level')} could be kept."
 

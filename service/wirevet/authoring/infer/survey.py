@@ -5,7 +5,7 @@ each combination of the fields that still might, and profiles merge as those fie
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wirevet.authoring.infer.profile import Profile
@@ -75,7 +75,7 @@ class Survey:
         is_full = len(self._dismissed) >= _MAX_DISMISSED
         candidates = [
             (key, value)
-            for key, value in message.items()
+            for key, value in _fields(message)
             if key not in self._dismissed
             and _is_candidate(key, value)
             and (not is_full or _rank(key))
@@ -127,6 +127,21 @@ class Survey:
                     profile.prune(self.depth)
 
 
+def _fields(message: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The message's own fields, then those one level down that are named like a tag."""
+    # A discriminator reads a dot as a step.
+    yield from (each for each in message.items() if "." not in each[0] or type(each[1]) is int)
+    for parent, inner in message.items():
+        if type(inner) is dict and _may_hold_a_tag(parent):
+            for key, value in inner.items():
+                if type(value) is str and "." not in key and (key == "name" or names.tag_rank(key)):
+                    yield f"{parent}.{key}", value
+
+
+def _may_hold_a_tag(key: str) -> bool:
+    return bool(key) and "." not in key and not (names.is_data(key) or names.holds_secrets(key))
+
+
 def _is_candidate(key: str, value: Any) -> bool:
     if type(value) is str:
         is_tag = names.is_label(value) and names.can_be_written(key) and _may_be_a_tag(key)
@@ -136,8 +151,11 @@ def _is_candidate(key: str, value: Any) -> bool:
 
 
 def _may_be_a_tag(key: str) -> bool:
-    if not key or "." in key or not key.isprintable():  # a discriminator reads a dot as a step
+    if not key or not key.isprintable():
         return False
+    parent, _, last = key.rpartition(".")
+    if parent and last == "name":  # info.name may be a tag, but user.name is not
+        return not names.is_open_ended(parent)
     return not (names.holds_secrets(key) if names.tag_rank(key) else names.is_open_ended(key))
 
 

@@ -11,12 +11,14 @@ from wirevet.text.names import is_data, tag_rank
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import excerpt
 
-_LISTED = 8
 _DETECTING_KEYS = 4
 _DETECTING_TAGS = 30
 _GUESSES = {
     "enum": "Enums, which reject any value that was not seen",
-    "map": "Maps, whose keys are free",
+    "integer": "Integers, which reject a value such as 0.5",
+    "map": "Maps, whose keys are free but whose values must all be alike",
+    "few": "Seen in few messages, so too much may be required of them",
+    "repeats": "Few values that repeat, left open because they may be names",
     "mixed": "Seen with several types, which may be a fault of the producer",
     "null": "Only ever null, so any type passes",
     "nan": "Seen as NaN or Infinity, so their schemas are empty",
@@ -24,7 +26,9 @@ _GUESSES = {
 
 
 def comment(text: str) -> str:
-    return textwrap.fill(text, 100, initial_indent="# ", subsequent_indent="# ")
+    return textwrap.fill(
+        text, 100, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
+    )
 
 
 def setting(key: str, value: Any) -> str:
@@ -45,11 +49,14 @@ def _value(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def review_notes(guesses: dict[str, set[tuple[str, ...]]]) -> Iterator[str]:
+def review_notes(
+    guesses: dict[str, set[tuple[str, ...]]], limit: int | None = None
+) -> Iterator[str]:
     for kind, title in _GUESSES.items():
         if places := [excerpt(pointer(path) or "the message") for path in sorted(guesses[kind])]:
-            more = f" and {len(places) - _LISTED} more" if places[_LISTED:] else ""
-            yield f"{title}: {', '.join(places[:_LISTED])}{more}."
+            rest = len(places) - len(places[:limit])
+            more = f" and {rest} more, listed in contract.toml" if rest else ""
+            yield f"{title}: {', '.join(places[:limit])}{more}."
 
 
 def detection(
@@ -83,7 +90,7 @@ def detection(
 
 
 def _constant_tag(everything: Profile, keys: list[str]) -> dict[str, Any]:
-    for key in keys:
+    for key in (each for each in keys if "." not in each):
         seen = everything.fields[key]
         if tag_rank(key) == 2 and len(seen.values or ()) == 1 and set(+seen.kinds) == {"string"}:
             return {key: seen.values}
@@ -91,8 +98,10 @@ def _constant_tag(everything: Profile, keys: list[str]) -> dict[str, Any]:
 
 
 def _is_one_of(key: str, tags: Iterable[str]) -> str:
-    is_name = key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
-    field = key if is_name and key not in ("root", "true", "false", "null") else f"root[{key!r}]"
+    steps = key.split(".")
+    is_name = all(s.isascii() and s.isidentifier() and not keyword.iskeyword(s) for s in steps)
+    is_name &= steps[0] not in ("root", "true", "false", "null")
+    field = key if is_name else "root" + "".join(f"[{step!r}]" for step in steps)
     first, *rest = tags
     if len(rest) >= _DETECTING_TAGS:
         return f"is_text({field})"
