@@ -102,6 +102,11 @@ def test_a_banner_that_looks_like_a_field_does_not_swallow_json_lines():
     assert (report.counts.accepted, report.counts.rejected) == (2, 1)
 
 
+def test_a_line_that_is_no_field_gets_its_verdict_at_once():
+    reader = Reader(ReadOptions(Catalog().choose("llm.codex"), 1000))
+    assert reader.feed(b"oops\n") == [(1, b"oops")]
+
+
 def test_json_outside_an_event_is_pointed_out():
     report = wirevet.check_stream(f'data: {GOOD}\n\n{{"error": "gone"}}\n{{}}\n')
     assert [(each.code, each.line) for each in report.findings] == [("data_outside_event", 3)]

@@ -189,7 +189,7 @@ def test_stopping_reaches_what_a_wrapper_script_started():
         "sleep 100 & echo $! > pid; echo junk; wait"
     )  # and it has no #! line
     Path("wrapper").chmod(0o755)
-    assert run("watch", *MIND, "--stop-on-error", "./wrapper").returncode != 0
+    assert run("watch", *MIND, "--stop-on-error", "./wrapper").returncode == 143
     status = Path("/proc", Path("pid").read_text().strip(), "stat")
     eventually(lambda: not status.exists() or ") Z" in status.read_text())
 

@@ -26,7 +26,7 @@ class EventReader(FormatReader):
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
-        self._only_fields: bool | None = None
+        self._has_header = self._has_fields = False
         self._after_return = False
         self._number = 0
         self._partial = bytearray()
@@ -39,12 +39,19 @@ class EventReader(FormatReader):
         self._name = self._id = ""
 
     def recognises(self, number: int, line: bytes) -> bool | None:
-        """A banner may come first, or an HTTP header, as from `curl -i`."""
-        self._only_fields = self._only_fields is not False and bool(_FIELD.match(line))
-        return True if _JSON_DATA.match(line) else None
+        """An HTTP header may come first, as from `curl -i`.
+
+        Any other line settles it at once, since a live stream gets no verdict until then.
+        """
+        self._has_header = self._has_header or line.startswith(b"HTTP/")
+        if is_field := _FIELD.match(line):
+            self._has_fields = True
+            if _JSON_DATA.match(line):
+                return True
+        return None if is_field or self._has_header else False
 
     def recognises_at_last(self, unread: bytes) -> bool:
-        return bool((unread and self.recognises(0, unread)) or self._only_fields)
+        return self._has_fields or bool(_FIELD.match(unread))
 
     def feed(self, data: bytes) -> list[Frame]:
         if not data:
