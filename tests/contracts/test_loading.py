@@ -66,7 +66,7 @@ def test_a_mistake_names_its_file_and_key(error, toml, key, problem):
 @pytest.mark.parametrize(
     ("file", "content", "problem"),
     [
-        ("contract.toml", b'format_version = 2\nnew = "x"', "needs a newer wirevet"),
+        ("contract.toml", b'format_version = 3\nnew = "x"', "needs a newer wirevet"),
         ("contract.toml", b"\xff", "not valid TOML"),
         ("v1.schema.json", b"{", "not valid JSON"),
         ("v1.schema.json", b'{"maximum": Infinity}', "Infinity is not JSON"),

@@ -84,6 +84,8 @@ class CompiledContract:
     versioning: Versioning
     shape: Shape
     """Of the whole message, in any version."""
+    markers: dict[bytes, dict[str, Any]]
+    """Texts that are not JSON, and the message that each stands for."""
     reads_text: bool
     nan_anywhere_rejects: bool
     program: Program

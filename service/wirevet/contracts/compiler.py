@@ -5,6 +5,7 @@ from operator import or_
 from pathlib import Path
 from typing import Any
 
+from wirevet.contracts.blocks import block_shapes, compile_blocks
 from wirevet.contracts.builder import Builder
 from wirevet.contracts.compiled import CompiledContract, Indicator, Throttle, Versioning
 from wirevet.contracts.expressions.analysis import needs_stream, uses
@@ -84,6 +85,7 @@ def _compile(
         for name, table in data.get("state", {}).items()
     ]
     pairs = [compile_pair(builder, name, table) for name, table in data.get("pair", {}).items()]
+    blocks = compile_blocks(builder)
     segments = None
     if table := data.get("segments"):
         segments = Segments(
@@ -103,13 +105,14 @@ def _compile(
     on_rejection = also and compile_finding_template(builder, "rejection.also", also, "cause")
     _check_hooks(definition, words)
     # Only now, with every expression compiled, is `words.used` complete.
-    remembers = bool(states or pairs or segments or words.used & {"prev", "first"})
+    remembers = bool(states or pairs or blocks or segments or words.used & {"prev", "first"})
     speaks_once = any(rule.once for rule in rules["message"])
     program = Program(
         select=select,
         rules=rules,
         samplings=_samplings(words, indicators),
         pairs=pairs,
+        blocks=blocks,
         states=states,
         segments=segments,
         values=values,
@@ -128,6 +131,7 @@ def _compile(
         envelope=envelope,
         versioning=versioning,
         shape=words.message_shape,
+        markers={text.encode(): each for text, each in data.get("markers", {}).items()},
         reads_text=data.get("input") == "text",
         nan_anywhere_rejects=data.get("non_finite", "anywhere") == "anywhere",
         program=program,
@@ -176,6 +180,7 @@ def _vocabulary(
         values=values | data.get("stream_values", {}),
         states=tuple(data.get("state", ())),
         pairs=tuple(data.get("pair", ())),
+        blocks=block_shapes(data),
         codes=finding_codes(data) | GENERAL_CODES,
         message_shape=message | envelope.shape if envelope else message,
         part_shape=part,

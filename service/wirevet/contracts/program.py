@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from wirevet.contracts.blocks import BlockType, write_changes
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import find_tag
 from wirevet.contracts.expressions.generate import Block, Expression, Function
@@ -36,6 +37,7 @@ class Program:
     """By when they run: "message", "segment_end", "stall" or "end"."""
     samplings: list[Sampling]
     pairs: list[Pair]
+    blocks: list[BlockType]
     states: list[State]
     segments: Segments | None
     values: list[Expression]
@@ -141,7 +143,10 @@ class Program:
             if remembers:
                 for pair in self.pairs:
                     pair.write(block)
+                changes_blocks = write_changes(block, self.blocks)
                 write_updates(block, self.states)
+                if changes_blocks:
+                    block.line("if changes: run.change_blocks(changes, line, out)")
                 block.line("run.prev, run.last_line = part, line")
             block.line("return False")
 

@@ -8,6 +8,7 @@ from wirevet.contracts.compiled import CompiledContract, Expression
 from wirevet.contracts.compiler import compile_contract, compile_detection
 from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.requests import request_tools
 
 
 class LazyContract:
@@ -47,6 +48,11 @@ class ContractSelector(NamedTuple):
         hits = {e: sum(holds(e.guess, *each) for each in messages) for e in self.candidates}
         best = max(hits, key=hits.__getitem__, default=None)
         return best.contract if best and hits[best] else None
+
+    def request_tools(self, request: Any) -> dict[str, bytes]:
+        """For `Options.tools`: the tools in a request's parsed body, whichever dialect it is in."""
+        entries = [self.contract] if self.contract else self.candidates
+        return request_tools([each.definition for each in entries], request)
 
     def find(self, name: str) -> CompiledContract | None:
         """The contract that a summary update names."""

@@ -1,7 +1,7 @@
 """What a caller asks of the engine."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
@@ -23,3 +23,5 @@ class Options:
     keeps: bool = False
     """Whether evidence carries what a store keeps: values, findings and rejected messages."""
     inspectors: tuple[Inspector, ...] = ()
+    tools: Mapping[str, bytes] = field(default_factory=dict)
+    """The schemas of the tools that the request offered: see `ContractSelector.request_tools`."""

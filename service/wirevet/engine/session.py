@@ -89,7 +89,9 @@ class Session:
 
     def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
         """The remaining verdicts, and the verdict on the input as a whole."""
-        verdicts = self.check(self._reader.finish(), now)
+        last = self._reader.finish()
+        # A caller that hangs up cuts the last message anywhere.
+        verdicts = [] if ending.caller_left else self.check(last, now)
         rest, whole = self._check.finish(ending, self._reader, now)
         return verdicts + rest, whole
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.functions import report_once, rule_error
+from wirevet.engine.blocks import BlockTracker
+from wirevet.engine.options import Options
 from wirevet.engine.pairing import MAX_OPEN, PairTracker, compact_key
 from wirevet.inputs.frames import Metadata
 from wirevet.model.accumulators import ACCUMULATE, Accumulator, Last
@@ -20,7 +22,7 @@ MAX_STREAM_FINDINGS = 10_000
 class StreamState:
     """Counts, samples and memory of earlier messages. Generated code sees it as `run`."""
 
-    def __init__(self, contract: CompiledContract, *, in_stream: bool) -> None:
+    def __init__(self, contract: CompiledContract, options: Options, *, in_stream: bool) -> None:
         self.contract = contract
         self.in_stream = in_stream
         self.now = 0.0
@@ -35,6 +37,10 @@ class StreamState:
         self.truncated = False
         self.state = {state.name: state.initial for state in contract.program.states}
         self.pairs = {pair.name: PairTracker(pair) for pair in contract.program.pairs}
+        self.blocks = {
+            each.name: BlockTracker(each, options.max_bytes, options.tools)
+            for each in contract.program.blocks
+        }
         self._seen: dict[str, dict[str, OrderedDict[Any, None]]] = {"segment": {}, "stream": {}}
         self.segment_key: Any = None
         self.last_line = 0
@@ -79,6 +85,14 @@ class StreamState:
     def limit_pair(self, name: str, root: Any, part: Any, out: list[Finding]) -> None:
         if len(self.pairs[name].waiting) > MAX_OPEN:
             self._note(self.pairs[name].give_up((root, part, self, out), keep=MAX_OPEN))
+
+    def change_blocks(self, changes: list[tuple[Any, ...]], line: int, out: list[Finding]) -> None:
+        for change in changes:
+            tracker = self.blocks[change[0]]
+            tracker.apply(change, line, out)
+            if tracker.is_full:
+                self.fold()
+                self._note(tracker.check_ended(self._facts(Ending()), self._segment, self))
 
     def stall(self, seconds: float) -> list[Finding]:
         """The producer has been silent past its limit, but may yet go on."""
@@ -153,6 +167,9 @@ class StreamState:
 
     def _end_segment(self, facts: dict[str, Any]) -> None:
         self.fold()
+        for tracker in self.blocks.values():
+            tracker.end_all()
+            self._note(tracker.check_ended(facts, self._segment, self))
         out: list[Finding] = []
         self.contract.program.routine("segment_end")(facts, self._segment, self, out)
         self._note([finding._replace(line=self.last_line or None) for finding in out])

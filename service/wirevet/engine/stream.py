@@ -86,7 +86,8 @@ class StreamCheck:
         verdicts = validator.verdicts(self._detector.release(), now)
         findings, values = validator.run.end(ending)
         counts = validator.run.counts
-        if unchecked := why_unchecked(validator.contract, counts, reader):
+        is_explained = not counts.messages and validator.contract.name and ending.explains_silence
+        if not is_explained and (unchecked := why_unchecked(validator.contract, counts, reader)):
             findings.insert(len(findings) if counts.messages else 0, unchecked)
         findings = validator.settle(findings + reader.format.findings)
         if validator.records is not None:
@@ -110,7 +111,8 @@ class StreamCheck:
 
     def _fallback(self, ending: Ending) -> CompiledContract:
         was_running = self._provisional or ending.exit_code is not None or ending.signal is not None
-        return self._last_resort.contract if self._last_resort and was_running else unbound()
+        was_called = was_running or ending.explains_silence
+        return self._last_resort.contract if self._last_resort and was_called else unbound()
 
     def _bind(self, contract: CompiledContract) -> Validator:
         self._validator = Validator(contract, self._options, in_stream=True)

@@ -11,8 +11,9 @@ from wirevet.engine import rejections
 from wirevet.engine.options import Options
 from wirevet.engine.shortcuts import not_accepted
 from wirevet.engine.state import StreamState, finite_values
-from wirevet.inputs.frames import Frame, NonFinite, Parsed, Parser
+from wirevet.inputs.frames import Frame, Metadata, NonFinite, Parsed, Parser
 from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.sse import DONE
 from wirevet.model.records import PendingRecords
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, Finding, Verdict
@@ -25,7 +26,7 @@ class Validator:
 
     def __init__(self, contract: CompiledContract, options: Options, *, in_stream: bool) -> None:
         self.contract = contract
-        self.run = StreamState(contract, in_stream=in_stream)
+        self.run = StreamState(contract, options, in_stream=in_stream)
         self._options = options
         self._all_verdicts = options.all_verdicts or bool(options.inspectors)
         self.records = PendingRecords() if options.keeps else None
@@ -81,12 +82,14 @@ class Validator:
             if reads_origin:
                 run.line, run.metadata = line, metadata
             if type(message) is not dict and (selects or type(message) is Finding):
-                fault = message if type(message) is Finding else rejections.not_an_object(message)
-                yield self._reject(line, None, [fault]), raw, message
-                continue
+                if (marker := contract.markers.get(raw.strip())) is None:
+                    if (verdict := self._not_a_message(line, raw, message, metadata)) is not None:
+                        yield verdict, raw, message
+                    continue
+                message = marker
             run.truncated = False
             if selects and not selects(message, message, run, out) and not out:
-                if (verdict := self._ignore(line, message, non_finite)) is not None:
+                if (verdict := self._ignore(line, message, is_readable=not non_finite)) is not None:
                     yield verdict, raw, message
                 continue
 
@@ -136,6 +139,14 @@ class Validator:
                 )
                 yield verdict, raw, message
 
+    def _not_a_message(
+        self, line: int, raw: bytes, value: Any, metadata: Metadata | None
+    ) -> Verdict | None:
+        if metadata and raw.strip() == DONE:  # it ends an event stream, whatever that carries
+            return self._ignore(line, value, is_readable=False)
+        fault = value if type(value) is Finding else rejections.not_an_object(value)
+        return self._reject(line, None, [fault])
+
     def _faults(
         self,
         size: int,
@@ -173,9 +184,9 @@ class Validator:
         self.run.counts.accepted += 1
         return Verdict("accepted", self.settle(out), {}, contract.name, None, line)
 
-    def _ignore(self, line: int, message: Any, non_finite: Sequence[NonFinite]) -> Verdict | None:
+    def _ignore(self, line: int, message: Any, *, is_readable: bool) -> Verdict | None:
         out: list[Finding] = []
-        if not non_finite:
+        if is_readable:
             self.contract.program.routine("sample_ignored")(message, message, self.run, out)
         self.run.counts.ignored += 1
         if not out and not self._all_verdicts:

@@ -8,6 +8,7 @@ GENERAL_CODES = frozenset(
         "non_finite",
         "too_large",
         "too_deep",
+        "limit_exceeded",
         "missing_field",
         "wrong_type",
         "invalid_enum",

@@ -19,3 +19,14 @@ class Ending:
     silent_seconds: float | None = None
     credential: str | None = None
     """Where the producer's key was found: empty if nowhere, None if nobody looked."""
+    http_status: int | None = None
+    connection_error: str | None = None
+    """Why the producer could not be reached, or why its connection broke."""
+    caller_left: bool = False
+    """The consumer hung up first, so the producer is not to blame for what is missing."""
+
+    @property
+    def explains_silence(self) -> bool:
+        """Whether it tells why no message came."""
+        is_refusal = self.http_status is not None and self.http_status >= 400
+        return is_refusal or self.caller_left or self.connection_error is not None

@@ -22,6 +22,7 @@ from wirevet.text.quoting import quote
 _SPECIAL = {
     "any": "any(TEST for NAME in ARRAY)",
     "all": "all(TEST for NAME in ARRAY)",
+    "block": "block('NAME', KEY), in an expression about one message",
     "field": "field('NAME'), where there is one message",
     "found": "found('CODE', ...), in a rule or an aggregate",
     "line": "line(), where there is one message",
@@ -30,6 +31,7 @@ _SPECIAL = {
     "repeated": "repeated(VALUE), in a rule about one message",
     **{name: f"{name}('PAIR'), in an end rule" for name in ("opened", "closed", "unmatched")},
 }
+_BLOCKS = t.node("memory", t.OBJECT, name="blocks")
 
 
 class Scope(Protocol):
@@ -102,6 +104,14 @@ def _special(scope: Scope, name: str, arguments: list[ast.expr]) -> Typed:
             for code in codes:
                 require(code, scope.words.codes, "finding code")
             return Typed(t.node("found", t.BOOL, name=stage, value=codes), "bool")
+        case "block", [kind, key] if stage == "message":
+            require(kind_name := _text(scope, kind), scope.words.blocks, "block")
+            place = (_BLOCKS, t.constant(kind_name), scope.scanned(scope.translate(key).tree))
+            tree = t.call("open_block", t.OBJECT | t.NULL, *place)
+            return Typed(tree, "any", scope.words.blocks[kind_name])
+        case "opened", [kind] if stage == "end" and _text(scope, kind) in scope.words.blocks:
+            tree = t.call("blocks_opened", t.NUMBER, _BLOCKS, t.constant(_text(scope, kind)))
+            return Typed(tree, "number")
         case "opened" | "closed" | "unmatched", [pair] if stage == "end":
             require(_text(scope, pair), scope.words.pairs, "pair")
             return Typed(t.node("pair", t.NUMBER, name=name, value=_text(scope, pair)), "number")

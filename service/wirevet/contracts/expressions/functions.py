@@ -134,6 +134,14 @@ def meta(run: Origin | None, name: str) -> Any:
     return run.metadata.get(name) if run and run.metadata else None
 
 
+def open_block(trackers: Mapping[str, Any], name: str, key: Any) -> Any:
+    return trackers[name].find(key)
+
+
+def blocks_opened(trackers: Mapping[str, Any], name: str) -> Any:
+    return trackers[name].opened
+
+
 def rule_error(key: str, error: Exception) -> Finding:
     return Finding("rule_error", "error", "", f"{key} could not be evaluated: {error}")
 
@@ -222,6 +230,6 @@ RUNTIME: dict[str, Any] = {
     "Skip": Skip,
     "Failed": Failed,
     "FAILURES": FAILURES,
-    **{helper.__name__: helper for helper in (*_CHECKS, *_HELPERS)},
+    **{helper.__name__: helper for helper in (*_CHECKS, *_HELPERS, open_block, blocks_opened)},
     **{name: function.call for name, function in FUNCTIONS.items()},
 }

@@ -38,13 +38,19 @@ class Translator:
     """Resolves names and checks types in the expressions of one rule, value or indicator."""
 
     def __init__(
-        self, vocabulary: Vocabulary, stage: Stage, *, has_part: bool = True, item: str = ""
+        self,
+        vocabulary: Vocabulary,
+        stage: Stage,
+        *,
+        has_part: bool = True,
+        item: str = "",
+        item_shape: Shape | None = None,
     ) -> None:
         """`item` is the name under which expressions see the variable `item`."""
         self.words = vocabulary
         self.stage = stage
         self._guaranteed = vocabulary.guaranteed if has_part and stage == "message" else {}
-        self._variables = {item: Typed(t.variable("item"))} if item else {}
+        self._variables = {item: Typed(t.variable("item"), "any", item_shape)} if item else {}
         self._loops: list[_Loop] = []
         self._expanding: list[str] = []
         self._named: list[str] = []
@@ -58,11 +64,11 @@ class Translator:
         """An aggregate also sees the messages that lack an optional section."""
         return Translator(self.words, stage, has_part=not self.words.part_is_optional)
 
-    def each(self, text: str) -> Node:
+    def each(self, text: str, variable: str = "item") -> Node:
         """The array of `NAME in ARRAY`. Later expressions can use NAME."""
         match parse(text):
             case ast.Compare(ast.Name(name), [ast.In()], [array]):
-                elements: Node = self._bind(name, array, "item").value
+                elements: Node = self._bind(name, array, variable).value
                 return elements
         raise ExpressionError(f"write it as NAME in ARRAY, not {quote(text)}")
 

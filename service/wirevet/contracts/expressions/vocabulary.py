@@ -52,6 +52,9 @@ STREAM_FACTS = (
     "duration_seconds",
     "silent_seconds",
     "credential",
+    "http_status",
+    "connection_error",
+    "caller_left",
 )
 
 
@@ -87,6 +90,8 @@ class Vocabulary:
     values: dict[str, str] = field(default_factory=dict)
     states: tuple[str, ...] = ()
     pairs: tuple[str, ...] = ()
+    blocks: dict[str, Shape] = field(default_factory=dict)
+    """The members of each type of block."""
     codes: set[str] = field(default_factory=set)
     message_shape: Shape = field(default_factory=Shape)
     part_shape: Shape = field(default_factory=Shape)

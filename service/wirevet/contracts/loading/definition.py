@@ -9,10 +9,11 @@ from wirevet.contracts.loading.toml_files import read_toml, require_layout
 from wirevet.model.errors import ContractError
 from wirevet.text.quoting import quote
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "contract.toml"
 
 _LAYOUT = Path(__file__).with_name("contract.schema.json")
+_SINCE_FORMAT_2 = ("block", "markers", "request")
 _NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "extends")
 
 
@@ -38,6 +39,9 @@ class Definition:
                 f"this one reads {FORMAT_VERSION}"
             )
         require_layout(data, _LAYOUT, str(path))
+        for key in _SINCE_FORMAT_2 if version == 1 else ():
+            if key in data:
+                raise ContractError(f"{path}: {key}: this key needs format_version = 2")
         return cls(data, path, root)
 
     @property
@@ -87,7 +91,7 @@ class Definition:
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Merge tables by key and indicators by name, and concatenate rules and discriminators."""
+    """Merge tables by key and indicators by name, and join rules, discriminators and steps."""
     merged = base | changes
     for key in base.keys() & changes.keys():
         old, new = base[key], changes[key]
@@ -96,6 +100,10 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         elif key == "indicator":
             by_name = merge(*({each["name"]: each for each in side} for side in (old, new)))
             merged[key] = list(by_name.values())
-        elif key in ("rule", "discriminator") and isinstance(old, list) and isinstance(new, list):
+        elif (
+            key in ("rule", "discriminator", "step")
+            and isinstance(old, list)
+            and isinstance(new, list)
+        ):
             merged[key] = old + new
     return merged

@@ -1,0 +1,74 @@
+"""The tools that a request offers, found where the contracts' `[request]` tables say."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.schema.validate import Schema
+from wirevet.model.errors import ContractError
+
+_NAMED_SUBSCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
+_DATA = ("const", "enum", "default", "examples")
+
+
+def request_tools(definitions: list[Definition], request: Any) -> dict[str, bytes]:
+    """The schema of each tool, as JSON by the tool's name, for `Options.tools`.
+
+    `request` is the parsed body. Nothing else of it is kept. A name that stands for two different
+    schemas is left out, since a call does not say which it means.
+    """
+    places = {
+        (place["at"], place.get("name", "name"), place["schema"])
+        for definition in definitions
+        for place in definition.data.get("request", {}).get("tools", ())
+    }
+    found: dict[str, set[bytes]] = {}
+    for path, name, schema in places:
+        for tool in _objects_at(request, path.split(".")):
+            if type(tool.get(name)) is str and type(tool.get(schema)) is dict:
+                found.setdefault(tool[name], set()).add(json.dumps(tool[schema]).encode())
+    return {name: schemas.pop() for name, schemas in found.items() if len(schemas) == 1}
+
+
+@lru_cache(maxsize=64)
+def tool_schema(text: bytes) -> Schema | None:
+    """None for a schema that cannot be used, which is no fault of the reply."""
+    try:
+        return Schema(_from_openapi(json.loads(text)))
+    except (ContractError, RecursionError):
+        return None
+
+
+def _objects_at(value: Any, steps: list[str]) -> Iterator[dict[str, Any]]:
+    """Passes through arrays on the way."""
+    for each in value if type(value) is list else [value]:
+        if type(each) is dict and steps:
+            yield from _objects_at(each.get(steps[0]), steps[1:])
+        elif type(each) is dict:
+            yield each
+
+
+def _from_openapi(schema: Any) -> Any:
+    """Model APIs also take OpenAPI's spelling: `nullable`, and types in capitals."""
+    if type(schema) is list:
+        return [_from_openapi(each) for each in schema]
+    if type(schema) is not dict:
+        return schema
+    converted: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key in _NAMED_SUBSCHEMAS and type(value) is dict:
+            converted[key] = {name: _from_openapi(each) for name, each in value.items()}
+        elif key == "type" and type(value) is str:
+            converted[key] = value.lower()
+        elif value is not None or key == "const":  # SDKs write null for a keyword that is unset
+            converted[key] = value if key in _DATA else _from_openapi(value)
+    listed = converted.get("enum")
+    is_numeric = converted.get("type") in ("integer", "number")
+    if is_numeric and type(listed) is list and any(type(each) is str for each in listed):
+        del converted["enum"]  # Gemini wants numbers listed as strings
+    if converted.get("nullable") is True:
+        kept = {key: converted.pop(key) for key in ("$defs", "definitions") if key in converted}
+        return kept | {"anyOf": [converted, {"type": "null"}]}
+    return converted
