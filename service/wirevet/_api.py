@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 from wirevet._settings import Settings
 from wirevet.contracts.catalog import Catalog
@@ -20,6 +20,7 @@ from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session, check_message
 from wirevet.health.aggregator import health_of
+from wirevet.health.policy import Policy
 from wirevet.inputs.compression import decompressed
 from wirevet.inputs.encoding import transcoded
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES
@@ -65,18 +66,23 @@ class StreamReport:
         return not self.counts.rejected and all(f.severity != "error" for f in self.all_findings)
 
 
+class _Setup(NamedTuple):
+    options: Options
+    policy: Policy | None = None
+
+
 class Contract:
     """A compiled contract. Get one from `load` or `from_schema`."""
 
-    def __init__(self, compiled: CompiledContract, options: Options) -> None:
+    def __init__(self, compiled: CompiledContract, setup: _Setup) -> None:
         self._compiled = compiled
-        self._options = options
+        self._setup = setup
 
     @classmethod
     def load(cls, name: str, *, contracts: Folders = None) -> Self:
         """A built-in contract, or one from the `contracts` folders, read afresh."""
-        catalog, options = _read_project(_folders(contracts))
-        return cls(catalog[name], options)
+        catalog, setup = _read_project(_folders(contracts))
+        return cls(catalog[name], setup)
 
     @classmethod
     def from_schema(
@@ -99,7 +105,9 @@ class Contract:
         compiled = Schema(document, retriever=from_mapping(references or {}), formats=formats)
         for note in compiled.notes:
             warnings.warn(note, stacklevel=2)
-        return cls(contract_for_schema(compiled), Options(all_verdicts=True, split_arrays=False))
+        return cls(
+            contract_for_schema(compiled), _Setup(Options(all_verdicts=True, split_arrays=False))
+        )
 
     @property
     def name(self) -> str:
@@ -107,10 +115,10 @@ class Contract:
 
     def check(self, message: object) -> Verdict:
         """Bytes and str are read as JSON text. Any other value is taken as the message itself."""
-        return _check(message, ContractSelector(self._compiled), self._options)
+        return _check(message, ContractSelector(self._compiled), self._setup)
 
     def check_stream(self, stream: Stream, *, encoding: str | None = None) -> StreamReport:
-        return _check_stream(stream, ContractSelector(self._compiled), self._options, encoding)
+        return _check_stream(stream, ContractSelector(self._compiled), self._setup, encoding)
 
     def __repr__(self) -> str:
         return f"<wirevet.Contract {self.name}>"
@@ -137,23 +145,23 @@ def check_stream(
     return _check_stream(stream, *_choose(contract, contracts), encoding)
 
 
-def _check(message: object, selector: ContractSelector, options: Options) -> Verdict:
-    return check_message(selector, options, _encoded(message))
+def _check(message: object, selector: ContractSelector, setup: _Setup) -> Verdict:
+    return check_message(selector, setup.options, _encoded(message))
 
 
 def _check_stream(
-    stream: Stream, selector: ContractSelector, options: Options, encoding: str | None = None
+    stream: Stream, selector: ContractSelector, setup: _Setup, encoding: str | None = None
 ) -> StreamReport:
     if isinstance(stream, Mapping):
         raise TypeError("a stream is JSON Lines text or a list of messages; use check() for one")
-    now, session = time.time(), Session(selector, options)
+    now, session = time.time(), Session(selector, setup.options)
     stream = _contents(stream, encoding)
     if isinstance(stream, bytes | str):
         verdicts = session.feed(encode(stream), now)
     else:
         verdicts = session.check(session.read_lines([*map(_encoded, stream)]), now)
     rest, whole = session.finish(Ending(), now)
-    health = health_of(selector.find, session.take_updates(), now).to_dict()
+    health = health_of(selector.find, session.take_updates(), now, policy=setup.policy).to_dict()
     return StreamReport(
         whole.contract, whole.counts, verdicts + rest, whole.findings, whole.values, health
     )
@@ -179,16 +187,14 @@ def _encoded(message: object) -> bytes | Finding:
         return Finding("invalid_json", "error", "", f"not JSON: {error}")
 
 
-def _choose(
-    contract: str | Contract | None, contracts: Folders
-) -> tuple[ContractSelector, Options]:
+def _choose(contract: str | Contract | None, contracts: Folders) -> tuple[ContractSelector, _Setup]:
     if isinstance(contract, Contract):
-        return ContractSelector(contract._compiled), contract._options
+        return ContractSelector(contract._compiled), contract._setup
     if not isinstance(contract, str | None):
         raise TypeError(f"contract is a name or a Contract, not {type(contract).__name__}")
     where = (os.getcwd(), os.environ.get("WIREVET_CONFIG"), os.environ.get("WIREVET_CONTRACTS"))  # noqa: PTH109
-    catalog, options = _cached_project(_folders(contracts), where)
-    return catalog.choose(contract), options
+    catalog, setup = _cached_project(_folders(contracts), where)
+    return catalog.choose(contract), setup
 
 
 def _folders(contracts: Folders) -> tuple[Path, ...]:
@@ -198,7 +204,7 @@ def _folders(contracts: Folders) -> tuple[Path, ...]:
     return tuple(Path(each) for each in paths)
 
 
-def _read_project(folders: tuple[Path, ...]) -> tuple[Catalog, Options]:
+def _read_project(folders: tuple[Path, ...]) -> tuple[Catalog, _Setup]:
     settings = Settings.load()
     options = settings.options()
     from_environment = _folders(
@@ -206,9 +212,9 @@ def _read_project(folders: tuple[Path, ...]) -> tuple[Catalog, Options]:
     )
     catalog = settings.catalog(folders or from_environment or options.get("contracts", ()))
     limit = options.get("max_message_bytes", DEFAULT_MAX_BYTES)
-    return catalog.compile_own(), Options(limit, all_verdicts=True)
+    return catalog.compile_own(), _Setup(Options(limit, all_verdicts=True), settings.policy)
 
 
 @lru_cache(maxsize=32)
-def _cached_project(folders: tuple[Path, ...], where: object) -> tuple[Catalog, Options]:
+def _cached_project(folders: tuple[Path, ...], where: object) -> tuple[Catalog, _Setup]:
     return _read_project(folders)
