@@ -42,12 +42,21 @@ class Cluster:
         """As in a crash."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
+    @property
+    def address(self):
+        return f"127.0.0.1:{self._port}"
+
+    def become_standby(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+        Path(self._folder, "data/standby.signal").touch()
+        self.start()
+
+    def new_database(self, encoding="UTF8"):
         import psycopg
 
         server, name = f"postgresql://wirevet@127.0.0.1:{self._port}", f"db{next(self._numbers)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} ENCODING {encoding} TEMPLATE template0")
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):

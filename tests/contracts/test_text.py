@@ -77,3 +77,10 @@ def test_a_long_list_of_choices_is_counted():
         "a, b or c",
         "a, b, c or 1 more",
     ]
+
+
+@pytest.mark.parametrize("before", range(65_500, 65_700, 17))
+def test_a_secret_is_masked_wherever_it_lies_in_a_long_text(before):
+    secrets = f'ghp_{"a1" * 200} "api_key": "{"b2" * 8}" sk-{"c3" * 40_000} end'
+    masked = '[masked] "api_key": "[masked]" [masked] end'
+    assert mask_secrets(" " * before + secrets) == " " * before + masked

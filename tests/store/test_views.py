@@ -63,3 +63,68 @@ def test_values_stay_in_their_columns_when_a_contract_changes(open_store):
     store.record([batch(each, message, contract="mine") for each in (old, new)])
     rows = Views(store.database, new).query("SELECT a, b, source, source_ FROM mine")[1]
     assert list(rows) == [(2**62 + 1, None, "a", "it's"), (2**62 + 1, '{"c":[1]}', "a", None)]
+
+
+@pytest.fixture
+def long_store(open_store, catalog, monkeypatch):
+    """600 commits, one a second, and a query that also says how many rows it fetched."""
+    store, fetched = open_store(), []
+    store.record(
+        [
+            batch(catalog, solve(nodesExpanded=n), b"x", source=f"s{n % 200}", at=NOW + n)
+            for n in range(600)
+        ]
+    )
+    run = store.database.run
+    monkeypatch.setattr(store.database, "run", lambda *a: (fetched.extend(r := run(*a)), r)[1])
+
+    def query(sql):
+        fetched.clear()
+        return list(Views(store.database, catalog).query(sql)[1]), len(fetched)
+
+    return query
+
+
+def test_a_limit_or_a_filter_reads_little_and_misses_nothing(long_store):
+    for view in ("solver_complete", "quarantine"):
+        everything, fetched = long_store(f"SELECT received_at, source FROM {view}")
+        assert len(everything) == 600 < fetched
+        for condition, count in [
+            ("true LIMIT 1", 1),
+            ("source = 's7'", 3),
+            ("source IN ('s7', 's8') AND received_at > '2027-01-15T08:03:27Z'", 3),
+            ("received_at >= '2027-01-15T08:09:55Z'", 5),
+            ("received_at = '2027-01-15T08:00:09Z'", 1),
+            ("received_at BETWEEN '2027-01-15' AND '2027-01-15T08:00:04Z'", 5),
+            ("received_at < '2027-01-15T08:00:04Z'", 4),
+            ("received_at > '2027-01-16'", 0),
+            ("source = 'nul' || char(0)", 0),
+        ]:
+            rows, fetched = long_store(f"SELECT received_at, source FROM {view} WHERE {condition}")
+            assert (len(rows), fetched < 50) == (count, True), condition
+            assert set(rows) <= set(everything)
+        for condition, count in [("source = 'S7' COLLATE NOCASE", 3), ("received_at > 5", 600)]:
+            assert long_store(f"SELECT count(*) FROM {view} WHERE {condition}")[0] == [(count,)]
+
+
+def test_findings_are_counted_by_source_and_path(open_store, catalog):
+    one, other = open_store(), open_store()
+    one.record([batch(catalog, *[solve(nodesExpanded="1")] * 3, solve(hMax="1"))])
+    other.record([batch(catalog, solve(nodesExpanded="2"), source=name) for name in "ab"])
+    query = Views(one.database, catalog).query
+    of_type = "WHERE code = 'wrong_type'"
+    assert list(query(f"SELECT source, path, count FROM finding_paths {of_type}")[1]) == [
+        ("a", "/metrics/searchHealth/hMax", 1),
+        ("a", "/metrics/searchHealth/nodesExpanded", 4),
+        ("b", "/metrics/searchHealth/nodesExpanded", 1),
+    ]
+    assert list(query(f"SELECT source, count FROM findings {of_type}")[1]) == [("a", 5), ("b", 1)]
+
+
+def test_a_producer_cannot_make_endless_paths(open_store):
+    schema = {"additionalProperties": {"items": {"type": "string"}}}
+    catalog = Catalog([write_contract("own/mine", 'schema = "v.schema.json"', v=schema)])
+    store = open_store(contracts=catalog)
+    store.record([batch(catalog, {f"k{n}": [1, 2]}, contract="mine") for n in range(100)])
+    rows = dict(Views(store.database, catalog).query("SELECT path, count FROM finding_paths")[1])
+    assert (len(rows), rows["/k0/*"], sum(rows.values())) == (21, 2, 200)

@@ -6,28 +6,35 @@ change the store or see its tables, and its dialect is the same whichever databa
 
 import json
 import re
-import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import repeat
+from functools import partial
+from itertools import chain, islice, repeat
 from typing import Any
+
+import apsw
+import apsw.ext
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.model.errors import WirevetError
 from wirevet.store.browsing import history_rows
-from wirevet.store.database import Database, Row, StoreError
+from wirevet.store.database import Database, Row, marks
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.rows import FINDING, dump
+from wirevet.store.scanning import scan
+from wirevet.store.virtual import VirtualTable
 from wirevet.text.quoting import printable
 from wirevet.text.suggestions import did_you_mean
 from wirevet.text.times import timestamp
 
 _OWN_COLUMNS = ("received_at", "source", "line", "version")
-_READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_READING = (apsw.SQLITE_SELECT, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE)
+_decode = json.JSONDecoder(parse_constant=lambda _: None).decode
+_QUARANTINE = "id received_at source contract line codes findings message"
 
 
-def _quarantine(database: Database) -> Iterator[Row]:
-    for each in quarantined(database, Filter()):
+def _quarantine(database: Database, wanted: Filter) -> Iterator[Row]:
+    for each in quarantined(database, wanted):
         record = each.to_dict()
         origin = [record[key] for key in ("id", "received_at", "source", "contract", "line")]
         yield *origin, ",".join(each.codes), dump(record["findings"]).decode(), record["message"]
@@ -72,8 +79,8 @@ def _history(database: Database) -> Iterator[Row]:
         yield timestamp(at), indicator, level, source, point["value"], point["samples"]
 
 
+# Small enough to be copied whole.
 _GENERAL: dict[str, tuple[str, Callable[[Database], Iterator[Row]]]] = {
-    "quarantine": ("id received_at source contract line codes findings message", _quarantine),
     "traffic": ("hour source contract status count", _traffic),
     "findings": ("hour source contract code severity count example", _findings),
     "finding_paths": ("hour source contract code path count example", _finding_paths),
@@ -85,10 +92,10 @@ class Views:
     def __init__(self, database: Database, catalog: Catalog) -> None:
         self.columns: dict[str, list[str]] = {}
         self._database = database
-        self._scratch = sqlite3.connect("", isolation_level=None)  # a temporary file
+        self._scratch = apsw.Connection("", statementcachesize=0)  # a temporary file
+        self._scratch.config(apsw.SQLITE_DBCONFIG_DQS_DML, 1)  # "text" too, as sqlite3 allows
         self._values: dict[str, list[str]] = {}
         self._read: set[str] = set()
-        self._failure: StoreError | None = None
         with database.transaction(write=False):
             stored = database.run("SELECT DISTINCT contract, names FROM value_names")
         definitions = {name: catalog.entry(name).definition.data for name in catalog.names}
@@ -97,11 +104,14 @@ class Views:
             *((contract, json.loads(names)) for contract, names in sorted(stored)),
         ):
             self._values[contract] = list(dict.fromkeys(self._values.get(contract, []) + names))
-        self._scratch.execute("CREATE TABLE _batches (id, at, source, contract)")
-        self._scratch.execute(
-            "SELECT * FROM json_each('[]')"
-        )  # set up before all writing is denied
-        self._scratch.create_function("_rows", 1, self._rows)
+        self.columns["quarantine"] = _QUARANTINE.split()
+        for name, columns, fetch in (
+            ("_batches", "id received_at source contract batch", self._batches),
+            ("quarantine", _QUARANTINE, partial(_quarantine, database)),
+        ):
+            VirtualTable(columns.split(), fetch).add_to(self._scratch, name)
+        # SQLite sets such tables up at their first use, which it could not once writing is denied.
+        self._scratch.execute("SELECT 1 FROM json_each('[]'), _batches, quarantine LIMIT 0")
         for name, (columns, _) in _GENERAL.items():
             self.columns[name] = columns.split()
             self._scratch.execute(f"CREATE TABLE {name} ({', '.join(map(_q, columns.split()))})")
@@ -116,24 +126,31 @@ class Views:
         """The names of the result's columns, and its rows."""
         scratch = self._scratch
         try:
-            scratch.set_authorizer(self._authorize)
-            scratch.execute(f"EXPLAIN {sql}")  # tells what it reads, so only that is fetched
-            scratch.set_authorizer(None)
-            self._fetch()
-            scratch.set_authorizer(self._authorize)
-            cursor = scratch.execute(sql)
-        except (sqlite3.Error, ValueError) as error:
+            scratch.authorizer = self._authorize
+            details = apsw.ext.query_info(scratch, sql)  # only what it reads is then fetched
+            if not details.is_readonly:
+                raise apsw.AuthError("not authorized")
+            if (rest := details.query_remaining) and _is_statement(rest):
+                raise WirevetError("a query can only be one statement")
+        except (apsw.Error, ValueError, KeyError, TypeError) as error:
             raise self._explained(error) from None
+        scratch.authorizer = None
+        self._fetch()
+        scratch.authorizer = self._authorize
 
         def rows() -> Iterator[Row]:
             try:
-                yield from cursor
-            except sqlite3.Error as error:
+                yield from scratch.execute(details.first_query)
+            except (apsw.Error, ValueError) as error:
                 raise self._explained(error) from None
 
-        return [each[0] for each in cursor.description or ()], rows()
+        result = rows()
+        first = list(islice(result, 1))  # so that most errors come before any output
+        return [each[0] for each in details.description], chain(first, result)
 
     def _add_view(self, contract: str, name: str) -> None:
+        if name.lower() == "quarantine":
+            return
         taken, columns = set(), []
         for column in (*_OWN_COLUMNS, *self._values[contract]):
             while column.lower() in taken:  # SQL ignores case
@@ -141,53 +158,42 @@ class Views:
             taken.add(column.lower())
             columns.append(column)
         cells = [f"json_extract(each.value, '$[{index}]')" for index in range(len(columns) - 2)]
-        with suppress(sqlite3.OperationalError):  # the name is taken; the contract's own is not
+        with suppress(apsw.SQLError):  # the name is taken; the contract's own is not
             self._scratch.execute(
                 f"""CREATE VIEW {_q(name)} ({", ".join(map(_q, columns))}) AS
-                    SELECT at, source, {", ".join(cells)}
-                    FROM _batches CROSS JOIN json_each(_rows(_batches.id)) AS each
+                    SELECT received_at, source, {", ".join(cells)}
+                    FROM _batches CROSS JOIN json_each(batch) AS each
                     WHERE contract = '{contract}'"""
             )
             if name.isidentifier():
                 self.columns[name] = columns
 
     def _authorize(self, action: int, table: str | None, *rest: str | None) -> int:
-        if action == sqlite3.SQLITE_READ and table:
+        if action == apsw.SQLITE_READ and table:
             self._read.add(table.lower())
-            return sqlite3.SQLITE_OK
-        return sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+            return apsw.SQLITE_OK
+        return apsw.SQLITE_OK if action in _READING else apsw.SQLITE_DENY
 
     def _fetch(self) -> None:
-        self._scratch.execute("BEGIN")
-        if "_batches" in self._read:
-            with self._database.transaction(write=False):
-                rows = self._database.run(
-                    "SELECT id, at, source, contract FROM accepted ORDER BY id"
-                )
-            self._fill("_batches", 4, ((i, timestamp(at), *rest) for i, at, *rest in rows))
-        for name in self._read & _GENERAL.keys():
-            self._fill(name, len(self.columns[name]), _GENERAL[name][1](self._database))
-        self._scratch.execute("COMMIT")
+        with self._scratch:
+            for name in self._read & _GENERAL.keys():
+                self._scratch.execute(f"DELETE FROM {name}")
+                insert = f"INSERT INTO {name} VALUES ({marks(self.columns[name])})"
+                self._scratch.executemany(insert, _GENERAL[name][1](self._database))
 
-    def _fill(self, table: str, width: int, rows: Iterator[Row]) -> None:
-        self._scratch.executemany(f"INSERT INTO {table} VALUES (?{', ?' * (width - 1)})", rows)
-
-    def _rows(self, batch: int) -> str:
-        try:
-            with self._database.transaction(write=False):
-                found = self._database.run(
-                    "SELECT contract, names, body FROM accepted WHERE id = ?", batch
-                )
-        except StoreError as error:
-            self._failure = error
-            raise
-        if not found:  # retention took it while the query ran
-            return "[]"
-        contract, names, body = found[0]
-        lines, versions, *rest = json.loads(body, parse_constant=lambda _: None)
-        by_name: dict[str, Any] = dict(zip(json.loads(names), rest, strict=True))
-        columns = [by_name.get(name, repeat(None)) for name in self._values.get(contract, ())]
-        return dump(list(zip(lines, versions, *columns, strict=False))).decode()
+    def _batches(self, wanted: Filter) -> Iterator[Row]:
+        """The accepted messages of a commit are one row, with a JSON array of their values."""
+        equal = {"source": wanted.source, "contract": wanted.contract}
+        stored = "id, at, source, contract, names, body"
+        span = wanted.since, wanted.until
+        for key, at, source, contract, names, body in scan(
+            self._database, "accepted", stored, equal, span
+        ):
+            lines, versions, *rest = _decode(body.decode())
+            by_name: dict[str, Any] = dict(zip(_decode(names.decode()), rest, strict=True))
+            columns = [by_name.get(name, repeat(None)) for name in self._values.get(contract, ())]
+            rows = dump(list(zip(lines, versions, *columns, strict=False))).decode()
+            yield key, timestamp(at), source, contract, rows
 
     def _explained(self, error: Exception) -> WirevetError:
         problem, _, name = str(error).partition(": ")
@@ -201,7 +207,11 @@ class Views:
             )
         if re.search(r"not authorized|cannot modify|may not be|authorization denied", str(error)):
             return WirevetError("a query can only read: write one SELECT")
-        return self._failure or WirevetError(f"the query is not valid: {printable(str(error))}")
+        return WirevetError(f"the query is not valid: {printable(str(error))}")
+
+
+def _is_statement(sql: str) -> bool:
+    return bool(re.sub(r"--.*|(?s:/\*.*?\*/)|[\s;]", "", sql))
 
 
 def _q(name: str) -> str:
