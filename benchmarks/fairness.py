@@ -31,8 +31,8 @@ SAY = b'{"type":"assistant","message":{"content":[{"type":"text","text":"Hello."
 OWN_CONTRACT = """format_version = 1
 name = "wide"
 schema = "schema.json"
-[values]
-items = "items"
+[values.items]
+from = "items"
 [[rule]]
 code = "same_again"
 severity = "info"

@@ -47,8 +47,9 @@ def workers(service):
 def test_a_session_of_any_built_in_contract_survives_being_handed_back():
     catalog, options = Catalog(), Options(all_verdicts=True, keeps=True)
     examples = [x for x in bundled("schemas").glob("*/examples/**/*") if x.is_file()]
-    inputs = [x.read_bytes() for x in examples if x.suffix in (".json", ".jsonl", ".sse")]
+    inputs = [x.read_bytes() for x in examples if x.suffix != ".toml"]
     inputs += [lines(say(), solve()), b"data: " + lines(say()) + b"\n"]
+    inputs += [b"hindsight_credit;epoch\n" + b"0,5;1\n" * 40 + b"1.500;2\n" * 40, b"a,b\n" * 50]
     selector = catalog.choose(None)
     pickler = SessionPickler(selector)
 

@@ -52,7 +52,7 @@ class AsyncConnection:
     async def with_failover(
         self, ask: Callable[[str, "ValidationServiceAsyncStub"], Awaitable[_Reply]]
     ) -> _Reply:
-        attempts = FailoverAttempts(self._blocking.replicas)
+        attempts = FailoverAttempts(self._blocking.replicas, self._blocking.timeout)
         for address in attempts:
             if self.closed:
                 raise _errors.closed(self._blocking.address)

@@ -94,7 +94,7 @@ class Connection:
 
     def with_failover(self, ask: Callable[[str, ValidationServiceStub], _Reply]) -> _Reply:
         """Try each replica until one answers. Raises ClientError if none does."""
-        attempts = FailoverAttempts(self.replicas)
+        attempts = FailoverAttempts(self.replicas, self.timeout)
         for address in attempts:
             self.require_open()
             try:

@@ -1,5 +1,6 @@
 """The addresses of one service, and which of them a call goes to."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +9,9 @@ import grpc
 
 from . import _errors
 from ._errors import ClientError
+
+PAUSE_SECONDS = 0.25
+"""A thread that wakes this much too late was kept from running."""
 
 
 class Replicas:
@@ -42,25 +46,34 @@ class Replicas:
 class FailoverAttempts:
     """Iterates over the addresses for one call, and collects their retryable failures."""
 
-    def __init__(self, replicas: Replicas) -> None:
+    def __init__(self, replicas: Replicas, timeout: float) -> None:
         self._replicas = replicas
+        self._timeout = timeout
         self._failures: list[ClientError] = []
+        self._repeated = False
+        first = replicas.addresses.index(replicas.preferred)
+        self._untried = replicas.addresses[first:] + replicas.addresses[:first]
 
     def __iter__(self) -> Iterator[str]:
-        addresses = self._replicas.addresses
-        first = addresses.index(self._replicas.preferred)
-        return iter(addresses[first:] + addresses[:first])
+        while self._untried:
+            yield self._untried.pop(0)
 
     @contextmanager
     def trying(self, address: str) -> Iterator[None]:
         """Record and suppress a retryable failure, so that the next replica is tried."""
+        started = time.monotonic()
         try:
             with self._replicas.client_errors(address):
                 yield
         except ClientError as error:
             if not error.retryable:
                 raise
-            self._failures.append(error)
+            # Seen this late, the failure may be ours: the GIL or the event loop was held.
+            if time.monotonic() - started > self._timeout + PAUSE_SECONDS and not self._repeated:
+                self._repeated = True
+                self._untried.insert(0, address)
+            else:
+                self._failures.append(error)
         else:
             self._replicas.preferred = address
 

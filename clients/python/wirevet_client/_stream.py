@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from . import _errors
 from ._connection import Connection, first_reply
+from ._replicas import PAUSE_SECONDS
 from ._results import Result
 from ._stream_state import ABANDON_SECONDS, StreamProtocol
 from .encoding import encode
@@ -112,7 +113,11 @@ class Stream:
         since = time.monotonic()
         while not (ready() or self._state.finished):
             if (seconds_left := self._state.seconds_left(since)) > 0:
-                self._changed.wait(seconds_left)
+                step, before = min(seconds_left, PAUSE_SECONDS), time.monotonic()
+                self._changed.wait(step)
+                # While another thread held the GIL no reply could be read, so start again.
+                if time.monotonic() - before > step + PAUSE_SECONDS:
+                    since = time.monotonic()
             else:
                 self._hang_up()
 

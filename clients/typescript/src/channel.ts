@@ -6,6 +6,7 @@ import { ValidationServiceClient } from "./generated/wirevet/v1/validation";
 import { responsiveTimeout } from "./timers";
 
 export const MAX_REQUEST_BYTES = 64 * 1024 * 1024;
+export const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
 const MAX_PROBE_INTERVAL_MS = 6_000;
 const MIN_PROBE_INTERVAL_MS = 1_000;
 
@@ -19,7 +20,7 @@ export function channelOptions(address: string): ChannelOptions {
   const local = host === "localhost" || LOCAL.check(host, isIPv6(host) ? "ipv6" : "ipv4");
   return {
     "grpc.max_send_message_length": MAX_REQUEST_BYTES,
-    "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
+    "grpc.max_receive_message_length": MAX_RESPONSE_BYTES,
     // By default a restarted service could go unnoticed for two minutes.
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1_000,

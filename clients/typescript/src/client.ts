@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { bearerToken, readTls } from "./access";
 import { BackgroundSender, CLOSE_MS } from "./background";
+import { MAX_RESPONSE_BYTES } from "./channel";
 import { Connection } from "./connection";
 import { describe, noMessage } from "./errors";
 import * as pb from "./generated/wirevet/v1/validation";
@@ -69,6 +70,7 @@ export class Client {
       ...this.#settings(options),
       wholeStream: options.wholeStream ?? false,
       batchId: options.batchId || (options.dryRun ? "" : randomUUID()), // failing over is a retry
+      maxResponseBytes: MAX_RESPONSE_BYTES,
       rawMessages: Array.from(messages, encode),
     });
     const reply = await this.#connection.unary<pb.ValidateResponse>((stub, ...rest) =>

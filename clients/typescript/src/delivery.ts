@@ -1,6 +1,7 @@
 /** The entry point of the delivery thread, which goes on working while the producer computes. */
 
 import { workerData } from "node:worker_threads";
+import { MAX_RESPONSE_BYTES } from "./channel";
 import { Connection } from "./connection";
 import type {
   Command,
@@ -168,7 +169,7 @@ class DeliveryWorker {
 
   async #send(request: pb.ValidateRequest): Promise<Outcome> {
     const reply = await this.#connection.unary<pb.ValidateResponse>((stub, ...rest) =>
-      stub.validate(request, ...rest),
+      stub.validate({ ...request, maxResponseBytes: MAX_RESPONSE_BYTES }, ...rest),
     );
     this.#backoffMs = FIRST_BACKOFF_MS;
     return {

@@ -8,6 +8,7 @@ from google.protobuf import descriptor_pool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
+from wirevet.server.keepalive import keepalive_options
 from wirevet.server.limits import MAX_REQUEST_BYTES
 from wirevet.server.listening import Address
 from wirevet.server.service import Context, ValidationService
@@ -21,20 +22,14 @@ SERVICE_NAME = _SERVICE.full_name
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second service shares the port in silence
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-    # A frozen client is noticed only when all three of these are set.
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.keepalive_timeout_ms", 20_000),
-    ("grpc.http2.ping_timeout_ms", 20_000),
-    ("grpc.http2.max_pings_without_data", 0),
-    ("grpc.http2.min_ping_interval_without_data_ms", 4_000),
-    ("grpc.keepalive_permit_without_calls", 1),
 ]
 
 
 class GrpcServer:
     def __init__(self, address: Address, tls: Tls | None, state: ServiceState) -> None:
         self._state = state
-        self._server = server = grpc.aio.server(options=_OPTIONS)
+        options = [*_OPTIONS, *keepalive_options(state.limits.idle_seconds)]
+        self._server = server = grpc.aio.server(options=options)
         self._liveness = _Liveness()
         service = ValidationService(state)
         handlers = grpc.method_handlers_generic_handler(SERVICE_NAME, _handlers(service))

@@ -58,7 +58,7 @@ def cells_of(raw: bytes, layout: Layout) -> list[str] | Finding | None:
 
 class RowReader:
     def __init__(self, layout: Layout, shape: Shape) -> None:
-        self._layout = layout
+        self._layout, self._shape = layout, shape
         self._number_format = NumberFormat(layout.delimiter)
         self._names = field_names(layout.header, shape.names)
         shapes = [shape.child(name) for name in self._names]
@@ -71,6 +71,13 @@ class RowReader:
             and not layout.problem
             and all(each <= NUMERIC for each in types)
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Cell readers do not pickle, so they are made anew."""
+        return RowReader, (self._layout, self._shape), vars(self._number_format)
+
+    def __setstate__(self, learned: dict[str, Any]) -> None:
+        vars(self._number_format).update(learned)
 
     @property
     def form(self) -> dict[str, Any]:

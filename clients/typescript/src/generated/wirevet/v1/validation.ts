@@ -58,6 +58,7 @@ export interface ValidateRequest {
   allVerdicts: boolean;
   end: StreamEnd | undefined;
   release: string;
+  maxResponseBytes: number;
 }
 
 export interface ValidateResponse {
@@ -65,6 +66,8 @@ export interface ValidateResponse {
   verdicts: Verdict[];
   stream: StreamVerdict | undefined;
   duplicate: boolean;
+  findingsOmitted: number;
+  valuesOmitted: number;
 }
 
 export interface ValidateStreamRequest {
@@ -259,6 +262,7 @@ function createBaseValidateRequest(): ValidateRequest {
     allVerdicts: false,
     end: undefined,
     release: "",
+    maxResponseBytes: 0,
   };
 }
 
@@ -293,6 +297,9 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     }
     if (message.release !== "") {
       writer.uint32(82).string(message.release);
+    }
+    if (message.maxResponseBytes !== 0) {
+      writer.uint32(88).uint32(message.maxResponseBytes);
     }
     return writer;
   },
@@ -390,6 +397,14 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
             message.release = reader.string();
             continue;
           }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.maxResponseBytes = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -417,12 +432,13 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     message.allVerdicts = object.allVerdicts ?? false;
     message.end = (object.end !== undefined && object.end !== null) ? StreamEnd.fromPartial(object.end) : undefined;
     message.release = object.release ?? "";
+    message.maxResponseBytes = object.maxResponseBytes ?? 0;
     return message;
   },
 };
 
 function createBaseValidateResponse(): ValidateResponse {
-  return { counts: undefined, verdicts: [], stream: undefined, duplicate: false };
+  return { counts: undefined, verdicts: [], stream: undefined, duplicate: false, findingsOmitted: 0, valuesOmitted: 0 };
 }
 
 export const ValidateResponse: MessageFns<ValidateResponse> = {
@@ -438,6 +454,12 @@ export const ValidateResponse: MessageFns<ValidateResponse> = {
     }
     if (message.duplicate !== false) {
       writer.uint32(32).bool(message.duplicate);
+    }
+    if (message.findingsOmitted !== 0) {
+      writer.uint32(40).uint64(message.findingsOmitted);
+    }
+    if (message.valuesOmitted !== 0) {
+      writer.uint32(48).uint64(message.valuesOmitted);
     }
     return writer;
   },
@@ -487,6 +509,22 @@ export const ValidateResponse: MessageFns<ValidateResponse> = {
             message.duplicate = reader.bool();
             continue;
           }
+          case 5: {
+            if (tag !== 40) {
+              break;
+            }
+
+            message.findingsOmitted = longToNumber(reader.uint64());
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.valuesOmitted = longToNumber(reader.uint64());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -512,6 +550,8 @@ export const ValidateResponse: MessageFns<ValidateResponse> = {
       ? StreamVerdict.fromPartial(object.stream)
       : undefined;
     message.duplicate = object.duplicate ?? false;
+    message.findingsOmitted = object.findingsOmitted ?? 0;
+    message.valuesOmitted = object.valuesOmitted ?? 0;
     return message;
   },
 };
