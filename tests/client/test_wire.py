@@ -42,6 +42,9 @@ def test_health_reads_as_the_documented_object():
                         "b": {"value": 1, "level": "green"},
                     },
                     "display": "up",
+                    "since": None,
+                    "muted": False,
+                    "causes": [],
                     "color": "blue",
                 }
             },

@@ -46,7 +46,10 @@ def test_the_worst_source_decides():
     aggregator = HealthAggregator(CATALOG.find)
     post(aggregator, [GOOD] * 1000, source="busy")
     post(aggregator, [GOOD] * 9 + [BAD], NOON + 5, source="small")
-    assert indicator(aggregator, "search_conformance") == {
+    shown = indicator(aggregator, "search_conformance")
+    for explanation in ("since", "muted", "causes", "source_details"):
+        del shown[explanation]
+    assert shown == {
         "representation": "float_0_1",
         "value": 0.9,
         "level": "amber",

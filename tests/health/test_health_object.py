@@ -4,7 +4,7 @@ import pytest
 
 from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.readings import Reading
-from wirevet.model.health import Health
+from wirevet.model.health import Cause, Health
 
 AT = 1_800_000_000.75
 
@@ -12,10 +12,12 @@ AT = 1_800_000_000.75
 def health():
     share = ("share", "float_0_1", "lowest")
     word = Reading("mood", "enum", "newest", "calm", "green", AT, 1, "why", "calm", "blue", "me")
+    why = {"since": AT - 20, "causes": (Cause("missing_field", "/id", 1, "id is missing"),)}
+    half = Reading(*share, 0.5, "red", AT - 9, 2, "half", "50%", **why)
     return overview(
         {
             "a": SourceReadings(AT, [Reading(*share, 1.0, "green", AT, 3, "all", "100%"), word]),
-            "b": SourceReadings(AT, [Reading(*share, 0.5, "red", AT - 9, 2, "half", "50%")]),
+            "b": SourceReadings(AT, [half]),
         }
     )
 

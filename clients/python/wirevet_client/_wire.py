@@ -159,9 +159,27 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
             for name, source in sorted(indicator.sources.items())
         },
         "display": indicator.display,
+        **_read_explanation(indicator),
     }
-    optional = {"color": indicator.color, "checker": indicator.checker}
+    details = {
+        name: {"reason": source.reason, **_read_explanation(source)}
+        for name, source in sorted(indicator.sources.items())
+        if _read_level(source) in ("amber", "red") or source.muted
+    }
+    optional = {"color": indicator.color, "checker": indicator.checker, "source_details": details}
     return record | {key: value for key, value in optional.items() if value}
+
+
+def _read_explanation(holder: pb.Indicator | pb.SourceHealth) -> dict[str, Any]:
+    return {
+        "since": _read_time(holder.since) if holder.HasField("since") else None,
+        "muted": holder.muted,
+        "causes": list(map(read_cause, holder.causes)),
+    }
+
+
+def read_cause(cause: pb.Cause) -> dict[str, Any]:
+    return {"code": cause.code, "path": cause.path, "count": cause.count, "message": cause.message}
 
 
 def _read_value(holder: _Reading, representation: str) -> float | str | None:

@@ -14,8 +14,10 @@ export type {
   WatchOptions,
 } from "./options";
 export type {
+  Cause,
   ContractInfo,
   Counts,
+  Explanation,
   Finding,
   Health,
   HistoryPoint,

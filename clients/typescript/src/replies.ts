@@ -4,6 +4,7 @@ import * as pb from "./generated/wirevet/v1/validation";
 import { decodeValues } from "./json";
 import type {
   ContractInfo,
+  Explanation,
   Finding,
   Health,
   HistoryPoint,
@@ -77,19 +78,29 @@ export function readHealth(health = pb.Health.create()): Health {
 }
 
 function readIndicator(indicator: pb.Indicator): Indicator {
-  const { representation, source, samples, reason, display, color, checker } = indicator;
+  const { representation, source, samples, display, color, checker } = indicator;
+  const detailed = new Map([...indicator.sources].filter(([, each]) => hasDetails(each)));
   return {
     representation,
     ...readReading(indicator),
     updated_at: readTime(indicator.updatedAt),
     source,
     samples,
-    reason,
     sources: byName(indicator.sources, readReading),
     display,
     ...(color && { color }),
     ...(checker && { checker }),
+    ...readExplanation(indicator),
+    ...(detailed.size > 0 && { source_details: byName(detailed, readExplanation) }),
   };
+}
+
+function hasDetails({ level, muted }: pb.SourceHealth): boolean {
+  return muted || LEVELS[level] === "amber" || LEVELS[level] === "red";
+}
+
+function readExplanation({ since, reason, causes, muted }: pb.SourceHealth): Explanation {
+  return { since: readTime(since), reason, causes, muted };
 }
 
 export function readHistory(reply: pb.GetHistoryResponse): Record<string, HistoryPoint[]> {
@@ -101,7 +112,7 @@ export function readHistory(reply: pb.GetHistoryResponse): Record<string, Histor
   );
 }
 
-function readReading(reading: pb.SourceHealth): SourceHealth {
+function readReading(reading: pb.SourceHealth | pb.HistoryPoint): SourceHealth {
   return {
     value: reading.number ?? reading.text ?? null,
     level: LEVELS[reading.level] ?? "unknown",

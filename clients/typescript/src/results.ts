@@ -66,6 +66,15 @@ export interface Health {
   indicators: Record<string, Indicator>;
 }
 
+/** The findings of one code and path that are behind an amber or red. */
+export interface Cause {
+  code: string;
+  path: string;
+  count: number;
+  /** That of one of them. */
+  message: string;
+}
+
 /** One source's reading for one indicator. */
 export interface SourceHealth {
   /** Null when there is no data. */
@@ -73,18 +82,29 @@ export interface SourceHealth {
   level: Level;
 }
 
+/** Since when, and why, a source has its level. */
+export interface Explanation {
+  since: string | null;
+  reason: string;
+  /** What is behind an amber or red, the commonest first. */
+  causes: Cause[];
+  /** Whether a mute covers it, which leaves it out of the overall level. */
+  muted: boolean;
+}
+
 /** One indicator, as its worst source has it. */
-export interface Indicator extends SourceHealth {
+export interface Indicator extends SourceHealth, Explanation {
   /** "float_0_1", "float", "enum" or "binary". */
   representation: string;
   updated_at: string | null;
   source: string;
   samples: number;
-  reason: string;
   sources: Record<string, SourceHealth>;
   display: string;
   color?: string;
   checker?: string;
+  /** For the sources that are amber, red or muted, if there are any. */
+  source_details?: Record<string, Explanation>;
 }
 
 /** An indicator at one time. */

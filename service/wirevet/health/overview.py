@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy
 from wirevet.health.readings import Reading
-from wirevet.model.health import Health, IndicatorHealth, SourceHealth, worst_level
+from wirevet.model.health import Health, IndicatorHealth, SourceHealth, is_degraded, worst_level
 from wirevet.text.times import timestamp
 
 
@@ -46,15 +46,27 @@ def _indicator(by_source: dict[str, Reading]) -> IndicatorHealth:
         representation=reading.representation,
         value=reading.value,
         level=reading.level,
-        updated_at=None if reading.at is None else int(reading.at),
+        updated_at=_whole(reading.at),
         source=source,
         samples=reading.samples,
         reason=reading.reason,
         display=reading.display,
         color=reading.color,
         checker=reading.checker,
-        sources={name: SourceHealth(each.value, each.level) for name, each in by_source.items()},
+        sources={name: _source(each) for name, each in by_source.items()},
+        since=_whole(reading.since),
+        causes=reading.causes,
     )
+
+
+def _source(each: Reading) -> SourceHealth:
+    if not is_degraded(each.level):
+        return SourceHealth(each.value, each.level)
+    return SourceHealth(each.value, each.level, _whole(each.since), each.reason, each.causes)
+
+
+def _whole(seconds: float | None) -> int | None:
+    return None if seconds is None else int(seconds)
 
 
 def presence(

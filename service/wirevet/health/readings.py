@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from wirevet.contracts.compiled import Indicator
-from wirevet.model.health import RANK, Level, Value
+from wirevet.model.health import RANK, Cause, Level, Value
 from wirevet.model.summary import Summary, failure_key
 from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import excerpt, quote
@@ -31,6 +31,9 @@ class Reading:
     color: str = ""
     checker: str = ""
     contract: str = ""
+    since: float | None = None
+    """When the source reached this level."""
+    causes: tuple[Cause, ...] = ()
 
     @property
     def badness(self) -> tuple[int, bool, float, float]:

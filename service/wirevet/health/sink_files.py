@@ -18,7 +18,7 @@ from wirevet.health import markdown
 from wirevet.health.overview import SourceReadings
 from wirevet.health.readings import Reading
 from wirevet.model.errors import WirevetError
-from wirevet.model.health import Health
+from wirevet.model.health import Health, read_causes
 from wirevet.text.times import seconds_of, timestamp
 
 if TYPE_CHECKING:
@@ -128,9 +128,7 @@ class SinkFiles:
                 raise SinkError(f"{self.json_path} was written by a newer wirevet")
             state = record.get("state", {"since": 0, "sources": {}})
             sources = {
-                name: SourceReadings(
-                    **each | {"readings": [Reading(**r) for r in each["readings"]]}
-                )
+                name: SourceReadings(**each | {"readings": list(map(_reading, each["readings"]))})
                 for name, each in state["sources"].items()
             }
             health = Health.from_dict(record)
@@ -229,6 +227,10 @@ def _record(snapshot: Snapshot, now: float) -> dict[str, Any]:
         **snapshot.health.to_dict(),
         "state": {"since": snapshot.since, "host": snapshot.host, "sources": sources},
     }
+
+
+def _reading(record: dict[str, Any]) -> Reading:
+    return Reading(**record | {"causes": read_causes(record)})
 
 
 def _overwrite(path: Path, start: int, end: int, content: bytes) -> None:

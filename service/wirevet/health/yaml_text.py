@@ -30,6 +30,12 @@ def _lines(mapping: dict[str, Any], indent: str) -> Iterator[str]:
 def _scalar(value: object) -> str:
     if isinstance(value, str):
         return _string(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, list):
+        return f"[{', '.join(map(_scalar, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'? {_string(k)} : {_scalar(each)}' for k, each in value.items())}}}"
     text = "null" if value is None else repr(value)
     return text if "." in text else text.replace("e", ".0e")  # YAML 1.1 wants the dot
 

@@ -1,7 +1,7 @@
 """Health: the level of each indicator, and of the whole."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 from wirevet.text.times import seconds_of, timestamp
@@ -20,11 +20,29 @@ def is_degraded(level: Level) -> bool:
     return level in ("amber", "red")
 
 
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """The findings of one code and path that are behind an amber or red."""
+
+    code: str
+    path: str
+    count: int
+    message: str
+    """That of one of them."""
+
+    def __str__(self) -> str:
+        return f"{self.code}{f' at {self.path}' if self.path else ''} × {self.count:,}"  # noqa: RUF001
+
+
 class SourceHealth(NamedTuple):
-    """One source's part in an indicator."""
+    """One source's part in an indicator. Only an amber or red says since when and why."""
 
     value: Value
     level: Level
+    since: int | None = None
+    reason: str = ""
+    causes: tuple[Cause, ...] = ()
+    muted: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,14 +61,23 @@ class IndicatorHealth:
     color: str = ""
     checker: str = ""
     sources: Mapping[str, SourceHealth] = field(default_factory=dict)
+    since: int | None = None
+    """When the source reached this level, in seconds since the epoch."""
+    causes: tuple[Cause, ...] = ()
+    """The commonest first. Only an amber or red has any."""
+    muted: bool = False
 
     def as_unknown(self, reason: str) -> Self:
         sources = dict.fromkeys(self.sources, SourceHealth(None, "unknown"))
-        return replace(
-            self, value=None, level="unknown", reason=reason, display="", sources=sources
-        )
+        unknown = replace(self, value=None, level="unknown", reason=reason, display="")
+        return replace(unknown, sources=sources, since=None, causes=())
 
     def to_dict(self) -> dict[str, Any]:
+        details = {
+            name: {"reason": each.reason, **_explanation(each)}
+            for name, each in self.sources.items()
+            if is_degraded(each.level) or each.muted
+        }
         return {
             "representation": self.representation,
             "value": self.value,
@@ -62,19 +89,22 @@ class IndicatorHealth:
             "display": self.display,
             **({"color": self.color} if self.color else {}),
             **({"checker": self.checker} if self.checker else {}),
+            **_explanation(self),
             "sources": {
-                name: {"value": value, "level": level}
-                for name, (value, level) in self.sources.items()
+                name: {"value": each.value, "level": each.level}
+                for name, each in self.sources.items()
             },
+            **({"source_details": details} if details else {}),
         }
 
     @classmethod
     def from_dict(cls, record: Mapping[str, Any]) -> Self:
+        details = record.get("source_details", {})
         return cls(
             representation=record["representation"],
             value=record["value"],
             level=_level(record),
-            updated_at=_updated_at(record),
+            updated_at=_time(record["updated_at"]),
             source=record["source"],
             samples=record["samples"],
             reason=record["reason"],
@@ -82,9 +112,12 @@ class IndicatorHealth:
             color=record.get("color", ""),
             checker=record.get("checker", ""),
             sources={
-                name: SourceHealth(each["value"], _level(each))
+                name: _source(each | details.get(name, {}))
                 for name, each in record["sources"].items()
             },
+            since=_time(record.get("since")),
+            causes=read_causes(record),
+            muted=record.get("muted", False),
         )
 
 
@@ -122,7 +155,25 @@ class Health:
         indicators = {
             name: IndicatorHealth.from_dict(each) for name, each in record["indicators"].items()
         }
-        return cls(_level(record), _updated_at(record), indicators, record.get("reason", ""))
+        updated_at = _time(record["updated_at"])
+        return cls(_level(record), updated_at, indicators, record.get("reason", ""))
+
+
+def _explanation(of: IndicatorHealth | SourceHealth) -> dict[str, Any]:
+    causes = list(map(asdict, of.causes))
+    return {"since": timestamp(of.since), "muted": of.muted, "causes": causes}
+
+
+def _source(record: Mapping[str, Any]) -> SourceHealth:
+    explanation = _time(record.get("since")), record.get("reason", ""), read_causes(record)
+    return SourceHealth(record["value"], _level(record), *explanation, record.get("muted", False))
+
+
+def read_causes(record: Mapping[str, Any]) -> tuple[Cause, ...]:
+    return tuple(
+        Cause(each["code"], each["path"], each["count"], each["message"])
+        for each in record.get("causes", ())
+    )
 
 
 def _level(record: Mapping[str, Any]) -> Level:
@@ -132,5 +183,5 @@ def _level(record: Mapping[str, Any]) -> Level:
     return level
 
 
-def _updated_at(record: Mapping[str, Any]) -> int | None:
-    return int(seconds_of(record["updated_at"])) if record["updated_at"] else None
+def _time(text: str | None) -> int | None:
+    return int(seconds_of(text)) if text else None

@@ -1,13 +1,14 @@
 """Between the engine's types and those of the gRPC API."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.model.ending import STDERR_TAIL_BYTES, Ending
-from wirevet.model.health import RANK, Health, IndicatorHealth, Level, Value
+from wirevet.model.health import RANK, Health, IndicatorHealth, Level, SourceHealth, Value
 from wirevet.model.verdicts import Finding, StreamVerdict, Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.trends import thinned
@@ -86,14 +87,22 @@ def _indicator(value: IndicatorHealth) -> pb.Indicator:
         representation=value.representation,
         source=value.source,
         samples=value.samples,
-        reason=value.reason,
         display=value.display,
         color=value.color,
         checker=value.checker,
         updated_at=_timestamp(value.updated_at),
-        sources={name: pb.SourceHealth(**_reading(*each)) for name, each in value.sources.items()},
-        **_reading(value.value, value.level),
+        sources={name: pb.SourceHealth(**_explained(each)) for name, each in value.sources.items()},
+        **_explained(value),
     )
+
+
+def _explained(value: IndicatorHealth | SourceHealth) -> dict[str, Any]:
+    return _reading(value.value, value.level) | {
+        "since": _timestamp(value.since),
+        "reason": value.reason,
+        "causes": [pb.Cause(**asdict(each)) for each in value.causes],
+        "muted": value.muted,
+    }
 
 
 def history(value: History) -> pb.GetHistoryResponse:

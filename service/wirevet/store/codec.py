@@ -8,6 +8,7 @@ from typing import Any
 from wirevet.health.readings import Reading
 from wirevet.health.sources import EmptyRun, Ended, Noted, Source, Track
 from wirevet.model import accumulators
+from wirevet.model.health import Cause
 from wirevet.model.summary import Summary
 
 # These names, and the names of the classes' fields, are part of the store's format. A new
@@ -20,6 +21,7 @@ _CLASSES: dict[str, Any] = {
     "empty_run": EmptyRun,
     "summary": Summary,
     "reading": Reading,
+    "cause": Cause,
     "tally": accumulators.Tally,
     "moments": accumulators.Moments,
     "comoments": accumulators.Comoments,

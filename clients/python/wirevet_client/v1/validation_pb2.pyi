@@ -695,6 +695,9 @@ class Indicator(_message.Message):
     DISPLAY_FIELD_NUMBER: _builtins.int
     COLOR_FIELD_NUMBER: _builtins.int
     CHECKER_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    MUTED_FIELD_NUMBER: _builtins.int
+    CAUSES_FIELD_NUMBER: _builtins.int
     representation: _builtins.str
     """"float_0_1", "float", "enum" or "binary"."""
     number: _builtins.float
@@ -712,6 +715,8 @@ class Indicator(_message.Message):
     """The colour that the contract asks a banner to give `display`. Empty: that of the level."""
     checker: _builtins.str
     """The name of the checker behind it, where its contract gives one."""
+    muted: _builtins.bool
+    """Whether a mute covers it, which leaves it out of the overall level."""
     @_builtins.property
     def updated_at(self) -> _timestamp_pb2.Timestamp:
         """When the newest evidence arrived."""
@@ -719,6 +724,14 @@ class Indicator(_message.Message):
     @_builtins.property
     def sources(self) -> _containers.MessageMap[_builtins.str, Global___SourceHealth]:
         """Every source's own figure, by name."""
+
+    @_builtins.property
+    def since(self) -> _timestamp_pb2.Timestamp:
+        """When the deciding source reached this level. Unset when there is no data."""
+
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cause]:
+        """What is behind an amber or red, the commonest first."""
 
     def __init__(
         self,
@@ -735,16 +748,53 @@ class Indicator(_message.Message):
         display: _builtins.str = ...,
         color: _builtins.str = ...,
         checker: _builtins.str = ...,
+        since: _timestamp_pb2.Timestamp | None = ...,
+        muted: _builtins.bool = ...,
+        causes: _abc.Iterable[Global___Cause] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "since", b"since", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checker", b"checker", "color", b"color", "display", b"display", "level", b"level", "number", b"number", "reason", b"reason", "representation", b"representation", "samples", b"samples", "source", b"source", "sources", b"sources", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "checker", b"checker", "color", b"color", "display", b"display", "level", b"level", "muted", b"muted", "number", b"number", "reason", b"reason", "representation", b"representation", "samples", b"samples", "since", b"since", "source", b"source", "sources", b"sources", "text", b"text", "updated_at", b"updated_at", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["number", "text"]  # noqa: Y015
     _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_value) -> _WhichOneofReturnType_value | None: ...
 
 Global___Indicator: _TypeAlias = Indicator  # noqa: Y015
+
+@_typing.final
+class Cause(_message.Message):
+    """The findings of one code and path that are behind an amber or red."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
+    code: _builtins.str
+    """As in Finding."""
+    path: _builtins.str
+    """As in Finding."""
+    count: _builtins.int
+    """How many there were."""
+    message: _builtins.str
+    """That of one of them."""
+    def __init__(
+        self,
+        *,
+        code: _builtins.str = ...,
+        path: _builtins.str = ...,
+        count: _builtins.int = ...,
+        message: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "count", b"count", "message", b"message", "path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cause: _TypeAlias = Cause  # noqa: Y015
 
 @_typing.final
 class SourceHealth(_message.Message):
@@ -755,19 +805,39 @@ class SourceHealth(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     LEVEL_FIELD_NUMBER: _builtins.int
+    SINCE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    CAUSES_FIELD_NUMBER: _builtins.int
+    MUTED_FIELD_NUMBER: _builtins.int
     number: _builtins.float
     text: _builtins.str
     level: Global___Level.ValueType
+    reason: _builtins.str
+    """As in Indicator."""
+    muted: _builtins.bool
+    """As in Indicator."""
+    @_builtins.property
+    def since(self) -> _timestamp_pb2.Timestamp:
+        """As in Indicator. This and the next two are set only for an amber or red."""
+
+    @_builtins.property
+    def causes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cause]:
+        """As in Indicator."""
+
     def __init__(
         self,
         *,
         number: _builtins.float = ...,
         text: _builtins.str = ...,
         level: Global___Level.ValueType = ...,
+        since: _timestamp_pb2.Timestamp | None = ...,
+        reason: _builtins.str = ...,
+        causes: _abc.Iterable[Global___Cause] | None = ...,
+        muted: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "text", b"text", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "since", b"since", "text", b"text", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["level", b"level", "number", b"number", "text", b"text", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["causes", b"causes", "level", b"level", "muted", b"muted", "number", b"number", "reason", b"reason", "since", b"since", "text", b"text", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_value: _TypeAlias = _typing.Literal["number", "text"]  # noqa: Y015
     _WhichOneofArgType_value: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015

@@ -168,6 +168,9 @@ export interface Indicator {
   display: string;
   color: string;
   checker: string;
+  since: Date | undefined;
+  muted: boolean;
+  causes: Cause[];
 }
 
 export interface Indicator_SourcesEntry {
@@ -175,10 +178,21 @@ export interface Indicator_SourcesEntry {
   value: SourceHealth | undefined;
 }
 
+export interface Cause {
+  code: string;
+  path: string;
+  count: number;
+  message: string;
+}
+
 export interface SourceHealth {
   number?: number | undefined;
   text?: string | undefined;
   level: Level;
+  since: Date | undefined;
+  reason: string;
+  causes: Cause[];
+  muted: boolean;
 }
 
 export interface GetHealthRequest {
@@ -1709,6 +1723,9 @@ function createBaseIndicator(): Indicator {
     display: "",
     color: "",
     checker: "",
+    since: undefined,
+    muted: false,
+    causes: [],
   };
 }
 
@@ -1749,6 +1766,15 @@ export const Indicator: MessageFns<Indicator> = {
     }
     if (message.checker !== "") {
       writer.uint32(98).string(message.checker);
+    }
+    if (message.since !== undefined) {
+      Timestamp.encode(toTimestamp(message.since), writer.uint32(106).fork()).join();
+    }
+    if (message.muted !== false) {
+      writer.uint32(112).bool(message.muted);
+    }
+    for (const v of message.causes) {
+      Cause.encode(v!, writer.uint32(122).fork()).join();
     }
     return writer;
   },
@@ -1865,6 +1891,30 @@ export const Indicator: MessageFns<Indicator> = {
             message.checker = reader.string();
             continue;
           }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.since = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.muted = reader.bool();
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.causes.push(Cause.decode(reader, reader.uint32()));
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1902,6 +1952,9 @@ export const Indicator: MessageFns<Indicator> = {
     message.display = object.display ?? "";
     message.color = object.color ?? "";
     message.checker = object.checker ?? "";
+    message.since = object.since ?? undefined;
+    message.muted = object.muted ?? false;
+    message.causes = object.causes?.map((e) => Cause.fromPartial(e)) || [];
     return message;
   },
 };
@@ -1975,8 +2028,99 @@ export const Indicator_SourcesEntry: MessageFns<Indicator_SourcesEntry> = {
   },
 };
 
+function createBaseCause(): Cause {
+  return { code: "", path: "", count: 0, message: "" };
+}
+
+export const Cause: MessageFns<Cause> = {
+  encode(message: Cause, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.code !== "") {
+      writer.uint32(10).string(message.code);
+    }
+    if (message.path !== "") {
+      writer.uint32(18).string(message.path);
+    }
+    if (message.count !== 0) {
+      writer.uint32(24).uint64(message.count);
+    }
+    if (message.message !== "") {
+      writer.uint32(34).string(message.message);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Cause {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseCause();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.code = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.path = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.count = longToNumber(reader.uint64());
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.message = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Cause>): Cause {
+    return Cause.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Cause>): Cause {
+    const message = createBaseCause();
+    message.code = object.code ?? "";
+    message.path = object.path ?? "";
+    message.count = object.count ?? 0;
+    message.message = object.message ?? "";
+    return message;
+  },
+};
+
 function createBaseSourceHealth(): SourceHealth {
-  return { number: undefined, text: undefined, level: 0 };
+  return { number: undefined, text: undefined, level: 0, since: undefined, reason: "", causes: [], muted: false };
 }
 
 export const SourceHealth: MessageFns<SourceHealth> = {
@@ -1989,6 +2133,18 @@ export const SourceHealth: MessageFns<SourceHealth> = {
     }
     if (message.level !== 0) {
       writer.uint32(24).int32(message.level);
+    }
+    if (message.since !== undefined) {
+      Timestamp.encode(toTimestamp(message.since), writer.uint32(34).fork()).join();
+    }
+    if (message.reason !== "") {
+      writer.uint32(42).string(message.reason);
+    }
+    for (const v of message.causes) {
+      Cause.encode(v!, writer.uint32(50).fork()).join();
+    }
+    if (message.muted !== false) {
+      writer.uint32(56).bool(message.muted);
     }
     return writer;
   },
@@ -2030,6 +2186,38 @@ export const SourceHealth: MessageFns<SourceHealth> = {
             message.level = reader.int32() as any;
             continue;
           }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.since = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.causes.push(Cause.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.muted = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -2050,6 +2238,10 @@ export const SourceHealth: MessageFns<SourceHealth> = {
     message.number = object.number ?? undefined;
     message.text = object.text ?? undefined;
     message.level = object.level ?? 0;
+    message.since = object.since ?? undefined;
+    message.reason = object.reason ?? "";
+    message.causes = object.causes?.map((e) => Cause.fromPartial(e)) || [];
+    message.muted = object.muted ?? false;
     return message;
   },
 };
