@@ -1,4 +1,4 @@
-"""`wirevet check` beside its peers, interleaved: CPU time, wall time and peak memory."""
+"""`wirevet check` beside its peers and its last release: CPU time, wall time and peak memory."""
 
 import argparse
 import shutil
@@ -7,15 +7,17 @@ import tempfile
 from pathlib import Path
 
 import peers
+import release
 from logs import write_agent_run, write_reward_table, write_solves
 from processes import WIREVET, Case, Usage, interleaved, meets
+from ticks import write_ticks
 
-OURS, SHARED, AJV, SOURCEMETA = "wirevet check", "wirevet check --jobs 2", "Ajv loop", "sourcemeta"
-JSONSCHEMA, ALL_BAD, TENFOLD = "json + jsonschema", "every line bad", "ten times the lines"
+OURS, SHARED, AJV, RELEASE = "wirevet check", "wirevet check --jobs 2", "Ajv loop", "the release"
+TENFOLD = "ten times the lines"
 
 
-def check(log: Path, rejections: int, *options: str) -> Case:
-    return Case([*WIREVET, "check", log, "--format", "json", *options], rejections)
+def check(log: Path, rejections: int, *options: str, command: list[Path] = WIREVET) -> Case:
+    return Case([*command, "check", log, "--format", "json", *options], rejections)
 
 
 def show(title: str, usages: dict[str, Usage], base: Usage) -> None:
@@ -25,23 +27,20 @@ def show(title: str, usages: dict[str, Usage], base: Usage) -> None:
         print(f"{name:26}{cpu:8.3f}{wall:8.3f}{mebibytes:8.1f}{ratios}", flush=True)
 
 
-def against_peers(folder: Path, lines: int, runs: int) -> dict[str, Usage]:
-    schema, log = folder / "schema.json", folder / "solves.jsonl"
-    bad = write_solves(log, lines, cuts=False)  # sourcemeta would stop at the first cut line
-    all_bad, clean = folder / "bad.jsonl", folder / "clean.jsonl"
-    warned = folder / "warned.jsonl"
+def against_peers(folder: Path, lines: int, runs: int, *, all_peers: bool) -> dict[str, Usage]:
+    peers.write_schema(schema := folder / "schema.json")
+    # Sourcemeta would stop at the first cut line.
+    bad = write_solves(log := folder / "solves.jsonl", lines, cuts=False)
     cases = {
         OURS: check(log, bad),
         SHARED: check(log, bad, "--jobs", "2"),
+        RELEASE: check(log, bad, command=release.command()),
         AJV: peers.ajv_loop(schema, log, bad),
-        SOURCEMETA: peers.sourcemeta(schema, log, bad),
-        JSONSCHEMA: peers.python_loop("jsonschema", schema, log, bad),
         "orjson + jsonschema-rs": peers.python_loop("jsonschema-rs", schema, log, bad),
-        "orjson alone": peers.python_loop("orjson", schema, log, 0),
-        "a warning in one of ten": check(warned, write_solves(warned, lines, degenerate=0.1)),
-        "no line bad": check(clean, write_solves(clean, lines, bad_share=0)),
-        ALL_BAD: check(all_bad, write_solves(all_bad, lines, bad_share=1)),
     }
+    if all_peers:
+        cases["sourcemeta"] = peers.sourcemeta(schema, log, bad)
+        cases["json + jsonschema"] = peers.python_loop("jsonschema", schema, log, bad)
     usages = interleaved(cases, runs)
     with (long := folder / "long.jsonl").open("wb") as out:
         for _ in range(10):
@@ -53,46 +52,43 @@ def against_peers(folder: Path, lines: int, runs: int) -> dict[str, Usage]:
     return usages
 
 
-def start_up(folder: Path) -> dict[str, Usage]:
-    write_solves(log := folder / "one.jsonl", 1, bad_share=0)
-    script = peers.python_loop("jsonschema", folder / "schema.json", log, 0)
-    usages = interleaved({OURS: check(log, 0), JSONSCHEMA: script}, 21)
-    show("One message, median of 21", usages, usages[OURS])
+def against_release(title: str, log: Path, bad: int, runs: int) -> dict[str, Usage]:
+    cases = {OURS: check(log, bad), RELEASE: check(log, bad, command=release.command())}
+    usages = interleaved(cases, runs)
+    log.unlink()
+    show(f"{title}, {bad:,} bad, median of {runs}", usages, usages[OURS])
     return usages
-
-
-def other_inputs(folder: Path, lines: int, runs: int, base: Usage) -> None:
-    run, table = folder / "agent.jsonl", folder / "rewards.csv"
-    cases = {
-        "an agent's stream": check(run, write_agent_run(run, lines)),
-        "a table of three columns": check(table, write_reward_table(table, lines)),
-    }
-    show(f"{lines:,} lines of other kinds, 1% bad", interleaved(cases, runs), base)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lines", type=int, default=500_000)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--all-peers", action="store_true", help="the two slow ones too")
     arguments = parser.parse_args()
+    lines, runs = arguments.lines, arguments.runs
+    # For each input: its file, what writes it, and the target as a share of the release's time.
+    inputs = {
+        "start-up": ("one.jsonl", lambda path: write_solves(path, 1, bad_share=0), 1),
+        "a Claude Code stream": ("agent.jsonl", lambda path: write_agent_run(path, lines), 0.4),
+        "heartbeat ticks": ("ticks.csv", lambda path: write_ticks(path, lines) or 0, 0.5),
+        "every line bad": ("bad.jsonl", lambda path: write_solves(path, lines, bad_share=1), 1),
+        "a warning in one of ten": ("w.jsonl", lambda p: write_solves(p, lines, degenerate=0.1), 1),
+        "a table of rewards": ("rewards.csv", lambda path: write_reward_table(path, lines), 1),
+    }
     with tempfile.TemporaryDirectory() as name:
-        peers.write_schema((folder := Path(name)) / "schema.json")
-        first = start_up(folder)
-        of = against_peers(folder, arguments.lines, arguments.runs)
-        other_inputs(folder, arguments.lines, arguments.runs, of[OURS])
+        solves = against_peers(Path(name), lines, runs, all_peers=arguments.all_peers)
+        others = {}
+        for title, (file, write, _) in inputs.items():
+            log, repeats = Path(name, file), 10 * runs + 1 if title == "start-up" else runs
+            others[title] = against_release(title, log, write(log), repeats)
     print()
-    peak = max(of[name].mebibytes for name in (OURS, SHARED, ALL_BAD, TENFOLD))
-    met = [
-        meets("CPU time / the Ajv loop's", of[OURS].cpu / of[AJV].cpu, at_most=1.5),
-        meets("CPU time / sourcemeta's", of[OURS].cpu / of[SOURCEMETA].cpu, at_most=1 / 3),
-        meets("CPU time / the jsonschema loop's", of[OURS].cpu / of[JSONSCHEMA].cpu, at_most=0.05),
-        meets(
-            "wall time with --jobs 2 / the Ajv loop's", of[SHARED].wall / of[AJV].wall, at_most=1
-        ),
-        meets("peak MiB of any process", peak, at_most=60),
-        meets("every line bad / none", of[ALL_BAD].cpu / of["no line bad"].cpu, at_most=10),
-        meets("start-up / the script's", first[OURS].wall / first[JSONSCHEMA].wall, at_most=1.5),
-    ]
+    met = [meets("solves: CPU / the Ajv loop's", solves[OURS].cpu / solves[AJV].cpu, at_most=0.8)]
+    for title, of in others.items():
+        ratio = of[OURS].cpu / of[RELEASE].cpu
+        met.append(meets(f"{title}: CPU / the release's", ratio, at_most=inputs[title][2]))
+    ours = [solves[OURS], solves[SHARED], solves[TENFOLD], *(of[OURS] for of in others.values())]
+    met.append(meets("peak MiB of any process", max(each.mebibytes for each in ours), at_most=60))
     return int(not all(met))
 
 

@@ -42,7 +42,7 @@ def wirevet() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # messages hold no cycles, so frequent collections find nothing
+    gc.set_threshold(100_000)  # messages hold no cycles, so frequent collections find nothing
     if "GRPC_VERBOSITY" not in os.environ:
         # gRPC's own log lines are not ours to show. Not in os.environ, which an agent inherits.
         os.putenv("GRPC_VERBOSITY", "NONE")

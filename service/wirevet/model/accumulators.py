@@ -20,7 +20,11 @@ _MAX_CELLS = 512
 
 
 class Accumulator(Protocol):
-    """Immutable. `n` is its number of samples, and `at` the time of the newest."""
+    """`n` is its number of samples, and `at` the time of the newest.
+
+    Summaries share them, so one is never changed. They are not frozen, which would double the time
+    that it takes to define one and to make one.
+    """
 
     @property
     def n(self) -> int: ...
@@ -33,7 +37,7 @@ class Accumulator(Protocol):
     def result(self, function: str) -> Any: ...
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tally:
     n: int
     at: float
@@ -50,7 +54,7 @@ class Tally:
         return self.hits if function == "count" else self.hits / self.n
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Moments:
     n: int
     at: float
@@ -94,7 +98,7 @@ class Moments:
         return 0.0 if self.low == self.high else _finite(math.sqrt(self.squares / (self.n - 1)))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Comoments:
     n: int
     at: float
@@ -119,7 +123,7 @@ class Comoments:
         return min(max(self.products / spread, -1.0), 1.0)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Last:
     n: int
     at: float
@@ -138,7 +142,7 @@ class Last:
         return self.value
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Quantiles:
     """Counts by value, rounded to three significant digits: small, and within 0.5%."""
 
@@ -162,7 +166,7 @@ class Quantiles:
         return _finite(value)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tail:
     """Where outliers begin is known only at the end, so the largest samples are kept as they are.
     The others are counted on a grid, which matters only once all the largest are outliers."""

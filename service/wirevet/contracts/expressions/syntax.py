@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from wirevet.contracts.expressions.functions import Kind
 from wirevet.contracts.expressions.tree import LIST, Node, constant, node
 from wirevet.contracts.schema.shape import Shape
+from wirevet.text.patterns import lazy_pattern
 from wirevet.text.quoting import either, quote
 from wirevet.text.suggestions import did_you_mean
 
 _OPERATOR_WORDS = {"and", "or", "not", "in", "is", "if", "else", "for", "True", "False", "None"}
-_STRINGS = re.compile(r"'[^']*'|\"[^\"]*\"")
+_STRINGS = lazy_pattern(r"'[^']*'|\"[^\"]*\"")
 
 
 class ExpressionError(Exception):

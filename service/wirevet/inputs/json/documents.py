@@ -4,12 +4,13 @@ import re
 
 from wirevet.inputs.frames import Frame, too_large
 from wirevet.model.verdicts import Finding
+from wirevet.text.patterns import lazy_pattern
 
 _STRING_BODY = rb'(?:[^"\\\n]++|\\[^\n])*+'
-_REST_OF_STRING = re.compile(_STRING_BODY)
-_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"%b")*+' % _STRING_BODY)
-_TO_BRACKET_OR_COMMA = re.compile(rb'(?:[^"\[\]{},]++|"%b")*+' % _STRING_BODY)
-_SPACE = re.compile(rb"\s*+")
+_REST_OF_STRING = lazy_pattern(_STRING_BODY)
+_TO_BRACKET = lazy_pattern(rb'(?:[^"\[\]{}]++|"%b")*+' % _STRING_BODY)
+_TO_BRACKET_OR_COMMA = lazy_pattern(rb'(?:[^"\[\]{},]++|"%b")*+' % _STRING_BODY)
+_SPACE = lazy_pattern(rb"\s*+")
 _LOOK_BEHIND = 64
 _MAX_TRACKED_DEPTH = 128
 

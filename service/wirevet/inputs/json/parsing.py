@@ -12,6 +12,7 @@ import orjson
 from wirevet.inputs.frames import Frame, NonFinite, Parsed, Payload
 from wirevet.inputs.json.non_finite import NonFiniteReader
 from wirevet.model.verdicts import Finding
+from wirevet.text.patterns import lazy_pattern
 from wirevet.text.quoting import printable, quote
 from wirevet.text.secrets import mask_secrets
 
@@ -28,17 +29,17 @@ _BRACES_AS_BRACKETS = bytes.maketrans(b"{", b"[")
 _ALL_BUT_OPENERS = bytes(c for c in range(256) if c not in b"[{\0")
 _TOO_MANY_OPENERS = b"[" * (MAX_DEPTH + 1)
 
-_OPENS = re.compile(rb"(?:\xef\xbb\xbf)?\s*[\[{]")  # the brackets of colour codes nest nothing
+_OPENS = lazy_pattern(rb"(?:\xef\xbb\xbf)?\s*[\[{]")  # the brackets of colour codes nest nothing
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
-_ALL_BUT_BRACKETS = re.compile(rf'(?:{_STRING}|[^"\[\]{{}}]++)++'.encode(), re.DOTALL)
-_STRING_OR_ODD_NUMBER = re.compile(
+_ALL_BUT_BRACKETS = lazy_pattern(rf'(?:{_STRING}|[^"\[\]{{}}]++)++'.encode(), re.DOTALL)
+_STRING_OR_ODD_NUMBER = lazy_pattern(
     rf"{_STRING}|(?P<odd>(?<![-\w.])(?:NaN|-?Infinity)"
     r"|(?<![\d.])(?:[1-9]|0\.)[\d.]*+[eE]\+?\d{3,}+|(?<![\d.])\d{300,}+)"
     r"|(?P<cut>(?:Na?|-?I(?:n(?:f(?:i(?:n(?:it?)?)?)?)?)?)\Z)",
     re.DOTALL,
 )
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE_ESCAPE = lazy_pattern(r"\\u[dD][89a-fA-F]")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
 
 
 def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
@@ -93,7 +94,11 @@ def _load_exactly(raw: bytes) -> Any:
 
 
 def _too_deep(raw: bytes) -> Finding | None:
-    if not _OPENS.match(raw) or not _has_many_openers(raw.replace(b"\0", b"")):
+    if (
+        len(raw) <= MAX_DEPTH
+        or not _OPENS.match(raw)
+        or not _has_many_openers(raw.replace(b"\0", b""))
+    ):
         return None
     depth = max(
         accumulate(1 if c in b"[{" else -1 for c in _ALL_BUT_BRACKETS.sub(b"", raw)), default=0
@@ -111,6 +116,8 @@ def _parse_tolerantly(raw: bytes) -> tuple[Any, Sequence[NonFinite]]:
         return _undecodable(raw, error), ()
     if too_deep := _too_deep(raw):
         return too_deep, ()
+    if text.startswith("{") and not text.rstrip().endswith("}"):
+        return _unreadable(text), ()  # the commonest fault, which no parse could read
     numbers = NonFiniteReader()
     try:
         message = numbers.decode(text)

@@ -1,6 +1,5 @@
 """Which field a column is, and what value a cell of it holds."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,12 +15,13 @@ from wirevet.inputs.tables.number_format import (
     NumberFormat,
 )
 from wirevet.model.verdicts import Finding
+from wirevet.text.patterns import lazy_pattern
 from wirevet.text.suggestions import squash
 
 ABSENT: Any = object()
 NUMERIC = frozenset({"number", "integer"})
 
-_LEADING_ZERO = re.compile(r"[-+]?0[0-9]")
+_LEADING_ZERO = lazy_pattern(r"[-+]?0[0-9]")
 _TYPE_NAMES = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 

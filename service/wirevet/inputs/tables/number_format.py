@@ -4,25 +4,26 @@ import re
 import warnings
 from datetime import datetime
 
+from wirevet.text.patterns import lazy_pattern
 from wirevet.text.quoting import quote
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "null", "NULL"})
 MISSING_NUMBER = MISSING | {"None", "none", "na", "-", "\N{EN DASH}", "\N{EM DASH}"}
-NON_FINITE = re.compile(r"[-+]?(?:nan|inf|infinity|∞)", re.IGNORECASE)
+NON_FINITE = lazy_pattern(r"[-+]?(?:nan|inf|infinity|∞)", re.IGNORECASE)
 BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0"), False
 )
 
-_INTEGER = re.compile(r"[-+]?[0-9]{1,300}")
-_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
-_NUMBER = re.compile(
+_INTEGER = lazy_pattern(r"[-+]?[0-9]{1,300}")
+_DECIMAL = lazy_pattern(r"-?[0-9]+\.[0-9]+")
+_NUMBER = lazy_pattern(
     r"(?P<sign>[-+\N{MINUS SIGN}]?)"
     r"(?P<whole>[1-9][0-9]{0,2}(?P<group>[ ,.'\xa0\u202f\u2019])[0-9]{3}(?:(?P=group)[0-9]{3})*+"
     r"|[0-9]*+)(?:(?P<mark>[.,])(?P<fraction>[0-9]*+))?(?P<exponent>[eE][-+]?[0-9]+)?"
 )
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
-_DAY_AND_MONTH = re.compile(r"\d\d?[/-]\d\d?[/-]\d")
-_DOTTED_DATE = re.compile(r"\d\d?\. ?\d\d?\. ?\d")
+_ISO_DATE = lazy_pattern(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
+_DAY_AND_MONTH = lazy_pattern(r"\d\d?[/-]\d\d?[/-]\d")
+_DOTTED_DATE = lazy_pattern(r"\d\d?\. ?\d\d?\. ?\d")
 
 
 class AmbiguousError(ValueError):
