@@ -34,6 +34,8 @@ class Verdict:
     contract: str | None = None
     version: int | None = None
     line: int = 1
+    converted: bytes | None = None
+    """One line of JSON in the version asked for. None if rejected, or `not_convertible`."""
 
     def __bool__(self) -> bool:
         # Otherwise `assert check(message)` could never fail.

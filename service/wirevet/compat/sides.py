@@ -42,7 +42,7 @@ class Side:
         def root(source: SchemaSource) -> Subschema:
             return shared.setdefault(source.fingerprint, source).root
 
-        path, tag, default, optional, _, _ = self.contract.versioning
+        path, tag, default, optional, *_ = self.contract.versioning
         common: list[Any] = [root(self.envelope)] if self.envelope else []
         common += [{"type": "object"}] if self.contract.selects or path else []
         present = {"not": {"type": "null"}} if path else {}

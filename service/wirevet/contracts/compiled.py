@@ -12,8 +12,11 @@ from wirevet.contracts.program import Program, Routine
 from wirevet.contracts.schema.shape import Shape
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.steps import FindingTemplate
+from wirevet.contracts.versions.step import Step
+from wirevet.model.errors import UnknownContractError
 from wirevet.model.health import Level
 from wirevet.model.verdicts import Severity
+from wirevet.text.quoting import either
 
 __all__ = ["CompiledContract", "Expression", "Indicator", "NoValue", "Throttle", "Versioning"]
 
@@ -25,6 +28,15 @@ class Versioning(NamedTuple):
     optional: bool
     all_or_nothing: bool
     schemas: dict[int, Schema]
+    """Of the accepted versions."""
+    deprecated: dict[int, str]
+    """For each such version, the date on which it is to be retired."""
+    retired: dict[int, Schema | None]
+    """A schema that is still listed lets messages be converted to its version."""
+
+    @property
+    def all_schemas(self) -> dict[int, Schema]:
+        return {n: each for n, each in sorted((self.retired | self.schemas).items()) if each}
 
 
 class Throttle(NamedTuple):
@@ -82,6 +94,8 @@ class CompiledContract:
     selects: Routine | None
     envelope: Schema | None
     versioning: Versioning
+    routes: dict[tuple[int, int], list[Step]]
+    """The migrations' steps that lead from one version to another."""
     shape: Shape
     """Of the whole message, in any version."""
     markers: dict[bytes, dict[str, Any]]
@@ -109,3 +123,9 @@ class CompiledContract:
     throttles: dict[str, Throttle]
     unused_names: list[str]
     shortcuts: Shortcuts = field(default_factory=Shortcuts, init=False, compare=False)
+
+    def require_version(self, version: int) -> None:
+        """For a conversion's target, which may be retired as long as it has a schema."""
+        if version not in (known := self.versioning.all_schemas):
+            versions = either([str(each) for each in known])
+            raise UnknownContractError(f"{self.name} has no version {version}; choose {versions}")

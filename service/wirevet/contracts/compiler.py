@@ -22,6 +22,8 @@ from wirevet.contracts.schema.shape import Node, Shape
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import guaranteed_fields, load_schemas, single_version
 from wirevet.contracts.steps import Sampling, Segments, State
+from wirevet.contracts.versions.migrations import compile_migrations
+from wirevet.contracts.versions.step import routes
 from wirevet.model.codes import GENERAL_CODES
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
@@ -72,7 +74,7 @@ def _compile(
     for key in ("detect", "guess"):
         builder.optional("", data, key, scope("raw"), "bool")
     rules = {
-        at: compile_rules(builder, at, versioning.path)
+        at: compile_rules(builder, at, versioning)
         for at in ("message", "segment_end", "stall", "end")
     }
     states = [
@@ -130,6 +132,7 @@ def _compile(
         selects=program.routine("select") if select else None,
         envelope=envelope,
         versioning=versioning,
+        routes=routes(compile_migrations(definition, versioning)),
         shape=words.message_shape,
         markers={text.encode(): each for text, each in data.get("markers", {}).items()},
         reads_text=data.get("input") == "text",
@@ -165,7 +168,7 @@ def _vocabulary(
 ) -> Vocabulary:
     data = definition.data
     schemas = list(versioning.schemas.values())
-    part = reduce(or_, (schema.shape for schema in schemas))
+    part = reduce(or_, (schema.shape for schema in versioning.all_schemas.values()))
     if versioning.field and part.names:
         part |= Shape([Node({"properties": {versioning.field: {"type": "number"}}}, None)])
     message = part.under(versioning.path)

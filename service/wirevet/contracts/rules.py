@@ -3,6 +3,7 @@
 from typing import Any
 
 from wirevet.contracts.builder import Builder
+from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import needs_stream, uses
 from wirevet.contracts.expressions.generate import Expression
@@ -16,16 +17,31 @@ from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 
-def compile_rules(builder: Builder, at: str, section: tuple[str, ...]) -> list[Rule]:
+def compile_rules(builder: Builder, at: str, versioning: Versioning) -> list[Rule]:
     """The rules that run at one point: "message", "segment_end", "stall" or "end"."""
-    data = builder.definition.data
+    data, section = builder.definition.data, versioning.path
     tags = data.get("discriminator", ()) if at == "message" else ()
     rules = [_unknown_tag(table, section) for table in tags if "unknown" in table]
     for table in data.get("rule", ()):
         if table.get("at", "message") == at:
             scope = Translator(builder.vocabulary, "message" if at == "message" else "end")
             rules.append(_rule(builder, table, scope, section if at == "message" else None))
+    if at == "message":
+        rules += [_deprecation(versioning, version) for version in versioning.deprecated]
     return rules
+
+
+def _deprecation(versioning: Versioning, version: int) -> Rule:
+    field, day = versioning.field or "", versioning.deprecated[version]
+    text = f"version {version} is deprecated, and is to be retired on {day}"
+    if current := [each for each in versioning.schemas if each not in versioning.deprecated]:
+        text += f"; send version {max(current)}"
+    path = pointer((*versioning.path, field))
+    finding = FindingTemplate(
+        "deprecated_version", "warning", path, Template([Text(None, [], text)])
+    )
+    is_version = t.equal(t.version(t.field(field), versioning.default), t.constant(version))
+    return Rule(f"versioned.deprecated.{version}", None, is_version, finding)
 
 
 def _rule(

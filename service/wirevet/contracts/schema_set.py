@@ -1,5 +1,7 @@
 """The schemas of one contract: its envelope, and one for each version."""
 
+from collections.abc import Container
+from datetime import date
 from typing import Any
 
 from wirevet.contracts.compiled import Versioning
@@ -7,6 +9,7 @@ from wirevet.contracts.expressions.functions import Kind
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.schema.references import References, read_json
 from wirevet.contracts.schema.validate import Schema
+from wirevet.text.quoting import quote
 
 _KINDS: dict[str, Kind] = {
     "number": "number",
@@ -33,7 +36,15 @@ def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
         int(version): _load(definition, file, f"versioned.schemas.{version}", with_cases=True)
         for version, file in sorted(table["schemas"].items(), key=lambda each: int(each[0]))
     }
-    if "default" in table and table["default"] not in schemas:
+    retired = {
+        version: schemas.pop(version, None) for version in sorted({*table.get("retired", ())})
+    }
+    if not schemas:
+        raise definition.error("versioned.retired", "it leaves no version to accept")
+    for version, schema in retired.items():
+        if not schema and version > max(schemas):
+            raise definition.error("versioned.retired", f"there is no version {version}")
+    if "default" in table and table["default"] not in schemas | retired:
         raise definition.error("versioned.default", f"version {table['default']} has no schema")
     envelope = _load(definition, data["schema"], "schema") if "schema" in data else None
     return envelope, Versioning(
@@ -43,11 +54,28 @@ def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
         optional=table.get("optional", False),
         all_or_nothing=table.get("all_or_nothing", False),
         schemas=schemas,
+        deprecated=_deprecated(definition, schemas, retired),
+        retired=retired,
     )
 
 
+def _deprecated(
+    definition: Definition, accepted: Container[int], retired: Container[int]
+) -> dict[int, str]:
+    dates = {int(n): day for n, day in definition.data["versioned"].get("deprecated", {}).items()}
+    for version, day in dates.items():
+        key = f"versioned.deprecated.{version}"
+        if version not in accepted and version not in retired:
+            raise definition.error(key, f"version {version} has no schema")
+        try:
+            dates[version] = date.fromisoformat(day).isoformat()
+        except ValueError:
+            raise definition.error(key, f'{quote(day)} is not a date like "2027-03-01"') from None
+    return {version: day for version, day in dates.items() if version in accepted}
+
+
 def single_version(schema: Schema, version: int = 1) -> Versioning:
-    return Versioning((), None, version, False, False, {version: schema})
+    return Versioning((), None, version, False, False, {version: schema}, {}, {})
 
 
 def _load(

@@ -22,6 +22,8 @@ class Options:
     split_arrays: bool = True
     keeps: bool = False
     """Whether evidence carries what a store keeps: values, findings and rejected messages."""
+    convert_to: int | None = None
+    """Every message then gets a verdict, with `converted` in this version if it has one."""
     inspectors: tuple[Inspector, ...] = ()
     tools: Mapping[str, bytes] = field(default_factory=dict)
     """The schemas of the tools that the request offered: see `ContractSelector.request_tools`."""

@@ -48,13 +48,13 @@ def merge(run: StreamState, result: PartialResult) -> list[Verdict]:
 
 def pack(verdicts: list[Verdict]) -> list[tuple[Any, ...]]:
     return [
-        (v.status, [*map(tuple, v.findings)], v.values, v.contract, v.version, v.line)
+        (v.status, [*map(tuple, v.findings)], v.values, v.contract, v.version, v.line, v.converted)
         for v in verdicts
     ]
 
 
 def unpack(packed: list[tuple[Any, ...]]) -> list[Verdict]:
     return [
-        Verdict(status, [*map(Finding._make, findings)], values, contract, version, line)
-        for status, findings, values, contract, version, line in packed
+        Verdict(status, [*map(Finding._make, findings)], *rest)
+        for status, findings, *rest in packed
     ]

@@ -38,6 +38,15 @@ def unknown_version(versioning: Versioning, part: Any) -> Finding:
     return Finding("unknown_version", "warning", path, message)
 
 
+def retired_version(versioning: Versioning, version: int, part: Any) -> Finding:
+    field, known = versioning.field or "", either([str(each) for each in versioning.schemas])
+    if type(part) is not dict:
+        return not_an_object(part, versioning.path)
+    cause = "" if field in part else f"there is no {field}, so this is version {version}; "
+    message = f"{cause}version {version} is retired; send version {known}"
+    return Finding("retired_version", "error", pointer((*versioning.path, field)), message)
+
+
 def section_absent(versioning: Versioning, message: Any) -> Finding:
     *parents, name = versioning.path
     holder = message

@@ -39,6 +39,8 @@ class Session:
         stream: bool = True,
     ) -> None:
         """`format` is a name in `inputs.formats.FORMATS`. By default it is detected."""
+        if options.convert_to is not None and selector.contract:
+            selector.contract.require_version(options.convert_to)
         self._reader = Reader(
             ReadOptions(selector, options.max_bytes, options.split_arrays, format)
         )

@@ -1,5 +1,6 @@
 """One message's way through a contract: select, version gate, schema, rules, sequence."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, replace
 from operator import sub
@@ -8,10 +9,12 @@ from typing import Any
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.schema.validate import Schema
 from wirevet.engine import rejections
+from wirevet.engine.conversion import convert
 from wirevet.engine.options import Options
 from wirevet.engine.shortcuts import not_accepted
 from wirevet.engine.state import StreamState, finite_values
 from wirevet.inputs.frames import Frame, Metadata, NonFinite, Parsed, Parser
+from wirevet.inputs.json.members import one_line, spelt
 from wirevet.inputs.json.parsing import parse_each
 from wirevet.inputs.sse import DONE
 from wirevet.model.records import PendingRecords
@@ -19,6 +22,7 @@ from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, Finding, Verdict
 
 _NO_FIELDS: dict[str, Any] = {}
+_OPENS_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*["}]')
 
 
 class Validator:
@@ -28,10 +32,12 @@ class Validator:
         self.contract = contract
         self.run = StreamState(contract, options, in_stream=in_stream)
         self._options = options
-        self._all_verdicts = options.all_verdicts or bool(options.inspectors)
+        self._returns_all = options.all_verdicts or options.convert_to is not None
+        self._all_verdicts = self._returns_all or bool(options.inspectors)
         self.records = PendingRecords() if options.keeps else None
         self._counts_taken = Counts()
-        self._version = contract.versioning.default or max(contract.versioning.schemas)
+        default, schemas = contract.versioning.default, contract.versioning.schemas
+        self._version = default if default and default in schemas else max(schemas)
         """That of the latest accepted message, and so most likely of the next."""
 
     def feed(self, frames: Sequence[Frame], parse: Parser, now: float) -> list[Verdict]:
@@ -49,7 +55,9 @@ class Validator:
                     verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
             if records is not None:
                 records.note_verdict(verdict, raw)
-            if verdict.findings or options.all_verdicts:
+            if options.convert_to is not None and verdict.status != "rejected":
+                self._convert(verdict, raw, message, options.convert_to)
+            if verdict.findings or self._returns_all:
                 verdicts.append(verdict)
         return verdicts
 
@@ -62,13 +70,28 @@ class Validator:
             self.records, self._counts_taken = PendingRecords(), replace(counts)
         return replace(self.run.take_update(), records=records)
 
+    def _convert(self, verdict: Verdict, raw: bytes, message: Any, target: int) -> None:
+        """A refusal concerns the reader, so it does not count against the producer."""
+        contract = self.contract
+        if type(message) is Finding or not contract.name or raw.strip() in contract.markers:
+            return
+        is_json = type(message) is not dict or _OPENS_OBJECT.match(raw)
+        if contract.reads_text or not is_json:  # such as a table's row
+            raw = one_line(spelt(message))
+        result = convert(contract, raw, verdict.version, target)
+        if isinstance(result, Finding):
+            severity = contract.severities.get(result.code, result.severity)
+            verdict.findings = [*verdict.findings, result._replace(severity=severity)]
+        else:
+            verdict.converted = result
+
     def _check_each(self, messages: Iterable[Parsed]) -> Iterator[tuple[Verdict, bytes, Any]]:
         """A clean message is only counted, unless all verdicts are wanted.
 
         Every message passes here, so the loop calls little and looks up nothing twice.
         """
         contract, run, records, counts = self.contract, self.run, self.records, self.run.counts
-        path, version_field, default_version, _, _, schemas = contract.versioning
+        path, version_field, default_version, _, _, schemas, _, retired = contract.versioning
         selects, check = contract.selects, contract.program.check(in_stream=run.in_stream)
         envelope_holds = contract.envelope and contract.envelope.is_valid
         reads_origin, all_verdicts = contract.reads_origin, self._all_verdicts
@@ -104,11 +127,10 @@ class Validator:
                 continue
             else:
                 fields = _NO_FIELDS
-            if type(version) is float and version in schemas:
+            if type(version) is float and (version in schemas or version in retired):
                 version = int(version)
             if type(version) is not int or version not in schemas:
-                fault = rejections.unknown_version(contract.versioning, part)
-                yield self._reject(line, None, [fault]), raw, message
+                yield self._refuse_version(line, version, part), raw, message
                 continue
 
             schema = schemas[version]
@@ -138,6 +160,13 @@ class Validator:
                     "accepted", self.settle(out), values, contract.name, version, line
                 )
                 yield verdict, raw, message
+
+    def _refuse_version(self, line: int, version: Any, part: Any) -> Verdict:
+        versioning = self.contract.versioning
+        if type(version) is int and version in versioning.retired:
+            fault = rejections.retired_version(versioning, version, part)
+            return self._reject(line, version, [fault])
+        return self._reject(line, None, [rejections.unknown_version(versioning, part)])
 
     def _not_a_message(
         self, line: int, raw: bytes, value: Any, metadata: Metadata | None

@@ -182,6 +182,9 @@ class _Writer:
                 return f"[{', '.join(map(self.bare, tree.operands))}]", True
             case "member" | "check" | "call":
                 return self._inline(tree) or (self._call(tree), True)
+            case "version":
+                stated = self.operand(first)
+                return f"{tree.value!r} if {stated} is None else {stated}", False
             case "not":
                 return self._negated(first), False
             case "and" | "or":

@@ -25,6 +25,7 @@ Op = Literal[
     "field",  # `name`, of the section
     "member",  # `name`, of its operand
     "meta",  # `name`, of the transport's metadata
+    "version",  # its operand, which reads a version field, or else the default in `value`
     "line",
     "in_stream",
     "memory",  # prev or first
@@ -122,6 +123,10 @@ def field(name: str, types: Types = ANY) -> Node:
 
 def member(base: Node, name: str, types: Types = ANY) -> Node:
     return node("member", types, base, name=name)
+
+
+def version(stated: Node, default: int | None) -> Node:
+    return node("version", NUMBER | NULL, stated, value=default)
 
 
 def memory(name: str) -> Node:

@@ -13,7 +13,7 @@ FORMAT_VERSION = 2
 FILE_NAME = "contract.toml"
 
 _LAYOUT = Path(__file__).with_name("contract.schema.json")
-_SINCE_FORMAT_2 = ("block", "markers", "request")
+_SINCE_FORMAT_2 = ("block", "markers", "migration", "request")
 _NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "extends")
 
 
@@ -42,6 +42,11 @@ class Definition:
         for key in _SINCE_FORMAT_2 if version == 1 else ():
             if key in data:
                 raise ContractError(f"{path}: {key}: this key needs format_version = 2")
+        in_tables = [("versioned", data.get("versioned", {}))]
+        in_tables += [(f"rule {each['code']}", each) for each in data.get("rule", ())]
+        for name, table in in_tables if version == 1 else ():
+            for key in sorted(table.keys() & {"deprecated", "retired", "versions"}):
+                raise ContractError(f"{path}: {name}.{key}: this key needs format_version = 2")
         return cls(data, path, root)
 
     @property
@@ -91,7 +96,7 @@ class Definition:
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Merge tables by key and indicators by name, and join rules, discriminators and steps."""
+    """Merge tables by key and indicators by name, replace migrations, and join rules."""
     merged = base | changes
     for key in base.keys() & changes.keys():
         old, new = base[key], changes[key]
@@ -100,8 +105,11 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         elif key == "indicator":
             by_name = merge(*({each["name"]: each for each in side} for side in (old, new)))
             merged[key] = list(by_name.values())
+        elif key == "migration" and isinstance(old, list) and isinstance(new, list):
+            replaced = [each["from"] for each in new]
+            merged[key] = [each for each in old if each["from"] not in replaced] + new
         elif (
-            key in ("rule", "discriminator", "step")
+            key in ("rule", "discriminator", "step", "retired")
             and isinstance(old, list)
             and isinstance(new, list)
         ):

@@ -1,0 +1,1 @@
+"""Migrations between a contract's versions, and reading a field in any of them."""
