@@ -66,8 +66,8 @@ def meets(what: str, figure: float, *, at_most: float) -> bool:
 
 
 @contextmanager
-def running(*command: object) -> Iterator[str]:
-    """A server that prints its address as `wirevet serve` does."""
+def running_process(*command: object) -> Iterator[tuple[str, int]]:
+    """The address and the process id of a server that announces itself as `wirevet serve` does."""
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
@@ -75,9 +75,15 @@ def running(*command: object) -> Iterator[str]:
         ) as service,
     ):
         try:
-            yield json.loads(service.stdout.readline())["grpc"]
+            yield json.loads(service.stdout.readline())["grpc"], service.pid
         finally:
             service.terminate()
+
+
+@contextmanager
+def running(*command: object) -> Iterator[str]:
+    with running_process(*command) as (address, _):
+        yield address
 
 
 def running_service() -> AbstractContextManager[str]:

@@ -1,4 +1,4 @@
-"""The service's cost: `send` beside `check`, and a unary call beside an empty one."""
+"""The service's cost: `send` beside the last release's, and a unary call beside an empty one."""
 
 import argparse
 import statistics
@@ -20,14 +20,19 @@ CALLS, TURN = 10_000, 100
 
 def sending(log: Path, address: str, lines: int, runs: int) -> bool:
     bad, arguments = write_solves(log, lines), [log, "--format", "json"]
-    cases = {
-        "check": Case([*WIREVET, "check", *arguments], bad),
-        "send": Case([*WIREVET, "send", *arguments, "--server", address], bad),
-    }
-    walls = {name: usage.wall for name, usage in interleaved(cases, runs).items()}
+    released = peers.release()
+    with running(released, "serve", "--listen", "127.0.0.1:0") as released_address:
+        cases = {
+            "check": Case([*WIREVET, "check", *arguments], bad),
+            "send": Case([*WIREVET, "send", *arguments, "--server", address], bad),
+            "released": Case([released, "send", *arguments, "--server", released_address], bad),
+        }
+        walls = {name: usage.wall for name, usage in interleaved(cases, runs).items()}
     for name, wall in walls.items():
         print(f"{name}: {wall:.2f} s, {lines / wall:,.0f} messages a second, median of {runs}")
-    return meets("send, to a store on SQLite / check", walls["send"] / walls["check"], at_most=3)
+    print(f"send / check: {walls['send'] / walls['check']:.2f}")
+    ratio = walls["send"] / walls["released"]
+    return meets(f"send to SQLite / that of {peers.RELEASE}", ratio, at_most=0.7)
 
 
 def calling(log: Path, address: str) -> bool:
