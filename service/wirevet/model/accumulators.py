@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import repeat
-from operator import mul, sub
+from operator import itemgetter, mul, sub
 from typing import Any, Literal, Protocol, Self
 
 from wirevet.text.quoting import excerpt, quote
@@ -69,7 +69,8 @@ class Moments:
         low, high = min(samples), max(samples)
         if max(-low, high) > 2**64:  # integers would raise where floats overflow quietly
             samples = [float(sample) for sample in samples]
-        return cls(len(samples), at, sum(samples), _cross(samples, samples), low, high)
+        deviations = _deviations(samples)
+        return cls(len(samples), at, sum(samples), _dot(deviations, deviations), low, high)
 
     @property
     def mean(self) -> float:
@@ -108,8 +109,11 @@ class Comoments:
 
     @classmethod
     def of(cls, samples: list[tuple[float, float]], at: float) -> "Comoments":
-        xs, ys = (list(map(float, column)) for column in zip(*samples, strict=True))
-        return cls(len(samples), at, Moments.of(xs, at), Moments.of(ys, at), _cross(xs, ys))
+        xs, ys = (list(map(float, map(itemgetter(side), samples))) for side in (0, 1))
+        from_x, from_y = _deviations(xs), _deviations(ys)
+        x = Moments(len(xs), at, sum(xs), _dot(from_x, from_x), min(xs), max(xs))
+        y = Moments(len(ys), at, sum(ys), _dot(from_y, from_y), min(ys), max(ys))
+        return cls(len(samples), at, x, y, _dot(from_x, from_y))
 
     def merged(self, other: "Comoments") -> "Comoments":
         products = self.products + other.products + _between(self.x, other.x, self.y, other.y)
@@ -198,8 +202,11 @@ class Tail:
     ) -> "Tail":
         ordered = sorted(samples)
         cells.update(_edges(ordered[:-EXACT_OUTLIERS], step))
-        while len(cells) > _MAX_CELLS:
-            step = 2 * step or _fine_step(max(cells) / 2 - min(cells) / 2)
+        edges: Collection[float] = cells
+        while len(edges) > _MAX_CELLS:
+            step = 2 * step or _fine_step(max(edges) / 2 - min(edges) / 2)
+            edges = set(_edges(edges, step))
+        if edges is not cells:
             cells = _on_grid(cells, step)
         return cls(moments.n, moments.at, moments, tuple(ordered[-EXACT_OUTLIERS:]), step, cells)
 
@@ -246,9 +253,8 @@ def _on_grid(counts: Counter[float], step: float) -> Counter[float]:
     return cells
 
 
-def _cross(xs: list[float], ys: list[float]) -> float:
-    from_x = _deviations(xs)
-    total: float = sum(map(mul, from_x, from_x if ys is xs else _deviations(ys)))
+def _dot(xs: list[float], ys: list[float]) -> float:
+    total: float = sum(map(mul, xs, ys))
     return total
 
 

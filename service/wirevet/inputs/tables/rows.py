@@ -1,6 +1,7 @@
 """Rows to messages, whose cells take their types from the contract."""
 
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
@@ -60,7 +61,11 @@ class RowReader:
     def __init__(self, layout: Layout, shape: Shape) -> None:
         self._layout, self._shape = layout, shape
         self._number_format = NumberFormat(layout.delimiter)
-        self._names = field_names(layout.header, shape.names)
+        # Lookups are quicker where a name is the very object that the validator and the rules hold.
+        self._names = [
+            sys.intern(name) if name in shape.names else name
+            for name in field_names(layout.header, shape.names)
+        ]
         shapes = [shape.child(name) for name in self._names]
         self._readers = [cell_reader(each, self._number_format) for each in shapes]
         self._regular = all(self._names) and len(set(self._names)) == len(self._names)
