@@ -13,8 +13,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from support import WITH_HTTP, Service, eventually, lines, run, solve
+from wirevet._listening import Address
 from wirevet.model.errors import WirevetError
-from wirevet.server.listening import Address
 from wirevet.server.tls import Tls
 from wirevet_client.v1 import validation_pb2 as pb
 from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub

@@ -1,7 +1,7 @@
 """The asyncio client."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -68,6 +68,7 @@ class AsyncClient(BaseClient):
         stream_id: str = "",
         group: str = "",
         group_state: bytes = b"",
+        tools: Mapping[str, bytes] | None = None,
     ) -> AsyncStream:
         """Opens one run. `on_verdict` gets the verdicts, in the loop, in place of the result."""
         if on_verdict is not None:
@@ -81,6 +82,7 @@ class AsyncClient(BaseClient):
             stream_id=stream_id,
             group=group,
             group_state=group_state,
+            tools=tools,
         )
         return AsyncStream(stream)
 

@@ -1,6 +1,6 @@
 """The blocking client."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from itertools import chain
 from typing import Any, Self
 
@@ -59,11 +59,13 @@ class Client(BaseClient):
         stream_id: str = "",
         group: str = "",
         group_state: bytes = b"",
+        tools: Mapping[str, bytes] | None = None,
     ) -> Stream:
         """Opens one run. `on_verdict` gets the verdicts, in a thread, in place of the result.
 
         A run that is sent again under the same `stream_id` counts once. Runs that name one `group`
         are one input; give each the `group_state` of the last result to get their joint health.
+        `tools` has the JSON Schema of each tool that a model was offered, as JSON by its name.
         """
         return self._open_stream(
             contract,
@@ -74,6 +76,7 @@ class Client(BaseClient):
             stream_id=stream_id,
             group=group,
             group_state=group_state,
+            tools=tools,
         )
 
     def health(self) -> dict[str, Any]:

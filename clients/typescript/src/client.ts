@@ -112,6 +112,7 @@ export class Client {
       streamId: options.streamId ?? "",
       group: options.group ?? "",
       groupState: options.groupState ?? new Uint8Array(),
+      tools: new Map(),
     };
     return new StreamCall(this.#connection, start, options.onVerdict);
   }

@@ -32,6 +32,7 @@ export function ending(options: EndOptions, totalBytes: number): StreamEnd {
     signal: number ?? undefined,
     stderrTail: Buffer.from(stderrTail).subarray(-STDERR_TAIL_BYTES),
     cutOff,
+    callerLeft: false,
     totalBytes,
   };
 }

@@ -124,9 +124,9 @@ def command(
     """
     import asyncio
 
+    from wirevet._listening import Address
     from wirevet.server.lifecycle import ServiceSettings, serve
     from wirevet.server.limits import Limits
-    from wirevet.server.listening import Address
     from wirevet.server.logs import configure_logs
     from wirevet.server.reloading import Project
     from wirevet.server.tls import Tls

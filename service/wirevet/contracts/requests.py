@@ -1,13 +1,15 @@
 """The tools that a request offers, found where the contracts' `[request]` tables say."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.schema.validate import Schema
 from wirevet.model.errors import ContractError
+
+MAX_TOOLS_MIB = 2
 
 _NAMED_SUBSCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
 _DATA = ("const", "enum", "default", "examples")
@@ -32,12 +34,17 @@ def request_tools(definitions: list[Definition], request: Any) -> dict[str, byte
     return {name: schemas.pop() for name, schemas in found.items() if len(schemas) == 1}
 
 
+def tools_fit(tools: Mapping[str, bytes]) -> bool:
+    size = sum(len(name) + len(schema) for name, schema in tools.items())
+    return size <= MAX_TOOLS_MIB * 1024 * 1024
+
+
 @lru_cache(maxsize=64)
 def tool_schema(text: bytes) -> Schema | None:
     """None for a schema that cannot be used, which is no fault of the reply."""
     try:
         return Schema(_from_openapi(json.loads(text)))
-    except (ContractError, RecursionError):
+    except (ContractError, RecursionError, ValueError):
         return None
 
 

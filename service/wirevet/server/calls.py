@@ -6,13 +6,14 @@ Nothing is returned before it is in the store.
 import asyncio
 import hashlib
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
 import structlog
 
+from wirevet.contracts.requests import MAX_TOOLS_MIB, tools_fit
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.health.aggregator import health_of
@@ -49,6 +50,7 @@ class Request(NamedTuple):
     stream_id: str = ""
     group: str = ""
     group_state: bytes = b""
+    tools: Mapping[str, bytes] = {}
 
 
 class Outcome(NamedTuple):
@@ -75,6 +77,8 @@ class _Call:
         if max(len(request.stream_id), len(request.group)) > MAX_BATCH_ID:
             problem = f"stream_id and group have at most {MAX_BATCH_ID} characters"
             raise RefusedError("INVALID_ARGUMENT", problem)
+        if request.tools and not tools_fit(request.tools):
+            raise RefusedError("INVALID_ARGUMENT", f"tools hold at most {MAX_TOOLS_MIB} MiB")
         self._group = request.group
         self._records = not request.dry_run
         self.authorize(grant)
@@ -90,7 +94,9 @@ class _Call:
             raise RefusedError("UNAVAILABLE", failure)
         self._state = state
         most_bytes = state.limits.max_message_bytes
-        self._options = Options(most_bytes, request.all_verdicts, keeps=self._records)
+        self._options = Options(
+            most_bytes, request.all_verdicts, keeps=self._records, tools=request.tools
+        )
 
     def authorize(self, grant: Grant) -> None:
         """A stream asks again as it goes, since a right can be withdrawn."""

@@ -8,9 +8,9 @@ from google.protobuf import descriptor_pool
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 
+from wirevet._listening import Address
 from wirevet.server.keepalive import keepalive_options
 from wirevet.server.limits import MAX_REQUEST_BYTES
-from wirevet.server.listening import Address
 from wirevet.server.service import Context, ValidationService
 from wirevet.server.state import ServiceState
 from wirevet.server.tls import Tls

@@ -13,11 +13,11 @@ from typing import Any, Protocol
 
 import structlog
 
+from wirevet._listening import Address
 from wirevet.health.sink import Sink
 from wirevet.model.errors import WirevetError
 from wirevet.server.grpc_server import GrpcServer
 from wirevet.server.limits import Limits
-from wirevet.server.listening import Address
 from wirevet.server.publisher import Publisher
 from wirevet.server.reloading import Project, Watched, keep_loaded
 from wirevet.server.state import ServiceState

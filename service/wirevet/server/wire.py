@@ -25,7 +25,7 @@ def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
     common = (value.contract, value.source, value.dry_run, value.all_verdicts, value.release)
     if isinstance(value, pb.ValidateRequest):
         return Request(*common)
-    return Request(*common, value.stream_id, value.group, value.group_state)
+    return Request(*common, value.stream_id, value.group, value.group_state, dict(value.tools))
 
 
 def ending(end: pb.StreamEnd) -> Ending:
@@ -41,6 +41,9 @@ def ending(end: pb.StreamEnd) -> Ending:
         credential=end.credential[:200] if end.HasField("credential") else None,
         first_chunk_seconds=seconds("first_chunk_seconds"),
         duration_seconds=seconds("duration_seconds"),
+        http_status=end.http_status if end.HasField("http_status") else None,
+        connection_error=end.connection_error[:200] if end.HasField("connection_error") else None,
+        caller_left=end.caller_left,
     )
 
 

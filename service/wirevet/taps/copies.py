@@ -11,10 +11,10 @@ from wirevet.taps.listeners import Listener
 from wirevet.text.secrets import mask_secrets
 
 if TYPE_CHECKING:
-    from wirevet_client import Client
+    from wirevet_client import Client, Stream
 
 # An agent's exit is not held up for long by a service that does not answer.
-_SERVICE_TIMEOUT_SECONDS = 3
+SERVICE_TIMEOUT_SECONDS = 3
 _MAX_HELD_BYTES = 64 * 1024
 
 
@@ -64,7 +64,7 @@ class Forwarder(Listener):
 
     def start(self) -> None:
         with self._calling():
-            self._client = self._connect(timeout=_SERVICE_TIMEOUT_SECONDS)
+            self._client = self._connect(timeout=SERVICE_TIMEOUT_SECONDS)
             self._stream = self._client.stream(self._contract, on_verdict=lambda _: None)
 
     def data(self, data: bytes) -> None:
@@ -77,15 +77,7 @@ class Forwarder(Listener):
 
     def end(self, ending: Ending) -> None:
         with self._calling(), self._client:
-            self._stream.end(
-                cut_off=ending.ending != "finished",
-                exit_code=ending.exit_code,
-                signal=ending.signal,
-                stderr_tail=(ending.stderr or "").encode(),
-                first_chunk_seconds=ending.first_chunk_seconds,
-                duration_seconds=ending.duration_seconds,
-                credential=ending.credential,
-            )
+            end_stream(self._stream, ending)
 
     @contextmanager
     def _calling(self) -> Iterator[None]:
@@ -95,3 +87,11 @@ class Forwarder(Listener):
             yield
         except ClientError as error:
             raise WirevetError(f"{error} This run is not fully reported to it.") from None
+
+
+def end_stream(stream: "Stream", ending: Ending) -> None:
+    """Tell the service how the run ended, and wait until it has recorded that."""
+    fields = vars(ending).copy()
+    del fields["silent_seconds"]  # that is of a stall
+    is_whole, stderr = fields.pop("ending") == "finished", fields.pop("stderr") or ""
+    stream.end(cut_off=not is_whole, stderr_tail=stderr.encode(), **fields)

@@ -1,26 +1,21 @@
 """The listener that validates a run locally, and keeps a sink and a report up to date."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from wirevet.contracts.compiled import CompiledContract, Throttle
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
-from wirevet.health.aggregator import HealthAggregator
-from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.policy import Policy
-from wirevet.health.sink import Sink, SinkError
-from wirevet.health.throttling import PublishGate
+from wirevet.health.sink import Sink
 from wirevet.model.ending import Ending
 from wirevet.model.health import Health
 from wirevet.model.verdicts import Finding, Verdict
 from wirevet.reports.report import Report
-from wirevet.taps.listeners import Listener, warn
-
-_SECONDS_BETWEEN_WRITES = 0.2
+from wirevet.taps.listeners import Listener
+from wirevet.taps.local_health import LocalHealth
 
 
 class Vetting(Listener):
@@ -41,19 +36,16 @@ class Vetting(Listener):
         self.on_error: Callable[[Finding], None] = lambda _: None
         self.ending: Ending | None = None
         self.health = Health()
-        self.sink_failed = False
         self._session = Session(selector, Options(max_bytes, report.needs_all_verdicts))
         self._label = label
-        self._source = source
-        self._policy = policy
-        self._sink = sink
         self._report = report
         self._find_credential = find_credential
-        self._aggregator = HealthAggregator(selector.find, policy)
-        self._gate = PublishGate(self._throttle)
-        self._written: SourceReadings | None = None
-        self._looked_at = 0.0
+        self._local = LocalHealth(selector.find, source, policy, sink)
         self._has_updates = False
+
+    @property
+    def sink_failed(self) -> bool:
+        return self._local.sink_failed
 
     def data(self, data: bytes) -> None:
         self._handle(self._session.feed(data, time.time()), [])
@@ -63,18 +55,9 @@ class Vetting(Listener):
         self._handle(*self._session.stall(silent_seconds, time.time()))
 
     def tick(self) -> None:
-        now = time.time()
-        if (
-            self._sink
-            and not self.sink_failed
-            and abs(now - self._looked_at) >= _SECONDS_BETWEEN_WRITES
-        ):
-            self._looked_at = now
-            own = self._gate.admit(self._readings(now), now).get(self._source)
-            # Until this run has data, the sink keeps the previous run's readings.
-            has_data = own and any(each.level != "unknown" for each in own.readings)
-            if own and has_data and (not self._written or own.readings != self._written.readings):
-                self._write(own._replace(writer=os.getpid()), now)
+        if self._local.is_due(now := time.time()):
+            self._record(now)
+            self._local.publish(now)
 
     def end(self, ending: Ending) -> None:
         contract = self._session.contract
@@ -84,9 +67,8 @@ class Vetting(Listener):
         now = time.time()
         verdicts, whole = self._session.finish(self.ending, now)
         self._handle(verdicts, [])
-        current = self._readings(now)
-        self.health = overview(current)
-        self._write(current.get(self._source, SourceReadings(now, [])), now)  # never throttled
+        self._record(now)
+        self.health = self._local.finish(now)
         self._report.stream(self._label, whole)
         self._report.finish(self.health)
 
@@ -97,25 +79,10 @@ class Vetting(Listener):
         self._report.messages(self._label, verdicts)
         self._has_updates = True
 
-    def _readings(self, now: float) -> dict[str, SourceReadings]:
+    def _record(self, now: float) -> None:
         if self._has_updates:
             self._has_updates = False
-            self._aggregator.record(self._source, self._session.take_updates(), now)
-        return self._aggregator.readings(now)
-
-    def _throttle(self, name: str) -> Throttle | None:
-        contract = self._session.contract
-        return contract.throttles.get("publish") if contract and contract.name == name else None
-
-    def _write(self, current: SourceReadings, now: float) -> None:
-        try:
-            if self._sink:
-                self._sink.update(self._source, current, self._policy, now)
-        except SinkError as error:
-            if not self.sink_failed:
-                warn(error)
-            self.sink_failed = True
-        self._written = current
+            self._local.record(self._session.take_updates(), now)
 
 
 def _first_error(verdict: Verdict) -> Finding | None:

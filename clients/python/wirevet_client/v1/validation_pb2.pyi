@@ -217,7 +217,7 @@ class ValidateStreamRequest(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     STALL_FIELD_NUMBER: _builtins.int
     data: _builtins.bytes
-    """The producer's output, cut anywhere: JSON Lines, a JSON document, CSV or TSV."""
+    """The producer's output, cut anywhere: JSON Lines, a JSON document, server-sent events, CSV or TSV."""
     @_builtins.property
     def start(self) -> Global___StreamStart:
         """Only as the first step. Without it, every setting has its default."""
@@ -254,6 +254,26 @@ class StreamStart(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ToolsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     CONTRACT_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
@@ -263,6 +283,7 @@ class StreamStart(_message.Message):
     STREAM_ID_FIELD_NUMBER: _builtins.int
     GROUP_FIELD_NUMBER: _builtins.int
     GROUP_STATE_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """As in ValidateRequest."""
     source: _builtins.str
@@ -286,6 +307,12 @@ class StreamStart(_message.Message):
     """
     group_state: _builtins.bytes
     """The `group_state` of the group's previous run, to have `health` cover the group so far."""
+    @_builtins.property
+    def tools(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """The tools that the model was offered: each one's JSON Schema, by name, in at most 2 MiB. The
+        arguments of a call are checked against its tool's schema. They are not stored.
+        """
+
     def __init__(
         self,
         *,
@@ -298,10 +325,11 @@ class StreamStart(_message.Message):
         stream_id: _builtins.str = ...,
         group: _builtins.str = ...,
         group_state: _builtins.bytes = ...,
+        tools: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "contract", b"contract", "dry_run", b"dry_run", "group", b"group", "group_state", b"group_state", "release", b"release", "replay", b"replay", "source", b"source", "stream_id", b"stream_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "contract", b"contract", "dry_run", b"dry_run", "group", b"group", "group_state", b"group_state", "release", b"release", "replay", b"replay", "source", b"source", "stream_id", b"stream_id", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -342,6 +370,9 @@ class StreamEnd(_message.Message):
     DURATION_SECONDS_FIELD_NUMBER: _builtins.int
     CUT_OFF_FIELD_NUMBER: _builtins.int
     CREDENTIAL_FIELD_NUMBER: _builtins.int
+    HTTP_STATUS_FIELD_NUMBER: _builtins.int
+    CONNECTION_ERROR_FIELD_NUMBER: _builtins.int
+    CALLER_LEFT_FIELD_NUMBER: _builtins.int
     exit_code: _builtins.int
     """The producer's exit code."""
     signal: _builtins.int
@@ -360,6 +391,12 @@ class StreamEnd(_message.Message):
     """Where the producer's API key was found, such as "GEMINI_API_KEY in .env"; never the key itself.
     Empty: it was looked for and not found. Unset: nobody looked.
     """
+    http_status: _builtins.int
+    """The status of the HTTP response whose body the run was."""
+    connection_error: _builtins.str
+    """Why the producer could not be reached, or why its connection broke."""
+    caller_left: _builtins.bool
+    """The consumer hung up first, so the producer is not to blame for what is missing."""
     def __init__(
         self,
         *,
@@ -371,11 +408,16 @@ class StreamEnd(_message.Message):
         duration_seconds: _builtins.float | None = ...,
         cut_off: _builtins.bool = ...,
         credential: _builtins.str | None = ...,
+        http_status: _builtins.int | None = ...,
+        connection_error: _builtins.str | None = ...,
+        caller_left: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "credential", b"credential", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "total_bytes", b"total_bytes"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error", "_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_http_status", b"_http_status", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "connection_error", b"connection_error", "credential", b"credential", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "http_status", b"http_status", "signal", b"signal", "total_bytes", b"total_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "credential", b"credential", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error", "_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_http_status", b"_http_status", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "caller_left", b"caller_left", "connection_error", b"connection_error", "credential", b"credential", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "http_status", b"http_status", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__connection_error: _TypeAlias = _typing.Literal["connection_error"]  # noqa: Y015
+    _WhichOneofArgType__connection_error: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error"]  # noqa: Y015
     _WhichOneofReturnType__credential: _TypeAlias = _typing.Literal["credential"]  # noqa: Y015
     _WhichOneofArgType__credential: _TypeAlias = _typing.Literal["_credential", b"_credential"]  # noqa: Y015
     _WhichOneofReturnType__duration_seconds: _TypeAlias = _typing.Literal["duration_seconds"]  # noqa: Y015
@@ -384,10 +426,14 @@ class StreamEnd(_message.Message):
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015
     _WhichOneofReturnType__first_chunk_seconds: _TypeAlias = _typing.Literal["first_chunk_seconds"]  # noqa: Y015
     _WhichOneofArgType__first_chunk_seconds: _TypeAlias = _typing.Literal["_first_chunk_seconds", b"_first_chunk_seconds"]  # noqa: Y015
+    _WhichOneofReturnType__http_status: _TypeAlias = _typing.Literal["http_status"]  # noqa: Y015
+    _WhichOneofArgType__http_status: _TypeAlias = _typing.Literal["_http_status", b"_http_status"]  # noqa: Y015
     _WhichOneofReturnType__signal: _TypeAlias = _typing.Literal["signal"]  # noqa: Y015
     _WhichOneofArgType__signal: _TypeAlias = _typing.Literal["_signal", b"_signal"]  # noqa: Y015
     _WhichOneofReturnType__total_bytes: _TypeAlias = _typing.Literal["total_bytes"]  # noqa: Y015
     _WhichOneofArgType__total_bytes: _TypeAlias = _typing.Literal["_total_bytes", b"_total_bytes"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__connection_error) -> _WhichOneofReturnType__connection_error | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__credential) -> _WhichOneofReturnType__credential | None: ...
     @_typing.overload
@@ -396,6 +442,8 @@ class StreamEnd(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__exit_code) -> _WhichOneofReturnType__exit_code | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__first_chunk_seconds) -> _WhichOneofReturnType__first_chunk_seconds | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__http_status) -> _WhichOneofReturnType__http_status | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__signal) -> _WhichOneofReturnType__signal | None: ...
     @_typing.overload

@@ -1,13 +1,11 @@
 """Keeping other sites' pages out, since a browser on this machine can reach loopback for them."""
 
-import ipaddress
-import socket
 from base64 import b64decode
 from collections.abc import Iterable
 
 from aiohttp import web
 
-from wirevet.server.listening import Address
+from wirevet._listening import Address, OwnNames, host_name
 from wirevet.server.refusals import RefusedError
 from wirevet.server.tokens import bearer
 from wirevet.text.quoting import quote
@@ -28,14 +26,12 @@ HEADERS = {
 
 class Guard:
     def __init__(self, address: Address, allowed_hosts: Iterable[str]) -> None:
-        self._is_local = address.is_loopback
-        own = [] if self._is_local else [socket.gethostname()]
-        self._names = set(map(_name, ["localhost", address.host, *own, *allowed_hosts]))
+        self._names = OwnNames(address, allowed_hosts)
 
     def check(self, request: web.Request) -> None:
         host = request.headers.get("Host", "")  # a browser always sends one
-        if host and not self._is_ours(_name(host)):
-            problem = f"this service does not go by {quote(_name(host))}; see --allow-host"
+        if host and host not in self._names:
+            problem = f"this service does not go by {quote(host_name(host))}; see --allow-host"
             raise RefusedError("PERMISSION_DENIED", problem)
         if request.method in ("GET", "HEAD"):
             return
@@ -44,15 +40,6 @@ class Guard:
             origin is not None and origin.partition("://")[2].lower() != host.lower()
         ):
             raise RefusedError("PERMISSION_DENIED", "a page of another site may not post here")
-
-    def _is_ours(self, name: str) -> bool:
-        """Rebinding takes a name, so an address that may be this machine's is safe."""
-        try:
-            return (
-                name in self._names or ipaddress.ip_address(name).is_loopback or not self._is_local
-            )
-        except ValueError:
-            return False
 
 
 def token_of(request: web.Request) -> str | None:
@@ -65,9 +52,3 @@ def token_of(request: web.Request) -> str | None:
         return b64decode(credentials).decode().partition(":")[2]
     except ValueError:
         return None
-
-
-def _name(host: str) -> str:
-    name, colon, port = host.rpartition(":")
-    has_port = colon and port.isdecimal() and (":" not in name or name.endswith("]"))
-    return (name if has_port else host).strip("[]").removesuffix(".").lower()

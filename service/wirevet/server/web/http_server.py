@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
-from wirevet.server.listening import Address
+from wirevet._listening import Address
 from wirevet.server.refusals import Reason, RefusedError
 from wirevet.server.state import ServiceState
 from wirevet.server.tls import Tls

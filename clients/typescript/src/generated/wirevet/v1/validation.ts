@@ -87,6 +87,12 @@ export interface StreamStart {
   streamId: string;
   group: string;
   groupState: Uint8Array;
+  tools: Map<string, Uint8Array>;
+}
+
+export interface StreamStart_ToolsEntry {
+  key: string;
+  value: Uint8Array;
 }
 
 export interface StreamStall {
@@ -102,6 +108,9 @@ export interface StreamEnd {
   durationSeconds?: number | undefined;
   cutOff: boolean;
   credential?: string | undefined;
+  httpStatus?: number | undefined;
+  connectionError?: string | undefined;
+  callerLeft: boolean;
 }
 
 export interface ValidateStreamResponse {
@@ -676,6 +685,7 @@ function createBaseStreamStart(): StreamStart {
     streamId: "",
     group: "",
     groupState: new Uint8Array(0),
+    tools: new Map(),
   };
 }
 
@@ -708,6 +718,9 @@ export const StreamStart: MessageFns<StreamStart> = {
     if (message.groupState.length !== 0) {
       writer.uint32(74).bytes(message.groupState);
     }
+    message.tools.forEach((value, key) => {
+      StreamStart_ToolsEntry.encode({ key: key as any, value }, writer.uint32(82).fork()).join();
+    });
     return writer;
   },
 
@@ -796,6 +809,17 @@ export const StreamStart: MessageFns<StreamStart> = {
             message.groupState = reader.bytes();
             continue;
           }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            const entry10 = StreamStart_ToolsEntry.decode(reader, reader.uint32());
+            if (entry10.value !== undefined) {
+              message.tools.set(entry10.key, entry10.value);
+            }
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -822,6 +846,82 @@ export const StreamStart: MessageFns<StreamStart> = {
     message.streamId = object.streamId ?? "";
     message.group = object.group ?? "";
     message.groupState = object.groupState ?? new Uint8Array(0);
+    message.tools = (() => {
+      const m = new Map();
+      (object.tools as Map<string, Uint8Array> ?? new Map()).forEach((value, key) => {
+        if (value !== undefined) {
+          m.set(key, value);
+        }
+      });
+      return m;
+    })();
+    return message;
+  },
+};
+
+function createBaseStreamStart_ToolsEntry(): StreamStart_ToolsEntry {
+  return { key: "", value: new Uint8Array(0) };
+}
+
+export const StreamStart_ToolsEntry: MessageFns<StreamStart_ToolsEntry> = {
+  encode(message: StreamStart_ToolsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value.length !== 0) {
+      writer.uint32(18).bytes(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): StreamStart_ToolsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseStreamStart_ToolsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.bytes();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<StreamStart_ToolsEntry>): StreamStart_ToolsEntry {
+    return StreamStart_ToolsEntry.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<StreamStart_ToolsEntry>): StreamStart_ToolsEntry {
+    const message = createBaseStreamStart_ToolsEntry();
+    message.key = object.key ?? "";
+    message.value = object.value ?? new Uint8Array(0);
     return message;
   },
 };
@@ -891,6 +991,9 @@ function createBaseStreamEnd(): StreamEnd {
     durationSeconds: undefined,
     cutOff: false,
     credential: undefined,
+    httpStatus: undefined,
+    connectionError: undefined,
+    callerLeft: false,
   };
 }
 
@@ -919,6 +1022,15 @@ export const StreamEnd: MessageFns<StreamEnd> = {
     }
     if (message.credential !== undefined) {
       writer.uint32(66).string(message.credential);
+    }
+    if (message.httpStatus !== undefined) {
+      writer.uint32(72).uint32(message.httpStatus);
+    }
+    if (message.connectionError !== undefined) {
+      writer.uint32(82).string(message.connectionError);
+    }
+    if (message.callerLeft !== false) {
+      writer.uint32(88).bool(message.callerLeft);
     }
     return writer;
   },
@@ -1000,6 +1112,30 @@ export const StreamEnd: MessageFns<StreamEnd> = {
             message.credential = reader.string();
             continue;
           }
+          case 9: {
+            if (tag !== 72) {
+              break;
+            }
+
+            message.httpStatus = reader.uint32();
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.connectionError = reader.string();
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.callerLeft = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1025,6 +1161,9 @@ export const StreamEnd: MessageFns<StreamEnd> = {
     message.durationSeconds = object.durationSeconds ?? undefined;
     message.cutOff = object.cutOff ?? false;
     message.credential = object.credential ?? undefined;
+    message.httpStatus = object.httpStatus ?? undefined;
+    message.connectionError = object.connectionError ?? undefined;
+    message.callerLeft = object.callerLeft ?? false;
     return message;
   },
 };

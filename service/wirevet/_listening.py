@@ -1,9 +1,9 @@
-"""Where the service listens."""
+"""Where the service or the proxy listens, and by which names it may be called."""
 
 import ipaddress
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -46,3 +46,28 @@ class Address(NamedTuple):
     def _resolve(self) -> list[tuple[socket.AddressFamily, tuple[Any, ...]]]:
         found = socket.getaddrinfo(self.host.strip("[]"), self.port, type=socket.SOCK_STREAM)
         return [(family, address) for family, *_, address in found]
+
+
+class OwnNames:
+    """The `Host` headers that mean this listener. Any other may come from DNS rebinding."""
+
+    def __init__(self, address: Address, allowed_hosts: Iterable[str] = ()) -> None:
+        self._is_local = address.is_loopback
+        own = [] if self._is_local else [socket.gethostname()]
+        self._names = set(map(host_name, ["localhost", address.host, *own, *allowed_hosts]))
+
+    def __contains__(self, host: str) -> bool:
+        """Rebinding takes a name, so an address that may be this machine's is safe."""
+        name = host_name(host)
+        try:
+            return (
+                name in self._names or ipaddress.ip_address(name).is_loopback or not self._is_local
+            )
+        except ValueError:
+            return False
+
+
+def host_name(host: str) -> str:
+    name, colon, port = host.rpartition(":")
+    has_port = colon and port.isdecimal() and (":" not in name or name.endswith("]"))
+    return (name if has_port else host).strip("[]").removesuffix(".").lower()
