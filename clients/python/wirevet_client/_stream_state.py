@@ -9,8 +9,8 @@ from ._results import Result
 from .v1 import validation_pb2 as pb
 from .verdicts import Verdict
 
-MAX_DATA_BYTES = 256 * 1024
-MAX_BUFFERED_BYTES = 4 * MAX_DATA_BYTES
+MAX_DATA_BYTES = 1024 * 1024  # the service commits once for each
+MAX_BUFFERED_BYTES = MAX_DATA_BYTES
 # How long an abandoned run may take to deliver what was written, before its call is cancelled.
 ABANDON_SECONDS = 1.0
 

@@ -15,7 +15,7 @@ from wirevet.store.database import StoreError
 from wirevet.store.receipts import Progress, progress_of, stream_digest
 from wirevet.store.store import PendingWrite
 
-_PIECE_BYTES = 256 * 1024
+_PIECE_BYTES = 1024 * 1024
 _PIECE_LINES = 4000
 
 Commit = Callable[[PendingWrite], Awaitable[bool]]

@@ -70,7 +70,7 @@ class Rows:
             if not records:
                 continue
             if records.rows:
-                columns = dump([_masked(column) for column in zip(*records.rows, strict=True)])
+                columns = b"[%b]" % b",".join(map(_dump_column, zip(*records.rows, strict=True)))
                 if retention.fits("accepted", columns):
                     self._insert("accepted", contract, dump(records.names), columns)
             for rejection in records.rejections:
@@ -175,13 +175,15 @@ def _quarantined(
     return dump(record), body
 
 
-def _masked(column: tuple[Any, ...]) -> Any:
-    types = set(map(type, column))
-    if types <= _NOT_TEXT:
-        return column
-    if types <= {str, type(None)} and all(mask_secrets(s) == s for s in set(column) if s):
-        return column
-    return [_masked_value(each) for each in column]
+def _dump_column(column: tuple[Any, ...]) -> bytes:
+    if type(column[0]) in _NOT_TEXT:  # searching the JSON is quicker than asking each for its type
+        plain = dump(column)
+        if plain.rfind(b"[") == 0 and b'"' not in plain and b"{" not in plain:
+            return plain
+    is_text = set(map(type, column)) <= {str, type(None)}
+    if is_text and all(mask_secrets(each) == each for each in set(column) if each):
+        return dump(column)
+    return dump([_masked_value(each) for each in column])
 
 
 def _masked_value(value: Any) -> Any:
