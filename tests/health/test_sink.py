@@ -111,7 +111,7 @@ def test_a_run_without_data_clears_green_but_not_trouble():
 
 def test_a_good_run_clears_unrecognised_input():
     check({"what": 1})
-    assert run("doctor", "--sink", SINK).returncode == 2
+    assert run("doctor", "--sink", SINK).returncode == 1
     check(solve())
     assert run("doctor", "--sink", SINK).returncode == 0
 

@@ -55,6 +55,25 @@ class NoValue(NamedTuple):
     reason: Template
 
 
+class OwnCause(NamedTuple):
+    """What an indicator names as its cause, for trouble that gives no finding."""
+
+    code: str
+    path: str
+    count: Expression
+
+
+class Accounting(NamedTuple):
+    """Which findings reach health, and how."""
+
+    is_strict: bool
+    """Whether errors and warnings that no indicator names reach the automatic one."""
+    named: frozenset[str]
+    exempt: frozenset[str]
+    once: frozenset[str]
+    """The codes of the message rules that speak once in a stream."""
+
+
 @dataclass(frozen=True, eq=False)
 class Indicator:
     contract: str
@@ -76,6 +95,15 @@ class Indicator:
     checker: str
     aggregates: list[str]
     counts_messages: bool
+    counts_rejections: bool
+    explained_by: Callable[[str], bool]
+    """Whether findings of this code can be its causes."""
+    cause: OwnCause | None
+    is_automatic: bool
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.representation == "float_0_1" and self.worst != "newest"
 
 
 @dataclass
@@ -120,6 +148,7 @@ class CompiledContract:
     instead: dict[str, tuple[str, Severity]]
     severities: dict[str, Severity]
     indicators: list[Indicator]
+    accounting: Accounting
     throttles: dict[str, Throttle]
     unused_names: list[str]
     shortcuts: Shortcuts = field(default_factory=Shortcuts, init=False, compare=False)

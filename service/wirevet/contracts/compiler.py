@@ -14,7 +14,7 @@ from wirevet.contracts.expressions.templates import formatter
 from wirevet.contracts.expressions.translate import Translator
 from wirevet.contracts.expressions.vocabulary import Stage, Vocabulary
 from wirevet.contracts.field_types import field_types
-from wirevet.contracts.indicators import compile_indicator, indicator_tables
+from wirevet.contracts.indicators import compile_indicators
 from wirevet.contracts.loading.definition import FORMAT_VERSION, Definition
 from wirevet.contracts.program import Program
 from wirevet.contracts.rules import compile_finding_template, compile_pair, compile_rules
@@ -102,7 +102,7 @@ def _compile(
         builder.expression(f"stream_values.{name}", name, scope("end"))
         for name in data.get("stream_values", ())
     ]
-    indicators = [compile_indicator(builder, table) for table in indicator_tables(data)]
+    indicators, accounting = compile_indicators(builder)
     also = rejection.get("also")
     on_rejection = also and compile_finding_template(builder, "rejection.also", also, "cause")
     _check_hooks(definition, words)
@@ -158,6 +158,7 @@ def _compile(
         },
         severities=data.get("severity", {}),
         indicators=indicators,
+        accounting=accounting,
         throttles=_throttles(definition, [each.name for each in indicators]),
         unused_names=sorted({*words.thresholds, *words.definitions, *words.states} - words.used),
     )

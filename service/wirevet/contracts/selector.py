@@ -78,6 +78,7 @@ def unbound() -> CompiledContract:
         "description": "Messages that some contract recognised, of all messages.",
         "value": "accepted / (accepted + rejected)",
         "reason": "{rejected} of {accepted + rejected} messages match no contract",
+        "cause": {"code": "no_contract", "count": "rejected"},
     }
     data = {
         "name": "",

@@ -7,6 +7,7 @@ from typing import Any
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.functions import report_once, rule_error
 from wirevet.engine.blocks import BlockTracker
+from wirevet.engine.finding_counter import FindingCounter
 from wirevet.engine.options import Options
 from wirevet.engine.pairing import MAX_OPEN, PairTracker, compact_key
 from wirevet.inputs.frames import Metadata
@@ -29,6 +30,7 @@ class StreamState:
         self.counts = Counts()
         self.samples: list[list[Any]] = [[] for _ in contract.aggregates]
         self.codes: set[str] = set()
+        self.finding_counter = FindingCounter(contract, in_stream=in_stream)
         self.line: int | None = None
         self.metadata: Metadata | None = None
         """These two describe the current message, if the contract reads them."""
@@ -71,6 +73,7 @@ class StreamState:
         if self.first is None:
             return
         self._end_segment(self._facts(Ending()))
+        self.finding_counter.end_run()
         self.prev = self.first = None
         self._seen["segment"] = {}
         self.state |= {s.name: s.initial for s in self.contract.program.states if s.per_segment}
@@ -117,6 +120,9 @@ class StreamState:
         row = program.routine("stream_values")(*scope)
         values = finite_values(self.contract.stream_value_names, row)
         program.routine("sample_stream")(*scope)
+        self.finding_counter.count_run_findings(out)
+        if self.counts.accepted or self.counts.rejected:
+            self.finding_counter.end_run()
         self._ended = True
         unlisted = [
             finding._replace(message=f"and {count:,} more like these, which are not listed")
@@ -144,9 +150,8 @@ class StreamState:
         accepted = self.counts.accepted - self._folded[0]
         rejected = self.counts.rejected - self._folded[1]
         self._folded = (self.counts.accepted, self.counts.rejected)
-        self._add(
-            Summary(accepted, rejected, self.now if accepted or rejected else 0, accumulators)
-        )
+        at = self.now if accepted or rejected else 0
+        self._add(Summary(accepted, rejected, at, accumulators, self.finding_counter.take()))
 
     def merge(self, counts: Counts, summary: Summary) -> None:
         """Take in messages that were judged elsewhere."""
@@ -176,6 +181,7 @@ class StreamState:
         self._segment = Summary()
 
     def _note(self, findings: list[Finding]) -> None:
+        self.finding_counter.count_run_findings(findings)
         for finding in findings:
             self.codes.add(finding.code)
             if len(self._findings) < MAX_STREAM_FINDINGS:

@@ -84,6 +84,7 @@ class StreamCheck:
     ) -> tuple[list[Verdict], StreamVerdict]:
         validator = self._validator or self._bind(self._detector.guess() or self._fallback(ending))
         verdicts = validator.verdicts(self._detector.release(), now)
+        validator.run.finding_counter.count_run_findings(reader.format.findings)
         findings, values = validator.run.end(ending)
         counts = validator.run.counts
         is_explained = not counts.messages and validator.contract.name and ending.explains_silence
@@ -106,8 +107,13 @@ class StreamCheck:
         without_data = own.ended and run.counts.ignored == run.counts.messages
         if not run.contract.name:
             lost = recognition(0, fresh, run.now)
+            if own.ended:
+                lost = replace(lost, stream=Summary(0, self._reported, run.now), ended=True)
             return [*updates, replace(lost, without_data=without_data, records=own.records)]
-        return [*updates, replace(own, without_data=without_data), recognition(fresh, 0, run.now)]
+        found = recognition(fresh, 0, run.now)
+        if own.ended:
+            found = replace(found, stream=Summary(self._reported, 0, run.now), ended=True)
+        return [*updates, replace(own, without_data=without_data), found]
 
     def _fallback(self, ending: Ending) -> CompiledContract:
         was_running = self._provisional or ending.exit_code is not None or ending.signal is not None

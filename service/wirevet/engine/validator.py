@@ -53,6 +53,8 @@ class Validator:
             if options.inspectors and type(message) is not Finding:
                 for inspector in options.inspectors:
                     verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
+            if verdict.findings:
+                self.run.finding_counter.count_verdict(verdict)
             if records is not None:
                 records.note_verdict(verdict, raw)
             if options.convert_to is not None and verdict.status != "rejected":

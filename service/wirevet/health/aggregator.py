@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from wirevet.health.evaluation import Contracts, Evaluation, Notes, counts_yet, decide, evaluate
+from wirevet.health.evaluation import Contracts, Evaluation, counts_yet, decide, evaluate
+from wirevet.health.newest import ENOUGH_SAMPLES, is_pooled_ratio
 from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCES, SHARED_SOURCE, Policy
 from wirevet.health.readings import read
 from wirevet.health.sources import EmptyRun, Ended, Source, Track, add_to, merge, merge_windows
+from wirevet.model.causes import NO_FINDINGS, FindingCounts
 from wirevet.model.health import Health
 from wirevet.model.summary import Summary, SummaryUpdate
 
@@ -72,6 +74,8 @@ class HealthAggregator:
             track = source.tracks.setdefault(each.contract, Track())
             contract = self._contracts(each.contract)
             follows_streams = not contract or any(i.per_stream for i in contract.indicators)
+            if each.contract and (each.delta.accepted or each.delta.rejected):
+                self._note_judged(name, now)
             if each.without_data:
                 source.empty_run = EmptyRun(now, group)
             if each.delta and broken_off:
@@ -95,7 +99,14 @@ class HealthAggregator:
             source.replaced[stream] = now
 
     def amend(
-        self, name: str, contract: str, at: float, updates: Iterable[SummaryUpdate], *, loose: bool
+        self,
+        name: str,
+        contract: str,
+        at: float,
+        updates: Iterable[SummaryUpdate],
+        *,
+        loose: bool,
+        taken_back: FindingCounts = NO_FINDINGS,
     ) -> None:
         """A message that `contract` rejected at `at` has been validated again."""
         minute, known = int(at // 60), self._whole(name)
@@ -104,16 +115,20 @@ class HealthAggregator:
             return  # it no longer counts against anyone
         source = self._edit(name, at)
         changes = [(each.contract, each.delta) for each in updates if each.contract]
-        for under, delta in [(contract, Summary(rejected=-1)), *changes]:
+        for under, delta in [(contract, Summary(rejected=-1, findings=taken_back)), *changes]:
             track = source.tracks.setdefault(under, Track())
             track.everything = add_to(track.everything, delta, minute)
             if loose:
                 track.loose = add_to(track.loose, delta, minute)
 
-    def note(self, name: str, notes: Notes) -> None:
-        if notes and (known := self._whole(name)):
+    def note(self, name: str, evaluation: Evaluation) -> None:
+        """Keep what an evaluation has learnt, for other replicas and for after a restart."""
+        held = evaluation.source.levels
+        levels = {key: each for key, each in evaluation.levels.items() if each != held.get(key)}
+        if (evaluation.notes or levels) and (known := self._whole(name)):
             source = self._edit(name, known.last_seen)
-            for (contract, indicator), each in notes.items():
+            source.levels |= levels
+            for (contract, indicator), each in evaluation.notes.items():
                 source.tracks.setdefault(contract, Track()).noted[indicator] = each
 
     def close_streams(self, is_open: Callable[[str], bool], now: float) -> None:
@@ -152,7 +167,7 @@ class HealthAggregator:
         self.evaluations = {
             name: cached
             if (cached := self.evaluations.get(name)) and cached.source is source
-            else evaluate(name, source, self._policy, self._contracts, self._earlier)
+            else evaluate(name, source, self._policy, self._contracts, self._earlier, cached)
             for name, source in self.sources.items()
         }
         return {name: each.readings for name, each in self.evaluations.items()}
@@ -161,6 +176,12 @@ class HealthAggregator:
         source = self.sources[name] = (self.sources.get(name) or Source(now)).copy()
         source.last_seen = max(source.last_seen, now)
         return source
+
+    def _note_judged(self, name: str, now: float) -> None:
+        source, before = self.sources[name], max(each.judged_at for each in self._shares(name))
+        if self._policy.has_returned(name, before, now):
+            source.returned_at = now
+        source.judged_at = max(source.judged_at, now)
 
     def _shares(self, name: str) -> list[Source]:
         return [each[name] for each in (self.sources, *self._others) if name in each]
@@ -198,15 +219,26 @@ class HealthAggregator:
         for each in updates:
             whole = each.delta if each.stream is None else each.stream
             alone.record("", [replace(each, delta=whole)], now)
-        for reading in alone.readings(now).get("", SourceReadings(now, [])).readings:
+        own = alone.readings(now).get("", SourceReadings(now, []))
+        source.judged_at = max(source.judged_at, own.judged_at)
+        for reading in own.readings:
             _add_ended(source, Ended(now, reading, SHARED_SOURCE))
 
     def _end_stream(self, name: str, under: str, summary: Summary, now: float, group: str) -> None:
         contract = self._contracts(under)
+        source, weight = self.sources[name], self._weight(name)
+        last_stream = source.tracks[under].last_stream
         for indicator in contract.indicators if contract else ():
             if indicator.per_stream:
-                reading = read(indicator, summary, self._weight(name))
-                _add_ended(self.sources[name], Ended(now, reading, group))
+                _add_ended(source, Ended(now, read(indicator, summary, weight), group))
+            elif is_pooled_ratio(indicator):
+                ended = Ended(now, read(indicator, summary, weight), group)
+                last = last_stream.get(indicator.name)
+                is_clean = indicator.is_automatic and summary.accepted >= ENOUGH_SAMPLES
+                if ended.reading.samples >= ENOUGH_SAMPLES or is_clean:
+                    last_stream[indicator.name] = last.then(ended) if last else ended
+                elif last and group and last.group == group:  # the same input goes on
+                    last_stream[indicator.name] = replace(last, at=now)
 
 
 def _add_ended(source: Source, ended: Ended) -> None:

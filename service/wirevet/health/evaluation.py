@@ -2,14 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from wirevet.contracts.compiled import CompiledContract, Indicator
+from wirevet.health.newest import ENOUGH_SAMPLES, with_newest
 from wirevet.health.overview import SourceReadings, worst_of
 from wirevet.health.policy import SHARED_SOURCE, Policy
 from wirevet.health.readings import Reading, read
-from wirevet.health.sources import WINDOW_MINUTES, Noted, Source, Track, total, up_to
+from wirevet.health.sources import WINDOW_MINUTES, Noted, Since, Source, Track, Window, total, up_to
+from wirevet.model.health import Level
 from wirevet.model.summary import Summary
+from wirevet.text.times import timestamp
 
 Contracts = Callable[[str], CompiledContract | None]
 """Finds the contract that an update names."""
@@ -25,10 +29,17 @@ class Evaluation(NamedTuple):
     readings: SourceReadings
     notes: Notes
     """Those that the source's tracks lack."""
+    levels: dict[str, Since]
+    """By indicator. The source may lack the latest."""
 
 
 def evaluate(
-    name: str, source: Source, policy: Policy, contracts: Contracts, earlier: Contracts | None
+    name: str,
+    source: Source,
+    policy: Policy,
+    contracts: Contracts,
+    earlier: Contracts | None,
+    previous: Evaluation | None,
 ) -> Evaluation:
     """`earlier` has the contracts that were in force before the last edit."""
     weight, notes = policy.of(name).weight, {}
@@ -39,34 +50,94 @@ def evaluate(
         # input_validity speaks only of trouble: recognition alone is not health.
         if contract is None or (not under and not window.rejected):
             continue
-        loose = total(up_to(track.loose, max(buckets, default=0)))
         unedited = _before_edit(contract, earlier, track, window, weight)
+        newest = partial(with_newest, weight=weight, is_strict=contract.accounting.is_strict)
         for indicator in contract.indicators:
-            readings = candidates.setdefault(indicator.name, (indicator, []))[1]
-            if indicator.per_stream:  # messages sent outside any stream count as one more stream
-                streams = [s for s in track.open_streams.values() if counts_yet(indicator, s)]
-                readings += [read(indicator, summary, weight) for summary in (loose, *streams)]
-                continue
-            if note := unedited.get(indicator.name):
+            if indicator.per_stream:
+                readings = _of_streams(indicator, track, buckets, weight)
+            elif note := unedited.get(indicator.name):
                 reason = f"{note.reading.reason} (before the indicator was edited)".lstrip()
                 stale = replace(note.reading, reason=reason)
-                readings.append(stale.unconfirmed("no data since the indicator was edited"))
+                readings = [stale.unconfirmed("no data since the indicator was edited")]
             else:
-                note = Noted(window.at, read(indicator, window, weight), (*indicator.aggregates,))
-                readings.append(note.reading)
-            if _is_news(note, track.noted.get(indicator.name)):
+                reading = read(indicator, window, weight)
+                if indicator.is_ratio:
+                    last_stream = track.last_stream.get(indicator.name)
+                    reading = newest(reading, indicator, buckets, last_stream)
+                note, readings = Noted(window.at, reading, (*indicator.aggregates,)), [reading]
+            if (
+                not indicator.per_stream
+                and note
+                and _is_news(note, track.noted.get(indicator.name))
+            ):
                 notes[under, indicator.name] = note
+            if not (indicator.is_automatic and readings[0].level == "unknown"):
+                candidates.setdefault(indicator.name, (indicator, []))[1].extend(readings)
 
     ended = {indicator: each.reading for indicator, each in source.ended.items()}
     decided = [decide(*each, ended.get(key)) for key, each in candidates.items()]
     if name == SHARED_SOURCE:
         decided = list(ended.values())
-    decided = [
-        each.unconfirmed() if _precedes_empty_run(each, source) else each for each in decided
-    ]
+    else:
+        decided = [_in_context(each, source, contracts) for each in decided]
     now = source.last_seen  # a kind of traffic that the source has given up retires too
     current = [each for each in decided if not policy.retired(name, each.at or now, now)]
-    return Evaluation(source, SourceReadings(now, current), notes)
+    levels = _levels(current, source, previous.levels if previous else {})
+    current = [
+        each if each.level == "unknown" else replace(each, since=levels[each.indicator].at)
+        for each in current
+    ]
+    own = SourceReadings(now, current, None, source.judged_at, source.returned_at)
+    return Evaluation(source, own, notes, levels)
+
+
+def _of_streams(
+    indicator: Indicator, track: Track, buckets: Window, weight: float
+) -> list[Reading]:
+    """One for each open stream. Messages sent outside any stream count as one more."""
+    loose = up_to(track.loose, max(buckets, default=0))
+    streams = [(total(loose), loose)]
+    streams += [(s, buckets) for s in track.open_streams.values() if counts_yet(indicator, s)]
+    readings = []
+    for summary, minutes in streams:
+        reading = read(indicator, summary, weight)
+        if indicator.is_ratio and indicator.counts_rejections:
+            reading = with_newest(reading, indicator, minutes, None, weight, is_strict=False)
+        readings.append(reading)
+    return readings
+
+
+def _in_context(reading: Reading, source: Source, contracts: Contracts) -> Reading:
+    """What the rest of the source's traffic changes about a reading."""
+    if not reading.contract and not source.judged_at and reading.samples < ENOUGH_SAMPLES:
+        # A few strays: somebody tried the port, and no producer has broken.
+        return replace(reading, level="amber") if reading.level == "red" else reading
+    if _precedes_empty_run(reading, source):
+        return reading.unconfirmed()
+    newest = max(source.judged_at, reading.at or 0)
+    if source.last_seen - newest > WINDOW_MINUTES * 60:
+        contract = contracts(reading.contract)
+        if contract and contract.accounting.is_strict:
+            return reading.unconfirmed(f"only other traffic since {timestamp(newest)}")
+    return reading
+
+
+def _levels(
+    readings: list[Reading], source: Source, remembered: dict[str, Since]
+) -> dict[str, Since]:
+    """When each indicator reached its level. A change is dated by the data that brought it."""
+    known = dict(source.levels)
+    for name, each in remembered.items():  # what is later than the source is from a wrong clock
+        if (name not in known or each.at > known[name].at) and each.at < source.last_seen + 1:
+            known[name] = each
+    current = {each.indicator: each for each in readings}
+    for name in known.keys() | current.keys():
+        reading, held = current.get(name), known.get(name)
+        level: Level = reading.level if reading else "unknown"
+        if level != (held.level if held else "unknown"):
+            at = (reading and reading.at) or source.last_seen
+            known[name] = Since(max(at, held.at + 1e-6) if held else at, level)
+    return known
 
 
 def counts_yet(indicator: Indicator, open_stream: Summary) -> bool:

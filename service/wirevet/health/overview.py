@@ -1,11 +1,20 @@
 """Combining the readings of all sources into one health object."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy
+from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy, matches
 from wirevet.health.readings import Reading
-from wirevet.model.health import Health, IndicatorHealth, SourceHealth, is_degraded, worst_level
+from wirevet.model.health import (
+    RANK,
+    Cause,
+    Health,
+    IndicatorHealth,
+    SourceHealth,
+    is_degraded,
+    worst_level,
+)
 from wirevet.text.times import timestamp
 
 
@@ -14,9 +23,14 @@ class SourceReadings(NamedTuple):
     readings: list[Reading]
     writer: int | None = None
     """The id of the process that is still updating these readings, if they are not final."""
+    judged_at: float = 0
+    returned_at: float = 0
+    """These two are as in `Source`."""
 
     def unconfirmed(self, reason: str) -> "SourceReadings":
-        return SourceReadings(self.last_seen, [each.unconfirmed(reason) for each in self.readings])
+        return self._replace(
+            readings=[each.unconfirmed(reason) for each in self.readings], writer=None
+        )
 
 
 def worst_of(readings: Iterable[Reading]) -> Reading:
@@ -41,7 +55,7 @@ def overview(
 
 
 def _indicator(by_source: dict[str, Reading]) -> IndicatorHealth:
-    source, reading = max(by_source.items(), key=lambda each: each[1].badness)
+    source, reading = max(by_source.items(), key=lambda each: _concern(each[1]))
     return IndicatorHealth(
         representation=reading.representation,
         value=reading.value,
@@ -59,6 +73,12 @@ def _indicator(by_source: dict[str, Reading]) -> IndicatorHealth:
     )
 
 
+def _concern(reading: Reading) -> tuple[object, ...]:
+    """Of sources at one level, one bad message must not outrank thousands."""
+    trouble = reading.trouble if is_degraded(reading.level) else 0
+    return RANK[reading.level], trouble, reading.badness
+
+
 def _source(each: Reading) -> SourceHealth:
     if not is_degraded(each.level):
         return SourceHealth(each.value, each.level)
@@ -72,23 +92,39 @@ def _whole(seconds: float | None) -> int | None:
 def presence(
     sources: Mapping[str, SourceReadings], policy: Policy, since: float, now: float
 ) -> dict[str, Reading]:
-    """A reading for each expected source. One that was never seen is absent from `since`."""
-    readings = {}
-    for name, source in sorted(policy.sources.items()):
-        if source.expected_within is None:
-            continue
-        seen = sources[name].last_seen if name in sources else None
-        limit = f"expected every {source.expected_within:g} s"
-        kind = ("source_presence", "binary", "lowest")
-        if now - (seen or since) > source.expected_within:
-            reason = f"{limit}, " + (f"silent since {timestamp(seen)}" if seen else "never seen")
-            readings[name] = Reading(*kind, 0, "red", seen, int(bool(seen)), reason, "absent")
-        elif (seen or since) - now > max(source.expected_within, CLOCK_SKEW_SECONDS):
-            # Its absence would go unnoticed until the clock caught up.
-            reason = f"{limit}, but timed from {timestamp(seen or since)}: a clock is or was wrong"
-            readings[name] = Reading(*kind, None, "amber", None, 0, reason, "uncertain")
-        elif seen and any(each.level != "unknown" for each in sources[name].readings):
-            readings[name] = Reading(*kind, 1, "green", seen, 1, limit, "present")
-        else:  # with nothing measured, mere presence must not turn health green
-            readings[name] = Reading(*kind, None, "unknown", None, 0, f"{limit}, no data yet", "")
-    return readings
+    """A reading for each expected source, and for each pattern that no source matches.
+
+    One that was never seen is absent from `since`.
+    """
+    expected = [name for name, each in policy.sources.items() if each.expected_within is not None]
+    if not expected:
+        return {}
+    unmatched = [each for each in expected if not any(matches(name, each) for name in sources)]
+    return {
+        name: _presence(sources.get(name), limit, since, now)
+        for name in sorted([*sources, *unmatched])
+        if (limit := policy.of(name).expected_within) is not None
+    }
+
+
+def _presence(source: SourceReadings | None, limit: float, since: float, now: float) -> Reading:
+    """Only judged messages count: a producer's keep-alives go on when its work has stopped."""
+    seen = (source and source.judged_at) or None
+    kind, expected = ("source_presence", "binary", "lowest"), f"expected every {limit:g} s"
+    if now - (seen or since) > limit:
+        state = f"silent since {timestamp(seen)}" if seen else "never seen"
+        if source and source.last_seen - (seen or 0) > limit:
+            state = f"only other traffic since {timestamp(seen or since)}"
+        reason = f"{expected}, {state}"
+        absent = Reading(*kind, 0, "red", seen, int(bool(seen)), reason, "absent")
+        cause = Cause("source_absent", "", 1, reason)
+        return replace(absent, since=(seen or since) + limit, causes=(cause,))
+    if (seen or since) - now > max(limit, CLOCK_SKEW_SECONDS):
+        # Its absence would go unnoticed until the clock caught up.
+        reason = f"{expected}, but timed from {timestamp(seen or since)}: a clock is or was wrong"
+        return Reading(*kind, None, "amber", None, 0, reason, "uncertain")
+    if source and seen and any(each.level != "unknown" for each in source.readings):
+        returned_at = source.returned_at or seen
+        return Reading(*kind, 1, "green", seen, 1, expected, "present", since=returned_at)
+    # With nothing measured, mere presence must not turn health green.
+    return Reading(*kind, None, "unknown", None, 0, f"{expected}, no data yet", "")

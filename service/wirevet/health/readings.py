@@ -6,10 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from wirevet.contracts.compiled import Indicator
-from wirevet.model.health import RANK, Cause, Level, Value
+from wirevet.model.causes import commonest
+from wirevet.model.health import RANK, Cause, Level, Value, is_degraded
 from wirevet.model.summary import Summary, failure_key
 from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import excerpt, quote
+
+MOST_CAUSES = 3
 
 
 @dataclass(frozen=True)
@@ -43,15 +46,24 @@ class Reading:
             by_value = self.value if self.worst == "highest" else -self.value
         return RANK[self.level], self.value is not None, by_value, self.at or 0
 
+    @property
+    def trouble(self) -> float:
+        """How many samples speak against the source, as far as that can be told."""
+        if self.representation != "float_0_1" or self.worst == "newest":
+            return sum(each.count for each in self.causes) if self.representation != "float" else 0
+        if not isinstance(self.value, int | float):
+            return self.samples
+        return round(self.samples * (1 - self.value if self.worst == "lowest" else self.value), 6)
+
     def unconfirmed(self, reason: str = "the last run had no data") -> "Reading":
         """When newer data is missing, amber and red stay, but green becomes unknown."""
         if self.level != "green":
             return self
-        return replace(self, value=None, level="unknown", display="", reason=reason)
+        return replace(self, value=None, level="unknown", display="", reason=reason, since=None)
 
 
 def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading:
-    if not summary:
+    if not summary or (indicator.is_automatic and not _has_causes(indicator, summary)):
         return _without_data(indicator)
     failures: list[Finding] = []
     scope = (None, summary, None, failures)
@@ -88,7 +100,28 @@ def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading
     else:
         samples = max((each.n for each in used), default=0)
     display = "" if value is None else indicator.display(*scope, value)
-    return _reading(indicator, value, level, max(times) or None, samples, reason, display)
+    reading = _reading(indicator, value, level, max(times) or None, samples, reason, display)
+    if failures or broken:
+        return replace(reading, causes=(Cause("rule_error", "", 1, reason),))
+    if is_degraded(level):
+        return replace(reading, causes=_causes(indicator, summary, reading))
+    return reading
+
+
+def _causes(indicator: Indicator, summary: Summary, reading: Reading) -> tuple[Cause, ...]:
+    findings = summary.findings
+    causes = [each for each in findings.others.values() if indicator.explained_by(each.code)]
+    if indicator.counts_rejections or reading.value is None:
+        causes += findings.rejecting.values()
+    if own := indicator.cause:
+        count = own.count(None, summary, None, [], reading.value)
+        causes.append(Cause(own.code, own.path, int(count or 0), reading.reason))
+    return tuple(commonest(causes)[:MOST_CAUSES])
+
+
+def _has_causes(indicator: Indicator, summary: Summary) -> bool:
+    """False too once the contract has exempted the codes that were counted."""
+    return any(indicator.explained_by(code) for code, _ in summary.findings.others)
 
 
 @lru_cache(maxsize=1024)

@@ -1,5 +1,6 @@
 """The sink as the doctor and one-shot commands use it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from wirevet.health.overview import SourceReadings, overview, presence
@@ -59,8 +60,14 @@ class Sink:
                 for name, each in _still_valid(snapshot).items()
                 if not policy.retired(name, each.last_seen, now)
             }
-            earlier = sources[source].readings if source in sources else []
-            sources[source] = SourceReadings(now, _merged(earlier, fresh.readings), fresh.writer)
+            old = sources.get(source) or SourceReadings(now, [])
+            has_returned = policy.has_returned(source, old.judged_at, fresh.judged_at)
+            sources[source] = fresh._replace(
+                last_seen=now,
+                readings=_merged(old.readings, fresh.readings),
+                judged_at=max(old.judged_at, fresh.judged_at),
+                returned_at=fresh.judged_at if has_returned else old.returned_at,
+            )
             health = overview(sources, presence(sources, policy, snapshot.since, now))
             self.files.write(Snapshot(health, sources, snapshot.since), now)
 
@@ -68,12 +75,20 @@ class Sink:
 def _merged(earlier: list[Reading], fresh: list[Reading]) -> list[Reading]:
     """After a run without data, an earlier amber or red stays, but a green becomes unknown."""
     readings = {each.indicator: each for each in earlier}
-    if any(each.level != "unknown" for each in fresh):
-        readings.pop("input_validity", None)  # it is reported only while it is degraded
+    if measured := {each.contract for each in fresh if each.level != "unknown"}:
+        # Some indicators are reported only while they have something to say.
+        listed = {each.indicator for each in fresh}
+        readings = {
+            name: each
+            for name, each in readings.items()
+            if name in listed or (name != "input_validity" and each.contract not in measured - {""})
+        }
     else:
         readings = {name: each.unconfirmed() for name, each in readings.items()}
     for reading in fresh:
         old = readings.get(reading.indicator)
+        if old and old.level == reading.level:
+            reading = replace(reading, since=old.since or reading.since)
         if reading.level != "unknown" or not old or not is_degraded(old.level):
             readings[reading.indicator] = reading
     return list(readings.values())

@@ -127,10 +127,7 @@ class SinkFiles:
             if record["format_version"] > FORMAT_VERSION:
                 raise SinkError(f"{self.json_path} was written by a newer wirevet")
             state = record.get("state", {"since": 0, "sources": {}})
-            sources = {
-                name: SourceReadings(**each | {"readings": list(map(_reading, each["readings"]))})
-                for name, each in state["sources"].items()
-            }
+            sources = {name: _source(each) for name, each in state["sources"].items()}
             health = Health.from_dict(record)
             expires_at = record["expires_at"] and seconds_of(record["expires_at"])
             host, written_at = state.get("host", ""), seconds_of(record["written_at"])
@@ -229,8 +226,9 @@ def _record(snapshot: Snapshot, now: float) -> dict[str, Any]:
     }
 
 
-def _reading(record: dict[str, Any]) -> Reading:
-    return Reading(**record | {"causes": read_causes(record)})
+def _source(record: dict[str, Any]) -> SourceReadings:
+    readings = [Reading(**each | {"causes": read_causes(each)}) for each in record["readings"]]
+    return SourceReadings(**{"judged_at": record["last_seen"]} | record | {"readings": readings})
 
 
 def _overwrite(path: Path, start: int, end: int, content: bytes) -> None:

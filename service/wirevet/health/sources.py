@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 
 from wirevet.health.policy import SHARED_SOURCE
 from wirevet.health.readings import Reading
+from wirevet.model.health import Level
 from wirevet.model.summary import Summary
 
 WINDOW_MINUTES = 15
@@ -68,6 +69,14 @@ class Noted:
 
 
 @dataclass(frozen=True)
+class Since:
+    """When an indicator reached a level."""
+
+    at: float
+    level: Level
+
+
+@dataclass(frozen=True)
 class EmptyRun:
     at: float = 0
     group: str = ""
@@ -85,6 +94,8 @@ class Track:
     """By stream, what its breaking off added. That counts until the stream is sent again."""
     noted: dict[str, Noted] = field(default_factory=dict)
     """By indicator."""
+    last_stream: dict[str, Ended] = field(default_factory=dict)
+    """By pooled ratio, its reading in the last ended stream that had enough samples."""
 
     @property
     def window(self) -> Window:
@@ -104,6 +115,12 @@ class Source:
     """For each of the latest groups of streams, `last_seen` as it was before the group began."""
     replaced: dict[str, float] = field(default_factory=dict)
     """When streams, which another share may still hold, were sent again."""
+    levels: dict[str, Since] = field(default_factory=dict)
+    """By indicator."""
+    judged_at: float = 0
+    """When a contract last accepted or rejected one of its messages."""
+    returned_at: float = 0
+    """When it was first heard from, or, if it is expected, last came back from an absence."""
 
     def copy(self) -> Self:
         tracks = {name: Track(**_copied(track)) for name, track in self.tracks.items()}
@@ -134,13 +151,13 @@ def merge(shares: Sequence[Source]) -> Source:
     source = Source(
         max(each.last_seen for each in shares),
         {name: _merge_tracks(each) for name, each in _by_key(s.tracks for s in shares).items()},
-        {
-            name: reduce(Ended.then, sorted(ended, key=lambda each: each.at))
-            for name, ended in _by_key(each.ended for each in shares).items()
-        },
+        _merge_ended(each.ended for each in shares),
         max((each.empty_run for each in shares), key=lambda each: each.at),
         {name: min(times) for name, times in _by_key(each.groups for each in shares).items()},
         {key: at for each in shares for key, at in each.replaced.items()},
+        _newest(each.levels for each in shares),
+        max(each.judged_at for each in shares),
+        max(each.returned_at for each in shares),
     )
     source.drop_streams(source.replaced)
     return source
@@ -153,11 +170,19 @@ def _merge_tracks(tracks: list[Track]) -> Track:
         _newest(each.open_streams for each in tracks),
         {key: window for each in tracks for key, window in each.broken_off.items()},
         _newest(each.noted for each in tracks),
+        _merge_ended(each.last_stream for each in tracks),
     )
 
 
+def _merge_ended(mappings: Iterable[dict[str, Ended]]) -> dict[str, Ended]:
+    return {
+        name: reduce(Ended.then, sorted(ended, key=lambda each: each.at))
+        for name, ended in _by_key(mappings).items()
+    }
+
+
 _Value = TypeVar("_Value")
-_Dated = TypeVar("_Dated", Summary, Noted)
+_Dated = TypeVar("_Dated", Summary, Noted, Since)
 
 
 def _by_key(mappings: Iterable[dict[str, _Value]]) -> dict[str, list[_Value]]:
@@ -184,6 +209,8 @@ def not_after(source: Source, now: float) -> Source:
 
     corrected: Source = earlier_by(source, seconds)
     corrected.last_seen = now
+    corrected.judged_at = max(source.judged_at - seconds, 0)
+    corrected.returned_at = max(source.returned_at - seconds, 0)
     corrected.groups = {name: at - seconds for name, at in source.groups.items()}
     for track in corrected.tracks.values():
         track.everything, track.loose = moved(track.everything), moved(track.loose)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wirevet.model.accumulators import Accumulator
+from wirevet.model.causes import NO_FINDINGS, FindingCounts
 from wirevet.model.records import PendingRecords
 
 
@@ -19,9 +20,10 @@ class Summary:
     at: float = 0.0
     """When the newest of those messages arrived."""
     aggregates: dict[str, Accumulator] = field(default_factory=dict)
+    findings: FindingCounts = field(default_factory=lambda: NO_FINDINGS)
 
     def __bool__(self) -> bool:
-        return bool(self.accepted or self.rejected or self.aggregates)
+        return bool(self.accepted or self.rejected or self.aggregates or self.findings)
 
     def __add__(self, later: "Summary") -> "Summary":
         aggregates = dict(self.aggregates)
@@ -33,6 +35,7 @@ class Summary:
             self.rejected + later.rejected,
             max(self.at, later.at),
             aggregates,
+            self.findings + later.findings,
         )
 
     def result(self, key: str, function: str) -> Any:

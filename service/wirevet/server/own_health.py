@@ -40,8 +40,9 @@ class OwnHealth:
         if held and (held.level, held.reason) == (level, reason):
             return
         log.warning("trouble", indicator=indicator, reason=reason)
-        kind = (indicator, "binary", "lowest")
-        self._readings[indicator] = Reading(*kind, 0, level, time.time(), 1, reason, "failing")
+        kind, now = (indicator, "binary", "lowest"), time.time()
+        since = held.since if held and held.level == level else now
+        self._readings[indicator] = Reading(*kind, 0, level, now, 1, reason, "failing", since=since)
         self._on_change()
 
     def clear(self, indicator: str) -> None:

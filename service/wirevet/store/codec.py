@@ -6,8 +6,9 @@ from dataclasses import fields
 from typing import Any
 
 from wirevet.health.readings import Reading
-from wirevet.health.sources import EmptyRun, Ended, Noted, Source, Track
+from wirevet.health.sources import EmptyRun, Ended, Noted, Since, Source, Track
 from wirevet.model import accumulators
+from wirevet.model.causes import FindingCounts
 from wirevet.model.health import Cause
 from wirevet.model.summary import Summary
 
@@ -22,6 +23,8 @@ _CLASSES: dict[str, Any] = {
     "summary": Summary,
     "reading": Reading,
     "cause": Cause,
+    "findings": FindingCounts,
+    "since": Since,
     "tally": accumulators.Tally,
     "moments": accumulators.Moments,
     "comoments": accumulators.Comoments,

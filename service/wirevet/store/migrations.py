@@ -73,6 +73,7 @@ def _move_health(database: Database) -> None:
 
 def _format_1_source(parts: dict[str, Any]) -> Source:
     source = Source(parts.pop("seen"), empty_run=EmptyRun(parts.pop("empty_run")))
+    source.judged_at = source.last_seen
     for part, value in sorted(parts.items()):
         kind, name, *key = part.split("/")
         if kind == "ended":

@@ -6,8 +6,10 @@ from itertools import islice
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.engine.finding_counter import taken_back
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
+from wirevet.model.causes import NO_FINDINGS
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Finding, Verdict
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
@@ -82,8 +84,20 @@ def _commit(
             else:
                 delete_some(database, "quarantine", "id = ?", message.id)
                 origin = (message.source, message.contract, message.at)
-                aggregator.amend(*origin, updates, loose=not message.verdict["in_stream"])
+                contract, loose = (
+                    store.contracts(message.contract),
+                    not message.verdict["in_stream"],
+                )
+                undo = taken_back(contract, _old_findings(message)) if contract else NO_FINDINGS
+                aggregator.amend(*origin, updates, loose=loose, taken_back=undo)
     return ours
+
+
+def _old_findings(message: Quarantined) -> list[Finding]:
+    findings = message.verdict["findings"]
+    return [
+        Finding(each["code"], each["severity"], each["path"], each["message"]) for each in findings
+    ]
 
 
 def _rows(
@@ -91,8 +105,7 @@ def _rows(
 ) -> Rows:
     """The old verdict's counts are taken back, and the new one's are added."""
     rows = Rows(message.source, message.at, message.release)
-    for each in message.verdict["findings"]:
-        old = Finding(each["code"], each["severity"], each["path"], each["message"])
+    for old in _old_findings(message):
         rows.count_finding(message.contract, old, -1)
     if verdict.status == "rejected":
         for finding in verdict.findings:

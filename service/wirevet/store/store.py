@@ -264,7 +264,7 @@ class Store:
         self, aggregator: HealthAggregator, is_open: Callable[[str], bool], now: float
     ) -> None:
         for name, evaluation in self._reader.evaluations.items():
-            aggregator.note(name, evaluation.notes)
+            aggregator.note(name, evaluation)
         aggregator.close_streams(is_open, now)
         aggregator.retire(now)
 

@@ -75,6 +75,13 @@ def aggregate_keys(*trees: Node) -> list[str]:
     return [each.value.key for each in walk(*trees) if each.op == "aggregate"]
 
 
+def found_codes(*trees: Node) -> set[str]:
+    """The codes that `found` asks for, also by way of aggregates."""
+    nodes = list(walk(*trees))
+    nodes += walk(*(tree for each in nodes if each.op == "aggregate" for tree in each.value.trees))
+    return {code for each in nodes if each.op == "found" for code in each.value}
+
+
 class Tag(NamedTuple):
     """A field that tells kinds of message apart, by its value or by being null."""
 

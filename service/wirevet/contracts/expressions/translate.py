@@ -16,6 +16,7 @@ from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 _MAX_NODES = 5000  # after definitions are expanded
+FINDING_COUNTERS = ("flagged_messages", "flagged_runs", "ended_runs")
 _LITERALS = {"true": True, "false": False, "null": None}
 _ARITHMETIC = {
     ast.Add: "+",
@@ -184,6 +185,8 @@ class Translator:
                 return Typed(t.state(name))
             return Typed(t.memory(name), "any", words.part_shape)
         known = [*words.thresholds, *macros, *words.states]
+        if stage == "health" and name in FINDING_COUNTERS:
+            return Typed(t.node("counter", t.NUMBER, name=f"findings.{name}"), "number")
         if stage in ("end", "health"):
             if name not in ("accepted", "rejected"):
                 hint = did_you_mean(name, [*known, "accepted", "rejected"])

@@ -31,7 +31,7 @@ Op = Literal[
     "memory",  # prev or first
     "state",
     "fact",  # stream.NAME
-    "counter",  # accepted or rejected
+    "counter",  # a count in a summary, such as accepted
     "pair",  # `value` is the pair, and `name` the count
     "aggregate",  # `value` is the Aggregate, and `name` the function
     "found",  # `value` holds the codes; `name` is "message" or "end"
