@@ -31,6 +31,7 @@ _CLASSES: dict[str, Any] = {
     "last": accumulators.Last,
     "quantiles": accumulators.Quantiles,
     "tail": accumulators.Tail,
+    "peaks": accumulators.Peaks,
 }
 _SHAPES = {each: (name, [f.name for f in fields(each)]) for name, each in _CLASSES.items()}
 _SCALARS = {int, float, str, bool, type(None)}

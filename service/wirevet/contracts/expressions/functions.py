@@ -2,8 +2,11 @@
 
 import math
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn
+
+import msgspec
 
 from wirevet.model.verdicts import Finding
 from wirevet.text.numbers import shortest
@@ -182,6 +185,32 @@ def _join(values: Any, separator: str) -> str | None:
     return separator.join(each for each in items(values) if type(each) is str) or None
 
 
+def _keep_lines(text: Any, *patterns: Any) -> str | None:
+    lines = text.splitlines() if type(text) is str else ()
+    return "\n".join(line for line in lines if any(p.search(line) for p in patterns)) or None
+
+
+def _drop_lines(text: Any, *patterns: Any) -> str | None:
+    lines = text.splitlines() if type(text) is str else ()
+    return "\n".join(line for line in lines if not any(p.search(line) for p in patterns)) or None
+
+
+def _pluck(container: Any, key: str) -> list[Any]:
+    elements = container.values() if type(container) is dict else items(container)
+    return [value for each in elements if (value := get(each, key)) is not None]
+
+
+def _total(values: Any) -> Any:
+    numbers = [as_number(each) for each in items(values) if each is not None]
+    return sum(numbers) if numbers else None
+
+
+def _checksum(value: Any, before: float) -> int:
+    """Strings chain: the checksum of two pieces is that of their joined text."""
+    data = value.encode() if type(value) is str else msgspec.json.encode(value)
+    return zlib.crc32(data, int(before))
+
+
 def _text(value: Any) -> str | None:
     if value is None or type(value) is str:
         return value
@@ -213,6 +242,11 @@ FUNCTIONS = {
     "matches": Function(_matches, ("any", "pattern"), "bool", scans=True),
     "extract": Function(_extract, ("any", "pattern"), "any", scans=True),
     "join": Function(_join, ("any", "text"), "any", scans=True),
+    "keep_lines": Function(_keep_lines, ("any", "pattern"), "any", repeats_last=True, scans=True),
+    "drop_lines": Function(_drop_lines, ("any", "pattern"), "any", repeats_last=True, scans=True),
+    "pluck": Function(_pluck, ("any", "text"), "any", scans=True),
+    "total": Function(_total, ("any",), "any", scans=True),
+    "checksum": Function(_checksum, ("any", "number"), "number", scans=True),
     "is_number": Function(lambda value: type(value) in (int, float), ("any",), "bool"),
     "is_text": Function(lambda value: type(value) is str, ("any",), "bool"),
     "is_list": Function(lambda value: type(value) is list, ("any",), "bool"),

@@ -36,6 +36,7 @@ AGGREGATES: dict[str, tuple[Family, tuple[Kind, ...]]] = {
     "max": ("moments", ("number",)),
     "last": ("last", ("any",)),
     "correlation": ("comoments", ("number", "number")),
+    "recounted": ("peaks", ("number", "number")),
     "outliers": ("tail", ("number",)),
     "p50": ("quantiles", ("number",)),
     "p95": ("quantiles", ("number",)),
