@@ -9,6 +9,7 @@ from wirevet.engine.session import check_message
 
 NUMBER, WHOLE, TEXT = ({"type": name} for name in ("number", "integer", "string"))
 
+STEP = "[[migration]]\nfrom = 1\nto = 2\n"
 SOLVER_MIGRATION = """
 [[migration]]
 from = 1

@@ -5,6 +5,7 @@ import pytest
 import wirevet
 from versions_support import (
     NUMBER,
+    STEP,
     TEXT,
     WHOLE,
     converted,
@@ -14,8 +15,6 @@ from versions_support import (
     verdict_of,
     write_solver_v2,
 )
-
-STEP = "[[migration]]\nfrom = 1\nto = 2\n"
 
 
 def refusal(selector, message, to):

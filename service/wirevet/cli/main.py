@@ -14,6 +14,7 @@ from wirevet.model.errors import WirevetError
 _COMMANDS = (
     "demo",
     "check",
+    "convert",
     "serve",
     "send",
     "doctor",

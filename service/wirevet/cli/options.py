@@ -121,6 +121,11 @@ contracts = setting(
     multiple=True,
     help="A folder of your own contracts. Repeatable.",
 )
+accept_retired = click.option(
+    "--accept-retired",
+    is_flag=True,
+    help="Also take the retired versions that still have a schema.",
+)
 references = setting(
     "--ref",
     metavar="URI=PATH",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from wirevet.compat.declared import DeclaredFields
-from wirevet.compat.logic.facts import Solution
+from wirevet.compat.logic.facts import Find, Solution
 from wirevet.compat.logic.formula import FALSE, TRUE, Formula, among, any_of
 from wirevet.compat.logic.solver import Solver
 from wirevet.compat.logic.truth import NotModelledError
@@ -71,21 +71,12 @@ class _Direction:
                     self._doubts += [example.doubt] if example.doubt else []
                     gaps = [gap & passes_rules, gap, *gaps]
             for each in gaps:
-                for example in self._examples(each):
+                for example in examples(self._find, each):
                     if answer := self._confirmed(example):
                         return answer
         if doubts := changed_rules + self._doubts:
             return DirectionResult("unknown", reason=doubts[0])
         return DirectionResult("compatible", assumed=assumed)
-
-    def _examples(self, formula: Formula) -> Iterator[Solution]:
-        for _ in range(_TRIES):
-            if not (example := self._find(formula)):
-                return
-            yield example
-            if example.doubt:
-                return
-            formula &= ~among([example.value])
 
     def _confirmed(self, example: Solution) -> DirectionResult | None:
         """Confirm a counterexample with the engine and both validators before reporting a break."""
@@ -110,6 +101,17 @@ class _Direction:
             problem = f"the second validator fails on it: {excerpt(str(error), 80)}"
         self._doubts.append(f"{quote(message)} looks like a counterexample, but {problem}")
         return None
+
+
+def examples(find: Find, formula: Formula) -> Iterator[Solution]:
+    """A few different values that satisfy the formula, since the engine may not confirm one."""
+    for _ in range(_TRIES):
+        if not (example := find(formula)):
+            return
+        yield example
+        if example.doubt:
+            return
+        formula &= ~among([example.value])
 
 
 def rejection_reason(verdict: Verdict | None) -> str:

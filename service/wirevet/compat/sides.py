@@ -97,10 +97,10 @@ def read_sides(
         raise WirevetError(
             f"{path} is abstract; compare the folder of the contracts that extend it"
         )
-    return {name: _of_contract(catalog.entry(name)) for name in names}
+    return {name: side_of(catalog.entry(name)) for name in names}
 
 
-def _of_contract(entry: LazyContract) -> Side:
+def side_of(entry: LazyContract) -> Side:
     contract, definition = entry.contract, entry.definition
 
     def source(schema: Schema, file: str | None) -> SchemaSource:

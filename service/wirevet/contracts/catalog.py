@@ -1,6 +1,8 @@
 """The available contracts, built-in and the user's own, looked up by name or by family."""
 
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -54,6 +56,12 @@ class Catalog:
                 _ = entry.contract
         return self
 
+    def accepting_retired(self) -> "Catalog":
+        """The same contracts, for messages that were written before their version was retired."""
+        other = copy(self)
+        other._entries = {name: accepting_retired(each) for name, each in self._entries.items()}
+        return other
+
     @property
     def names(self) -> list[str]:
         return sorted(self._entries)
@@ -86,6 +94,20 @@ class Catalog:
             return ContractSelector(self[name])
         fallbacks = (each for each in members if name and each.definition.data.get("last_resort"))
         return ContractSelector(None, tuple(members), next(fallbacks, None))
+
+
+def accepting_retired(entry: LazyContract) -> LazyContract:
+    """A retired version that no longer has a schema stays retired."""
+    definition = entry.definition
+    table = definition.data.get("versioned", {})
+    if not table.get("retired"):
+        return entry
+    retired = [each for each in table["retired"] if str(each) not in table.get("schemas", ())]
+    deprecated = {
+        n: day for n, day in table.get("deprecated", {}).items() if int(n) not in table["retired"]
+    }
+    table = table | {"retired": retired, "deprecated": deprecated}
+    return LazyContract(replace(definition, data=definition.data | {"versioned": table}))
 
 
 @cache

@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 from wirevet.authoring.examples.expected import difference
 from wirevet.authoring.examples.reading import Example
+from wirevet.authoring.examples.round_trips import round_trip_faults
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session, check_message
 from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.quoting import printable
 
 
 class ExampleResult(NamedTuple):
@@ -43,7 +45,7 @@ def run_example(contract: CompiledContract, example: Example) -> ExampleResult:
 
 def failure_of(contract: CompiledContract, example: Example) -> list[str]:
     """The lines of a diff, or none when the example passes."""
-    verdicts, findings, _ = run_example(contract, example)
+    verdicts, findings, accepted = run_example(contract, example)
     statuses: list[str] = [verdict.status for verdict in verdicts]
     lines = []
     if example.alone:
@@ -55,4 +57,11 @@ def failure_of(contract: CompiledContract, example: Example) -> list[str]:
             if (found := statuses.count(status)) != count:
                 lines += [f"- {status} = {count}", f"+ {status} = {found}"]
     findings = [each for each in findings if example.checks_info or each.severity != "info"]
-    return lines + difference(example.codes, findings)
+    versions = [verdict.version for verdict in verdicts if verdict]
+    conversions = [
+        f"+ {printable(fault)}"
+        for message, version in zip(accepted, versions, strict=True)
+        if version is not None and contract.routes
+        for fault in round_trip_faults(contract, message, version)
+    ]
+    return lines + difference(example.codes, findings) + list(dict.fromkeys(conversions))

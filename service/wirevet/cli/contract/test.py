@@ -27,7 +27,8 @@ def command(
 ) -> int:
     """Run the examples of contracts: those named, else your own, else the built-in ones.
 
-    It also lists the gaps: rules, tags, enum values and versions that no example reaches.
+    Accepted messages are converted to every other version and back. It also lists the gaps:
+    rules, tags, enum values and versions that no example reaches.
 
     Exits 0 when all pass; 1 when one fails, a contract has none, or there is a gap under
     --fail-on warning; and 2 when a contract or an example cannot be read.

@@ -7,6 +7,7 @@ is no integer and does not convert back.
 import decimal
 import json
 from decimal import Decimal
+from fractions import Fraction
 
 from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.tree import Node, walk
@@ -55,3 +56,27 @@ def _evaluate(tree: Node, value: Decimal, context: decimal.Context) -> Decimal:
     operation = getattr(context, _OPERATIONS.get(tree.name, "divide"))
     result: Decimal = operation(left[0] if left else Decimal(0), right)
     return result
+
+
+def as_line(tree: Node) -> tuple[Fraction, Fraction] | None:
+    """Its scale and offset, if the formula is `value * scale + offset` in some spelling."""
+    line = _line(tree) if is_arithmetic(tree) else None
+    return line if line and line[0] else None
+
+
+def _line(tree: Node) -> tuple[Fraction, Fraction] | None:
+    zero = Fraction(0)
+    if not tree.operands:
+        return (Fraction(1), zero) if tree.op == "variable" else (zero, Fraction(repr(tree.value)))
+    left, right = [(zero, zero), *map(_line, tree.operands)][-2:]
+    if left is None or right is None or tree.op == "check":
+        return right if left else None
+    (a, b), (c, d) = left, right
+    match tree.name:
+        case "+":
+            return a + c, b + d
+        case "-":
+            return a - c, b - d
+        case "*":
+            return None if a and c else (a * d + b * c, b * d)
+    return None if c or not d else (a / d, b / d)

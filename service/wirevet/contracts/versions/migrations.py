@@ -52,7 +52,8 @@ class _Migration:
         if old >= new:
             raise self.error("to", "it must be above from; one migration serves both directions")
         self._shapes = {n: known[n].shape if n in known else Shape() for n in (old, new)}
-        self._up, self._down = Step(old, new), Step(new, old)
+        self._up = Step(old, new, may_refuse="up" in table.get("may_refuse", ()))
+        self._down = Step(new, old, may_refuse="down" in table.get("may_refuse", ()))
 
     def error(self, key: str, problem: str) -> ContractError:
         return self._definition.error(f"{self._key}: {key}", problem)

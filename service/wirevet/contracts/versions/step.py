@@ -28,6 +28,8 @@ class Step:
     """Objects that only the target has, to hold moved or supplied fields."""
     empties: set[Path] = field(default_factory=set)
     """The reverse: they go once nothing is left in them."""
+    may_refuse: bool = False
+    """The author knows that some valid messages do not convert."""
 
     def follow(self, path: Path) -> Path | None:
         """Where the target has this field, or None if it is dropped."""

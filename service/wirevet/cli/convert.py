@@ -1,0 +1,70 @@
+"""`wirevet convert`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from wirevet._settings import Settings
+from wirevet.cli import checking, options
+from wirevet.cli.inputs import Inputs
+from wirevet.contracts.selector import ContractSelector
+from wirevet.engine.options import Options
+from wirevet.model.errors import WirevetError
+from wirevet.reports.converted import ConvertedReport
+
+
+@click.command("convert")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option(
+    "--to", type=click.IntRange(min=0), metavar="N", required=True, help="The version to write."
+)
+@options.contract
+@options.contracts
+@options.accept_retired
+@options.fail_on
+@options.max_message_bytes
+@options.encoding
+@options.config
+def command(
+    files: tuple[str, ...],
+    to: int,
+    contract: str | None,
+    contracts: tuple[Path, ...],
+    accept_retired: bool,
+    fail_on: str,
+    max_message_bytes: int,
+    encoding: str | None,
+    settings: Settings,
+) -> int:
+    """Rewrite messages in another version of their contract.
+
+    It reads what check reads, and writes JSON Lines to stdout and findings to stderr. Other traffic
+    passes unchanged. A message that is rejected, or cannot be converted, is left out.
+
+    Exits 0 when clean, 1 when a message was left out or a finding reached --fail-on, and 2 when
+    it could not do the job.
+    """
+    catalog = settings.catalog(contracts)
+    if accept_retired:
+        catalog = catalog.accepting_retired()
+    selector = catalog.compile_own().choose(contract)
+    if not selector.contract:
+        _require_version(selector, to)
+    inputs = Inputs(files, encoding)
+    report = ConvertedReport(sys.stdout.buffer, sys.stderr, fail_on)
+    engine = Options(max_message_bytes, values=False, convert_to=to)
+    for _ in checking.check_each(inputs, selector, engine, report):
+        pass
+    inputs.raise_failure()
+    return int(report.failed)
+
+
+def _require_version(selector: ContractSelector, version: int) -> None:
+    """A contract that is detected is checked for the version message by message."""
+    tables = [each.definition.data for each in selector.candidates]
+    known = {
+        int(n) for e in tables for n in e.get("versioned", {}).get("schemas", [e.get("version", 1)])
+    }
+    if version not in known:
+        raise WirevetError(f"no contract has a version {version}; give your own with --contracts")
