@@ -12,11 +12,12 @@ from typing import Any, Literal, Protocol, Self
 
 from wirevet.text.quoting import excerpt, quote
 
-Family = Literal["tally", "moments", "last", "comoments", "quantiles", "tail"]
+Family = Literal["tally", "moments", "last", "comoments", "quantiles", "tail", "peaks"]
 
 OUTLIER_SIGMAS = 3
 EXACT_OUTLIERS = 2048
 _MAX_CELLS = 512
+_MAX_PEAKS = 256
 
 
 class Accumulator(Protocol):
@@ -225,6 +226,46 @@ class Tail:
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Peaks:
+    """Running totals by key. One that a higher total of its key includes would count twice.
+
+    An equal total is no continuation: it is the same data again, and counts as any repeat does.
+    """
+
+    n: int
+    at: float
+    recounted: float
+    highest: dict[float, tuple[float, float]]
+    """For the keys with the largest totals: that total, and the sum of the samples equal to it."""
+
+    @classmethod
+    def of(cls, samples: list[tuple[float, float]], at: float) -> "Peaks":
+        peaks = [(key, (total, total)) for total, key in samples]
+        return cls._bounded(len(samples), at, 0, peaks)
+
+    def merged(self, other: "Peaks") -> "Peaks":
+        peaks = [*self.highest.items(), *other.highest.items()]
+        recounted = self.recounted + other.recounted
+        return self._bounded(self.n + other.n, max(self.at, other.at), recounted, peaks)
+
+    @classmethod
+    def _bounded(
+        cls, n: int, at: float, recounted: float, peaks: list[tuple[float, tuple[float, float]]]
+    ) -> "Peaks":
+        highest: dict[float, tuple[float, float]] = {}
+        for key, (total, amount) in sorted(peaks, key=lambda each: each[1], reverse=True):
+            peak, held = highest.get(key, (total, 0))
+            if total < peak:
+                recounted += float(amount)
+            else:
+                highest[key] = (peak, held + float(amount))
+        return cls(n, at, recounted, dict(list(highest.items())[:_MAX_PEAKS]))
+
+    def result(self, function: str) -> float | None:
+        return _finite(self.recounted)
+
+
 ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
     "tally": Tally.of,
     "moments": Moments.of,
@@ -232,6 +273,7 @@ ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
     "last": Last.of,
     "quantiles": Quantiles.of,
     "tail": Tail.of,
+    "peaks": Peaks.of,
 }
 
 
