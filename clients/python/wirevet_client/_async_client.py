@@ -116,6 +116,23 @@ class AsyncClient(BaseClient):
             call.cancel()
         raise _errors.hung_up(address)
 
+    async def drift(self, source: str = "") -> dict[str, Any]:
+        """The `changes` from the baseline of one source or of all, and the traffic `watched`."""
+        request = pb.GetDriftRequest(source=source)
+        return _wire.read_record(await self._aio.call(lambda stub: stub.GetDrift, request))
+
+    async def accept_drift(self, source: str = "", path: str = "") -> list[dict[str, Any]]:
+        """Makes the changes of a source, at a path, or all, part of the baseline. Returns them."""
+        request = pb.AcceptDriftRequest(source=source, path=path)
+        reply = await self._aio.call(lambda stub: stub.AcceptDrift, request)
+        return list(map(_wire.read_record, reply.accepted))
+
+    async def versions(self, contract: str = "") -> list[dict[str, Any]]:
+        """Which source and release has sent which version, of one contract or of all."""
+        request = pb.ListVersionsRequest(contract=contract)
+        reply = await self._aio.call(lambda stub: stub.ListVersions, request)
+        return list(map(_wire.read_record, reply.versions))
+
     async def contracts(self) -> list[ContractInfo]:
         """The contracts in force."""
         reply = await self._aio.call(lambda stub: stub.ListContracts, pb.ListContractsRequest())

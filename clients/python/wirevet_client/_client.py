@@ -106,6 +106,23 @@ class Client(BaseClient):
             call.cancel()
         raise _errors.hung_up(address)
 
+    def drift(self, source: str = "") -> dict[str, Any]:
+        """The `changes` from the baseline of one source or of all, and the traffic `watched`."""
+        request = pb.GetDriftRequest(source=source)
+        return _wire.read_record(self._connection.call(lambda stub: stub.GetDrift, request))
+
+    def accept_drift(self, source: str = "", path: str = "") -> list[dict[str, Any]]:
+        """Makes the changes of a source, at a path, or all, part of the baseline. Returns them."""
+        request = pb.AcceptDriftRequest(source=source, path=path)
+        reply = self._connection.call(lambda stub: stub.AcceptDrift, request)
+        return list(map(_wire.read_record, reply.accepted))
+
+    def versions(self, contract: str = "") -> list[dict[str, Any]]:
+        """Which source and release has sent which version, of one contract or of all."""
+        request = pb.ListVersionsRequest(contract=contract)
+        reply = self._connection.call(lambda stub: stub.ListVersions, request)
+        return list(map(_wire.read_record, reply.versions))
+
     def contracts(self) -> list[ContractInfo]:
         """The contracts in force."""
         reply = self._connection.call(lambda stub: stub.ListContracts, pb.ListContractsRequest())

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from ._errors import ClientError
@@ -138,6 +139,20 @@ def read_history(reply: pb.GetHistoryResponse) -> dict[str, list[dict[str, Any]]
     return {
         name: list(map(read, reply.indicators[name].points)) for name in sorted(reply.indicators)
     }
+
+
+def read_record(message: Message) -> dict[str, Any]:
+    """Every field by its name, with times as text and levels as words."""
+
+    def read(name: str, value: Any) -> Any:
+        if isinstance(value, Timestamp):
+            return _read_time(value)
+        if isinstance(value, str | int | float):
+            return _LEVELS.get(int(value), "unknown") if name == "level" else value
+        return list(map(read_record, value))
+
+    names = [each.name for each in message.DESCRIPTOR.fields]
+    return {name: read(name, getattr(message, name)) for name in names}
 
 
 def history_request(seconds: float) -> pb.GetHistoryRequest:

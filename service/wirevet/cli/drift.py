@@ -8,17 +8,23 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.inputs import STDIN, Inputs
+from wirevet.cli.remote import connected
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.input_profile import InputProfile
 from wirevet.health.drift.inputs import InputDrift, compare_inputs
 from wirevet.model.errors import WirevetError
-from wirevet.reports.drift import render_inputs
+from wirevet.reports.drift import render_accepted, render_inputs, render_live
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
+from wirevet.text.quoting import quote
 
 
 @click.command("drift", short_help="Show how a producer's messages have changed.")
-@click.argument("files", nargs=-1, metavar="OLD NEW")
+@click.argument("files", nargs=-1, metavar="[OLD NEW]")
+@options.server(help="Ask this service, in place of comparing files.")
+@click.option("--source", metavar="NAME", default="", help="Only this source's changes.")
+@click.option("--accept", is_flag=True, help="Make the changes part of the baseline.")
+@click.option("--path", metavar="POINTER", default="", help="With --accept: only this field's.")
 @options.contract
 @options.contracts
 @options.output_format(["text", "json"])
@@ -27,6 +33,10 @@ from wirevet.reports.styling import Painter
 @options.config
 def command(
     files: tuple[str, ...],
+    server: str | None,
+    source: str,
+    accept: bool,
+    path: str,
     contract: str | None,
     contracts: tuple[Path, ...],
     format: str,
@@ -34,14 +44,20 @@ def command(
     encoding: str | None,
     settings: Settings,
 ) -> int:
-    """Show how a producer's messages have changed between two files.
+    """Show how a producer's messages have changed, between two files or in a service.
 
     It finds fields that come, go or change type, new values of tags, and numbers that shift.
 
-    Exits 0 with no change, 1 with any, and 2 when it could not do the job.
+    Exits 0 with no change or after --accept, 1 with any change, and 2 when it could not do the job.
     """
-    if len(files) != 2 or files == (STDIN, STDIN):
-        raise click.UsageError("name two files, OLD and NEW")
+    if path and not accept:
+        raise click.UsageError("--path goes with --accept")
+    source = source if _is_typed("source") else ""  # wirevet.toml has the source to send as
+    if not files:
+        address = server or options.DEFAULT_ADDRESS
+        return _accept(address, source, path, format) if accept else _live(address, source, format)
+    if len(files) != 2 or files == (STDIN, STDIN) or source or accept or _is_typed("server"):
+        raise click.UsageError("name two files, OLD and NEW, or else ask a service with --server")
     selector = settings.catalog(contracts).compile_own().choose(contract)
     drift = _between(Inputs(files, encoding, show_progress=True), selector, max_message_bytes)
     if format == "json":
@@ -56,6 +72,33 @@ def command(
     else:
         print(render_inputs(drift, Painter(sys.stdout)))
     return int(bool(drift.changes))
+
+
+def _is_typed(name: str) -> bool:
+    origin = click.get_current_context().get_parameter_source(name)
+    return origin == click.core.ParameterSource.COMMANDLINE
+
+
+def _live(address: str, source: str, format: str) -> int:
+    with connected(address) as client:
+        report = client.drift(source.encode(errors="replace").decode())
+    is_json = format == "json"
+    print(to_json(report, indent=True) if is_json else render_live(report, Painter(sys.stdout)))
+    return int(bool(report["changes"]))
+
+
+def _accept(address: str, source: str, path: str, format: str) -> int:
+    with connected(address) as client:
+        accepted = client.accept_drift(
+            *(x.encode(errors="replace").decode() for x in (source, path))
+        )
+    if path and not accepted:
+        raise WirevetError(f"there is no change at {quote(path)}; `wirevet drift` lists them")
+    if format == "json":
+        print(to_json({"accepted": accepted}, indent=True))
+    else:
+        print(render_accepted(accepted, Painter(sys.stdout)))
+    return 0
 
 
 def _between(inputs: Inputs, selector: ContractSelector, max_bytes: int) -> InputDrift:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.engine.sampling import Sampler
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.model.verdicts import Finding, Verdict
 
@@ -25,5 +26,7 @@ class Options:
     convert_to: int | None = None
     """Every message then gets a verdict, with `converted` in this version if it has one."""
     inspectors: tuple[Inspector, ...] = ()
+    sampler: Sampler | None = None
+    """With `keeps`, updates also carry the profiles that it makes. One for each session."""
     tools: Mapping[str, bytes] = field(default_factory=dict)
     """The schemas of the tools that the request offered: see `ContractSelector.request_tools`."""

@@ -44,6 +44,7 @@ class Session:
         self._reader = Reader(
             ReadOptions(selector, options.max_bytes, options.split_arrays, format)
         )
+        self._sampler = options.sampler
         self._check = (StreamCheck if stream else BatchCheck)(selector, options)
 
     @classmethod
@@ -80,8 +81,15 @@ class Session:
         """As `read_messages`, for a whole input whose elements may be the lines of a table."""
         return self._reader.frames_of_lines(lines)
 
-    def check(self, frames: Sequence[Frame], now: float) -> list[Verdict]:
-        """A stream holds its first verdicts back until its contract is detected."""
+    def check(
+        self, frames: Sequence[Frame], now: float, sampled: float | None = None
+    ) -> list[Verdict]:
+        """A stream holds its first verdicts back until its contract is detected.
+
+        `sampled` is the share of messages that `Options.sampler` profiles from here on.
+        """
+        if self._sampler and sampled is not None:
+            self._sampler.share = sampled
         return self._check.feed(frames, self._reader.format, now)
 
     def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:

@@ -1,5 +1,6 @@
 """The user's settings for sources, and the limits on keeping sources."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -18,6 +19,9 @@ class SourcePolicy:
     weight: float = 1.0
     expected_within: float | None = None
     """Seconds of absence after which the source turns red."""
+    drift: bool = True
+    drift_kinds: Sequence[str] = ()
+    """The kinds of change that turn `schema_drift` amber, besides a loss."""
 
 
 @dataclass(frozen=True)

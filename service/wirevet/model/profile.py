@@ -20,6 +20,8 @@ OTHER = ""
 VALUE = "\0"
 """Starts the name of a contract's value, which is kept beside the message's own fields."""
 
+BLOCK_SAMPLES = 16
+"""A service keeps its newest samples in profiles of about this many."""
 MAX_LABELS = 64
 MAX_ENTRIES = 3000
 _MAX_BUCKETS = 300

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from wirevet.model.profile import Field
 from wirevet.model.verdicts import Counts, Finding, Verdict
 
 
@@ -19,6 +20,10 @@ class PendingRecords:
     """Of the contract's values."""
     rows: list[tuple[Any, ...]] = field(default_factory=list)
     """For each accepted message: its line, its version, then the contract's values."""
+    versions: Counter[int] = field(default_factory=Counter)
+    """The accepted messages by version."""
+    profiles: list[Field] = field(default_factory=list)
+    """Of a sample of the accepted messages, oldest first."""
     rejections: list[Rejection] = field(default_factory=list)
     findings: Counter[str] = field(default_factory=Counter)
     """By code."""

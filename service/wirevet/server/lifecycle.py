@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -23,6 +24,7 @@ from wirevet.server.reloading import Project, Watched, keep_loaded
 from wirevet.server.state import ServiceState
 from wirevet.server.tls import Tls
 from wirevet.server.tokens import VARIABLE, Tokens
+from wirevet.store.database import StoreError
 from wirevet.store.opening import open_database
 from wirevet.store.retention import Retention
 from wirevet.store.store import Store
@@ -89,6 +91,7 @@ async def serve(
         if sink.is_from_service():  # holding the lock would revive what a killed one left
             sink.withdraw("The service is starting.")
         store.tidy(time.time(), lambda _: False)
+        await state.drift.update()
         if settings.tls:
             settings.tls.report_expiry(state.monitor.own, time.time())
         await state.monitor.update()
@@ -106,6 +109,7 @@ async def serve(
             for each in (
                 publisher.run(),
                 state.monitor.run(),
+                state.drift.run(),
                 _maintain_store(state),
                 keep_loaded(watched, state.monitor.own),
                 grpc.tell_readiness(),
@@ -153,6 +157,8 @@ async def _drain(listeners: Iterable[_Listener], state: ServiceState) -> None:
     await asyncio.gather(*(each.stop() for each in listeners))
     for worker in list(state.scheduler.workers):
         worker.close()
+    with suppress(StoreError):
+        await state.drift.update()
     await state.history.record((await state.monitor.update()).health)
     await state.recorder.close()
 

@@ -31,6 +31,7 @@ class Monitor:
         self.own = OwnHealth(self.invalidate)
         self.snapshot = Snapshot(Health(), {}, recorder.store.created_at)
         self._recorder = recorder
+        self._drift: dict[str, Reading] = {}
         self._stale = True
         self._timed_inputs: object = None
         self._computing = asyncio.Lock()
@@ -43,6 +44,12 @@ class Monitor:
 
     def invalidate(self) -> None:
         self._stale = True
+
+    def show_drift(self, readings: dict[str, Reading]) -> None:
+        """By source."""
+        if readings != self._drift:
+            self._drift = readings
+            self.invalidate()
 
     async def health(self) -> Health:
         """It counts all that has been acknowledged by now, by other replicas too."""
@@ -94,7 +101,11 @@ class Monitor:
             return self.snapshot
 
     def _compute(self, now: float) -> Snapshot:
-        snapshot = self.describe(self._recorder.store.readings(now), now)
+        sources = self._recorder.store.readings(now)
+        for name, reading in self._drift.items():
+            if known := sources.get(name):
+                sources[name] = known._replace(readings=[*known.readings, reading])
+        snapshot = self.describe(sources, now)
         if snapshot.health == self.snapshot.health:
             snapshot = replace(snapshot, health=self.snapshot.health)
         return self.snapshot if snapshot == self.snapshot else snapshot

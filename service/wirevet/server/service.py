@@ -100,6 +100,28 @@ class ValidationService(ValidationServiceServicer):
                 lambda database: wire.history(browsing.history(database, since))
             )
 
+    async def GetDrift(self, request: pb.GetDriftRequest, context: Context) -> pb.GetDriftResponse:
+        async with self.refusing(context):
+            self.grant(context).require_read()
+            report = await self._state.drift.report(request.source)
+        return await asyncio.to_thread(wire.from_record, pb.GetDriftResponse(), report)
+
+    async def AcceptDrift(
+        self, request: pb.AcceptDriftRequest, context: Context
+    ) -> pb.AcceptDriftResponse:
+        async with self.refusing(context):
+            self.grant(context).require_write(request.source or "*")
+            accepted = await self._state.drift.accept(request.source, request.path)
+        return await asyncio.to_thread(wire.from_record, pb.AcceptDriftResponse(), accepted)
+
+    async def ListVersions(
+        self, request: pb.ListVersionsRequest, context: Context
+    ) -> pb.ListVersionsResponse:
+        async with self.refusing(context):
+            self.grant(context).require_read()
+            versions = await self._state.versions(request.contract)
+        return await asyncio.to_thread(wire.from_record, pb.ListVersionsResponse(), versions)
+
     async def ListContracts(
         self, request: pb.ListContractsRequest, context: Context
     ) -> pb.ListContractsResponse:

@@ -1,7 +1,11 @@
 """What all parts of one running service share."""
 
+from functools import partial
+from typing import Any
+
 from wirevet.contracts.catalog import Catalog
 from wirevet.health.policy import Policy
+from wirevet.server.drift import DriftWatch
 from wirevet.server.history import HistoryWriter
 from wirevet.server.limits import Limits
 from wirevet.server.meter import Meter
@@ -11,6 +15,7 @@ from wirevet.server.tokens import Tokens
 from wirevet.server.workers import Scheduler
 from wirevet.store.database import Database
 from wirevet.store.store import Store
+from wirevet.store.versions import versions_sent
 
 
 class ServiceState:
@@ -36,6 +41,7 @@ class ServiceState:
             store, reader, self.meter, lambda: self.monitor.invalidate()
         )
         self.monitor: Monitor = Monitor(self.recorder, catalog, policy)
+        self.drift = DriftWatch(self.recorder, self.monitor, catalog, policy)
         self.history = HistoryWriter(self.recorder)
         self.scheduler = Scheduler()
         self.catalog, self.policy = catalog, policy
@@ -50,6 +56,11 @@ class ServiceState:
         self.catalog, self.policy = catalog, policy
         self.recorder.store.enforce(catalog.find, policy)
         self.monitor.use(catalog, policy)
+        self.drift.use(catalog, policy)
+
+    async def versions(self, contract: str = "") -> dict[str, Any]:
+        read = partial(versions_sent, catalog=self.catalog, contract=contract)
+        return {"versions": await self.recorder.browse(read)}
 
     def stop(self) -> None:
         self.stopping = True

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
+from google.protobuf.json_format import ParseDict
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from wirevet.contracts.compiled import CompiledContract
@@ -17,6 +19,7 @@ from wirevet.store.browsing import History
 from wirevet.text.times import seconds_of
 from wirevet_client.v1 import validation_pb2 as pb
 
+_Message = TypeVar("_Message", bound=Message)
 _MOST_POINTS = 1440
 _LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
 
@@ -120,6 +123,16 @@ def history(value: History) -> pb.GetHistoryResponse:
             for name, points in value.items()
         }
     )
+
+
+def from_record(reply: _Message, record: dict[str, Any]) -> _Message:
+    """For lists of flat records, whose keys are the names of the fields."""
+
+    def spelt(each: dict[str, Any]) -> dict[str, Any]:
+        return each | {"level": _LEVELS[each["level"]]} if "level" in each else each
+
+    lists = {name: list(map(spelt, each)) for name, each in record.items() if type(each) is list}
+    return ParseDict(record | lists, reply)
 
 
 def _reading(value: Value, level: Level) -> dict[str, Any]:

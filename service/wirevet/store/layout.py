@@ -69,6 +69,10 @@ FORMAT_2 = (
         minute {int}, indicator TEXT, level TEXT, replica TEXT, at {float} NOT NULL,
         source TEXT NOT NULL, body {bytes} NOT NULL,
         PRIMARY KEY (minute, indicator, level, replica))""",
+    # See drift.py.
+    """CREATE TABLE drift (
+        source TEXT, contract TEXT, revision {int} NOT NULL, at {float} NOT NULL,
+        status {bytes} NOT NULL, body {bytes} NOT NULL, PRIMARY KEY (source, contract))""",
     # The room that each source takes: see retention.py.
     "CREATE TABLE growth (id {serial}, body {bytes} NOT NULL)",
     """CREATE TABLE usage (
@@ -76,6 +80,6 @@ FORMAT_2 = (
     "CREATE TABLE probes (replica TEXT NOT NULL, body {bytes} NOT NULL)",
 )
 
-SOURCE_TABLES = ("tallies", "history")
+SOURCE_TABLES = ("tallies", "history", "drift")
 """Tables with a column `source`, whose rows go when it is forgotten, besides those that
 `retention.py` and `shares.py` manage."""

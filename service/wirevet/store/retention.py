@@ -22,7 +22,14 @@ _PERIODIC_TABLES = {"tallies": ("hour", 3600), "history": ("minute", 60)}
 """Each has `at`, and a key that starts with this column, which counts periods of these seconds."""
 
 # Of the size limit. What is left is for health, and for the database's own log.
-_SHARES = {"accepted": 0.45, "quarantine": 0.25, "receipts": 0.08, "tallies": 0.04, "history": 0.04}
+_SHARES = {
+    "accepted": 0.45,
+    "quarantine": 0.25,
+    "receipts": 0.08,
+    "tallies": 0.04,
+    "history": 0.04,
+    "drift": 0.04,
+}
 _SUMMARY_ROW_BYTES = 500
 _ROW_BYTES = 110
 _PAGE_BYTES = 4096

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -76,8 +77,15 @@ class Rows:
             for rejection in records.rejections:
                 record = _quarantined(rejection, records, update.stream is not None, retention)
                 self._insert("quarantine", contract, *record)
+            rejected = Counter(each.verdict.version or 0 for each in records.rejections)
+            versions = {"accepted": records.versions, "rejected": rejected}
             for status in STATUSES:
-                self.count_status(contract, status, getattr(records.counts, status))
+                left = getattr(records.counts, status)
+                for version, count in versions.get(status, {}).items():
+                    if version:
+                        self.count_status(contract, status, count, version)
+                        left -= count
+                self.count_status(contract, status, left)
             for count, finding in records.paths.values():
                 self.count_finding(contract, finding, count)
 
@@ -85,9 +93,9 @@ class Rows:
         size = footprint(self.source, len(progress or b""))
         self.inserts.append(("receipts", (self.at, self.source, size, digest, progress)))
 
-    def count_status(self, contract: str, status: str, count: int) -> None:
+    def count_status(self, contract: str, status: str, count: int, version: int = 0) -> None:
         if count:
-            self.counts.append((Counted(contract, status), count, None))
+            self.counts.append((Counted(contract, status, version=version), count, None))
 
     def count_finding(self, contract: str, finding: Finding, count: int) -> None:
         """The elements of an array count under one path."""

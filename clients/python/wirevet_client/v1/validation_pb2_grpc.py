@@ -50,6 +50,21 @@ class ValidationServiceStub:
                 request_serializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryRequest.SerializeToString,
                 response_deserializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryResponse.FromString,
                 _registered_method=True)
+        self.GetDrift = channel.unary_unary(
+                '/wirevet.v1.ValidationService/GetDrift',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.GetDriftRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.GetDriftResponse.FromString,
+                _registered_method=True)
+        self.AcceptDrift = channel.unary_unary(
+                '/wirevet.v1.ValidationService/AcceptDrift',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.AcceptDriftRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.AcceptDriftResponse.FromString,
+                _registered_method=True)
+        self.ListVersions = channel.unary_unary(
+                '/wirevet.v1.ValidationService/ListVersions',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsResponse.FromString,
+                _registered_method=True)
         self.ListContracts = channel.unary_unary(
                 '/wirevet.v1.ValidationService/ListContracts',
                 request_serializer=wirevet_dot_v1_dot_validation__pb2.ListContractsRequest.SerializeToString,
@@ -112,6 +127,27 @@ class ValidationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetDrift(self, request, context):
+        """Returns how traffic has changed from its baselines.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AcceptDrift(self, request, context):
+        """Makes changes part of the baseline. It takes the right to mute.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListVersions(self, request, context):
+        """Returns which source and release sends which version of a contract.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListContracts(self, request, context):
         """Lists the contracts in force.
         """
@@ -153,6 +189,21 @@ def add_ValidationServiceServicer_to_server(servicer, server):
                     servicer.GetHistory,
                     request_deserializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryRequest.FromString,
                     response_serializer=wirevet_dot_v1_dot_validation__pb2.GetHistoryResponse.SerializeToString,
+            ),
+            'GetDrift': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDrift,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.GetDriftRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.GetDriftResponse.SerializeToString,
+            ),
+            'AcceptDrift': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcceptDrift,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.AcceptDriftRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.AcceptDriftResponse.SerializeToString,
+            ),
+            'ListVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListVersions,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsResponse.SerializeToString,
             ),
             'ListContracts': grpc.unary_unary_rpc_method_handler(
                     servicer.ListContracts,
@@ -311,6 +362,87 @@ class ValidationService:
             '/wirevet.v1.ValidationService/GetHistory',
             wirevet_dot_v1_dot_validation__pb2.GetHistoryRequest.SerializeToString,
             wirevet_dot_v1_dot_validation__pb2.GetHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDrift(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/GetDrift',
+            wirevet_dot_v1_dot_validation__pb2.GetDriftRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.GetDriftResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcceptDrift(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/AcceptDrift',
+            wirevet_dot_v1_dot_validation__pb2.AcceptDriftRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.AcceptDriftResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/ListVersions',
+            wirevet_dot_v1_dot_validation__pb2.ListVersionsRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.ListVersionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

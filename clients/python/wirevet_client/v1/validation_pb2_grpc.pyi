@@ -56,6 +56,12 @@ class ValidationServiceStub:
     """Sends the current health, then every change. A slow reader skips to the newest."""
     GetHistory: _grpc.UnaryUnaryMultiCallable[_validation_pb2.GetHistoryRequest, _validation_pb2.GetHistoryResponse]
     """Returns how each indicator has moved."""
+    GetDrift: _grpc.UnaryUnaryMultiCallable[_validation_pb2.GetDriftRequest, _validation_pb2.GetDriftResponse]
+    """Returns how traffic has changed from its baselines."""
+    AcceptDrift: _grpc.UnaryUnaryMultiCallable[_validation_pb2.AcceptDriftRequest, _validation_pb2.AcceptDriftResponse]
+    """Makes changes part of the baseline. It takes the right to mute."""
+    ListVersions: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListVersionsRequest, _validation_pb2.ListVersionsResponse]
+    """Returns which source and release sends which version of a contract."""
     ListContracts: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListContractsRequest, _validation_pb2.ListContractsResponse]
     """Lists the contracts in force."""
     GetContract: _grpc.UnaryUnaryMultiCallable[_validation_pb2.GetContractRequest, _validation_pb2.GetContractResponse]
@@ -89,6 +95,12 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
     """Sends the current health, then every change. A slow reader skips to the newest."""
     GetHistory: _aio.UnaryUnaryMultiCallable[_validation_pb2.GetHistoryRequest, _validation_pb2.GetHistoryResponse]  # type: ignore[assignment]
     """Returns how each indicator has moved."""
+    GetDrift: _aio.UnaryUnaryMultiCallable[_validation_pb2.GetDriftRequest, _validation_pb2.GetDriftResponse]  # type: ignore[assignment]
+    """Returns how traffic has changed from its baselines."""
+    AcceptDrift: _aio.UnaryUnaryMultiCallable[_validation_pb2.AcceptDriftRequest, _validation_pb2.AcceptDriftResponse]  # type: ignore[assignment]
+    """Makes changes part of the baseline. It takes the right to mute."""
+    ListVersions: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListVersionsRequest, _validation_pb2.ListVersionsResponse]  # type: ignore[assignment]
+    """Returns which source and release sends which version of a contract."""
     ListContracts: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListContractsRequest, _validation_pb2.ListContractsResponse]  # type: ignore[assignment]
     """Lists the contracts in force."""
     GetContract: _aio.UnaryUnaryMultiCallable[_validation_pb2.GetContractRequest, _validation_pb2.GetContractResponse]  # type: ignore[assignment]
@@ -149,6 +161,30 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_validation_pb2.GetHistoryResponse, _abc.Awaitable[_validation_pb2.GetHistoryResponse]]:
         """Returns how each indicator has moved."""
+
+    @_abc_1.abstractmethod
+    def GetDrift(
+        self,
+        request: _validation_pb2.GetDriftRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.GetDriftResponse, _abc.Awaitable[_validation_pb2.GetDriftResponse]]:
+        """Returns how traffic has changed from its baselines."""
+
+    @_abc_1.abstractmethod
+    def AcceptDrift(
+        self,
+        request: _validation_pb2.AcceptDriftRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.AcceptDriftResponse, _abc.Awaitable[_validation_pb2.AcceptDriftResponse]]:
+        """Makes changes part of the baseline. It takes the right to mute."""
+
+    @_abc_1.abstractmethod
+    def ListVersions(
+        self,
+        request: _validation_pb2.ListVersionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.ListVersionsResponse, _abc.Awaitable[_validation_pb2.ListVersionsResponse]]:
+        """Returns which source and release sends which version of a contract."""
 
     @_abc_1.abstractmethod
     def ListContracts(

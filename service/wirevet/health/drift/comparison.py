@@ -29,54 +29,75 @@ _NOTHING = Field()
 Steps = tuple[str, ...]
 
 
+class Site(NamedTuple):
+    """A place in one kind of message."""
+
+    steps: Steps = ()
+    kinds: tuple[Kind, ...] = ()
+    """Of the objects on the way there, the message first."""
+
+    def below(self, name: str, kind: Kind = ()) -> "Site":
+        return Site((*self.steps, name), (*self.kinds, kind))
+
+    @property
+    def path(self) -> str:
+        is_value = self.steps and self.steps[-1].startswith(VALUE)
+        return self.steps[-1][1:] if is_value else pointer(self.steps)
+
+    @property
+    def where(self) -> str:
+        return " and ".join(
+            f"{'.'.join((*self.steps[:depth], tag))} is {quote(value)}"
+            for depth, kind in enumerate(self.kinds)
+            for tag, value in kind
+            if tag
+        )
+
+
 class Comparison(NamedTuple):
     changes: list[Change]
     unconfirmed: list[Change]
     """Losses and additions that look complete, in too few messages to rule out chance."""
-    steady: dict[tuple[str, str], Share]
-    """For each path that was steady, and the kinds that it was in: how steady it is now."""
-    kinds: dict[str, list[str]]
-    """By a change's key, the kinds of message that show it."""
+    sites: dict[str, list[Site]]
+    """Where each change shows, by its key."""
+    steady: dict[tuple[ChangeKind, Site], tuple[Share, Share]]
+    """For each steady field or type, and the change that would lose it: its shares then and now."""
 
 
 class _Candidate(NamedTuple):
     chance: float
-    kind: str
+    site: Site
     change: Change
 
 
 def compare(old: Field, new: Field, error_rate: float) -> Comparison:
     """`error_rate` bounds the chance of any change between two samples of the same traffic."""
     search = _Search()
-    search.types(old, new, (), "")
-    search.objects(old, new, (), "")
+    search.types(old, new, Site())
+    search.objects(old, new, Site())
     limit = statistics.threshold(search.least_chances, error_rate)
-    changes, kinds = _combined([each for each in search.candidates if each.chance <= limit])
+    changes, sites = _combined([each for each in search.candidates if each.chance <= limit])
     unconfirmed, _ = _combined(
         [
             each
             for each in search.candidates
-            if each.change.key not in kinds and {each.change.before, each.change.after} == {0, 1}
+            if each.change.key not in sites and {each.change.before, each.change.after} == {0, 1}
         ]
     )
-    return Comparison(changes, unconfirmed, search.steady, kinds)
+    return Comparison(changes, unconfirmed, sites, search.steady)
 
 
-def path_of(steps: Steps) -> str:
-    return steps[-1][1:] if steps and steps[-1].startswith(VALUE) else pointer(steps)
-
-
-def _combined(candidates: list[_Candidate]) -> tuple[list[Change], dict[str, list[str]]]:
+def _combined(candidates: list[_Candidate]) -> tuple[list[Change], dict[str, list[Site]]]:
     """One change for all the kinds of message that show it, in the figures of the surest."""
     alike: dict[str, list[_Candidate]] = {}
     for each in sorted(candidates, key=lambda each: (not each.change.loss, each.chance)):
         alike.setdefault(each.change.key, []).append(each)
     changes = []
     for surest, *others in alike.values():
-        where = f", where {surest.kind}" if surest.kind else ""
+        where = f", where {surest.site.where}" if surest.site.where else ""
         where += f" (and in {len(others)} more of the kinds)" if others else ""
         changes.append(replace(surest.change, message=surest.change.message + where))
-    return in_order(changes), {key: [e.kind for e in each] for key, each in alike.items()}
+    return in_order(changes), {key: [e.site for e in each] for key, each in alike.items()}
 
 
 class _Search:
@@ -85,41 +106,40 @@ class _Search:
     def __init__(self) -> None:
         self.candidates: list[_Candidate] = []
         self.least_chances: list[float] = []
-        self.steady: dict[tuple[str, str], Share] = {}
+        self.steady: dict[tuple[ChangeKind, Site], tuple[Share, Share]] = {}
 
-    def objects(self, old: Field, new: Field, steps: Steps, where: str) -> None:
+    def objects(self, old: Field, new: Field, site: Site) -> None:
         tags = _common_tags(old, new)
         for tag in sorted(tags):
-            self._labels(_pooled(old, tag), _pooled(new, tag), (*steps, tag), where, is_tag=True)
+            self._labels(_pooled(old, tag), _pooled(new, tag), site.below(tag), is_tag=True)
         olds, news = _regrouped(old, tags), _regrouped(new, tags)
         for kind in (each for each in olds if each in news):
-            said = [f"{'.'.join((*steps, tag))} is {quote(value)}" for tag, value in kind if tag]
-            self._group(olds[kind], news[kind], steps, " and ".join(filter(None, [where, *said])))
+            self._group(olds[kind], news[kind], site, kind)
 
-    def _group(self, old: Group, new: Group, steps: Steps, where: str) -> None:
+    def _group(self, old: Group, new: Group, site: Site, kind: Kind) -> None:
         for name in old.fields | new.fields:
             before, after = old.fields.get(name, _NOTHING), new.fields.get(name, _NOTHING)
-            below = (*steps, name)
+            below = site.below(name, kind)
             if name != ANY and not name.startswith(VALUE):
-                self._presence(old, new, below, where)
+                self._presence(old, new, below)
             if before.types and after.types:
                 if not name.startswith(VALUE):
-                    self.types(before, after, below, where, _is_replaced(old, new, name))
+                    self.types(before, after, below, _is_replaced(old, new, name))
                 if before.labels and after.labels:
-                    self._labels(before, after, below, where)
+                    self._labels(before, after, below)
                 if before.histogram and after.histogram:
-                    self._numbers(before, after, below, where)
+                    self._numbers(before, after, below)
                 if before.groups and after.groups:
-                    self.objects(before, after, below, where)
+                    self.objects(before, after, below)
 
-    def _presence(self, old: Group, new: Group, steps: Steps, where: str) -> None:
-        name = steps[-1]
+    def _presence(self, old: Group, new: Group, site: Site) -> None:
+        name = site.steps[-1]
         before, after = _share(old, name), _share(new, name)
         if not (before.of and after.of):
             return
         at_most = Share(min(after.hits + new.slack, after.of), after.of)
         if before.value >= STEADY:
-            self.steady[path_of(steps), where] = at_most
+            self.steady["field_removed", site] = before, at_most
         if not self._differ(before, after):
             return
         figures = f"in {after}, was in {before}"
@@ -128,24 +148,22 @@ class _Search:
             is_loss = at_most.value <= _LOST and not _is_replaced(old, new, name)
             heir = nearest(name, [each for each in new.fields if _share(old, each).value <= _RARE])
             figures += f", and {quote(heir)} has come" if heir else ""
-            self._note("field_removed", steps, where, before, at_most, figures, loss=is_loss)
+            self._note("field_removed", site, before, at_most, figures, loss=is_loss)
         elif before.value >= _COMMON and not at_most.hits and not _is_map(old):
-            self._note("field_removed", steps, where, before, after, figures)
+            self._note("field_removed", site, before, after, figures)
         elif (was_at_most.value <= _RARE and after.value >= _LOST) or (
             not was_at_most.hits and after.value > _RARE and not (_is_map(old) or _is_map(new))
         ):
-            self._note("field_added", steps, where, was_at_most, after, figures)
+            self._note("field_added", site, was_at_most, after, figures)
 
-    def types(
-        self, old: Field, new: Field, steps: Steps, where: str, is_replaced: bool = False
-    ) -> None:
+    def types(self, old: Field, new: Field, site: Site, is_replaced: bool = False) -> None:
         if not (old.types and new.types):
             return
         usual = max(old.types, key=old.types.__getitem__)
-        is_steady = usual != "null" and old.types[usual] >= STEADY * old.count
+        was = Share(old.types[usual], old.count)
+        is_steady = usual != "null" and was.value >= STEADY
         if is_steady:
-            still = Share(new.types.get(usual, 0), new.count)
-            self.steady[path_of(steps), f"{where} (type)"] = still
+            self.steady["type_changed", site] = was, Share(new.types.get(usual, 0), new.count)
         for name, count in new.types.items():
             before, after = Share(old.types.get(name, 0), old.count), Share(count, new.count)
             if not self._differ(before, after):
@@ -154,13 +172,11 @@ class _Search:
             if took_over or (not before.hits and after.value > _RARE):
                 # An occasional null is common in an optional field. Another type is not.
                 is_loss = (took_over and not is_replaced) if name == "null" else after.value >= 0.1
-                message = f"{name} in {after}, was {usual} in {Share(old.types[usual], old.count)}"
+                message = f"{name} in {after}, was {usual} in {was}"
                 extra = {"detail": name, "loss": is_steady and is_loss}
-                self._note("type_changed", steps, where, before, after, message, **extra)
+                self._note("type_changed", site, before, after, message, **extra)
 
-    def _labels(
-        self, old: Field, new: Field, steps: Steps, where: str, *, is_tag: bool = False
-    ) -> None:
+    def _labels(self, old: Field, new: Field, site: Site, *, is_tag: bool = False) -> None:
         known, total = sum(old.labels.values()), sum(new.labels.values())
         # Among many values, a new one is no news, and may only have been forgotten.
         is_open = len(old.labels) >= (MAX_LABELS if is_tag else MAX_LABELS // 4)
@@ -170,9 +186,9 @@ class _Search:
             before, after = Share(old.labels.get(label, 0), known), Share(count, total)
             if label != OTHER and self._differ(before, after) and not before.hits:
                 message = f"{quote(label)} in {after}, was in none of {known:,}"
-                self._note("value_added", steps, where, before, after, message, detail=label)
+                self._note("value_added", site, before, after, message, detail=label)
 
-    def _numbers(self, old: Field, new: Field, steps: Steps, where: str) -> None:
+    def _numbers(self, old: Field, new: Field, site: Site) -> None:
         assert old.histogram and new.histogram
         digits = min(old.histogram.digits, new.histogram.digits)
         before, after = (Distribution(h.rounded(digits)) for h in (old.histogram, new.histogram))
@@ -192,7 +208,7 @@ class _Search:
         what = "median" if quantile == 0.5 else f"percentile {quantile * 100:.0f}"
         change = Change(
             kind="shift",
-            path=path_of(steps),
+            path=site.path,
             message=f"{what} about {_number(now)} in {after.count:,}, "
             f"was {_number(was)} in {before.count:,}",
             before=was,
@@ -200,7 +216,7 @@ class _Search:
             samples=after.count,
         )
         chance = statistics.chance_of_distance(distance, before.count, after.count)
-        self.candidates.append(_Candidate(chance, where, change))
+        self.candidates.append(_Candidate(chance, site, change))
 
     def _differ(self, before: Share, after: Share) -> bool:
         """Also counts the test, for each direction, unless its outcome is certain."""
@@ -211,8 +227,7 @@ class _Search:
     def _note(
         self,
         kind: ChangeKind,
-        steps: Steps,
-        where: str,
+        site: Site,
         before: Share,
         after: Share,
         message: str,
@@ -222,14 +237,14 @@ class _Search:
         chance = statistics.chance_of_rise(*((after, before) if is_fall else (before, after)))
         change = Change(
             kind=kind,
-            path=path_of(steps),
+            path=site.path,
             message=message,
             before=round(before.value, 4),
             after=round(after.value, 4),
             samples=after.of - after.hits if is_fall else after.hits,
             **extra,
         )
-        self.candidates.append(_Candidate(chance, where, change))
+        self.candidates.append(_Candidate(chance, site, change))
 
 
 def _share(group: Group, name: str) -> Share:
@@ -238,18 +253,19 @@ def _share(group: Group, name: str) -> Share:
     return Share(min(field.count, watched), watched)
 
 
-def _filled(group: Group, name: str) -> float:
+def _filled(group: Group, name: str) -> Share:
     share, nulls = _share(group, name), group.fields.get(name, _NOTHING).types.get("null", 0)
-    return Share(share.hits - nulls, share.of).value
+    return Share(share.hits - nulls, share.of)
 
 
 def _is_replaced(old: Group, new: Group, name: str) -> bool:
     """Whether a known field has taken this one's place: another kind of message, without a tag."""
-    gap = 1 - _filled(new, name)
+    gap, was = 1 - _filled(new, name).value, _filled(old, name)
     return gap >= _LOST and any(
         (field.declared or other in old.fields)
-        and _filled(old, other) <= 1 - STEADY
-        and _filled(new, other) >= 0.9 * gap
+        and _filled(old, other).of == was.of
+        and _filled(old, other).hits <= was.of - was.hits
+        and _filled(new, other).value >= 0.9 * gap
         for other, field in new.fields.items()
         if other != ANY and not other.startswith(VALUE)
     )
