@@ -77,6 +77,11 @@ def server(**attributes: Any) -> Callable[[_Command], _Command]:
     )
 
 
+def text(argument: str) -> str:
+    """As an option's type: bytes that are not UTF-8 could be neither sent nor stored."""
+    return argument.encode(errors="replace").decode()
+
+
 def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:
     if len(name) > MAX_SOURCE_NAME:
         raise click.BadParameter(f"it has at most {MAX_SOURCE_NAME} characters")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
+from wirevet.health.muting import NO_MUTES, Mutes
 from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy, matches
 from wirevet.health.readings import Reading
 from wirevet.model.health import (
@@ -38,7 +40,9 @@ def worst_of(readings: Iterable[Reading]) -> Reading:
 
 
 def overview(
-    sources: Mapping[str, SourceReadings], presence: dict[str, Reading] | None = None
+    sources: Mapping[str, SourceReadings],
+    presence: dict[str, Reading] | None = None,
+    mutes: Mutes = NO_MUTES,
 ) -> Health:
     by_indicator: dict[str, dict[str, Reading]] = {}
     for source in sorted(sources):
@@ -46,16 +50,31 @@ def overview(
             by_indicator.setdefault(reading.indicator, {})[source] = reading
     if presence:
         by_indicator["source_presence"] = presence
-    indicators = {name: _indicator(by_indicator[name]) for name in sorted(by_indicator)}
+    indicators = {name: _indicator(by_indicator[name], mutes) for name in sorted(by_indicator)}
     times = [
         reading.at for each in by_indicator.values() for reading in each.values() if reading.at
     ]
-    level = worst_level(each.level for each in indicators.values())
+    level = worst_level(each.unmuted_level for each in indicators.values())
     return Health(level, int(max(times)) if times else None, indicators)
 
 
-def _indicator(by_source: dict[str, Reading]) -> IndicatorHealth:
-    source, reading = max(by_source.items(), key=lambda each: _concern(each[1]))
+def degraded_readings(
+    sources: Mapping[str, SourceReadings], presence: Mapping[str, Reading]
+) -> dict[tuple[str, str], Reading]:
+    """The amber and red ones, by source and indicator."""
+    every = ((name, each) for name, source in sources.items() for each in source.readings)
+    return {
+        (name, each.indicator): each
+        for name, each in chain(every, presence.items())
+        if is_degraded(each.level)
+    }
+
+
+def _indicator(by_source: dict[str, Reading], mutes: Mutes) -> IndicatorHealth:
+    """A muted amber or red shows, unless it would hide one that is not muted."""
+    muted = {name for name, each in by_source.items() if mutes.covering(name, each.indicator)}
+    source = max(by_source, key=lambda name: _concern(by_source[name], name in muted))
+    reading = by_source[source]
     return IndicatorHealth(
         representation=reading.representation,
         value=reading.value,
@@ -67,22 +86,26 @@ def _indicator(by_source: dict[str, Reading]) -> IndicatorHealth:
         display=reading.display,
         color=reading.color,
         checker=reading.checker,
-        sources={name: _source(each) for name, each in by_source.items()},
+        sources={name: _source(each, name in muted) for name, each in by_source.items()},
         since=_whole(reading.since),
         causes=reading.causes,
+        muted=source in muted,
     )
 
 
-def _concern(reading: Reading) -> tuple[object, ...]:
+def _concern(reading: Reading, is_muted: bool) -> tuple[object, ...]:
     """Of sources at one level, one bad message must not outrank thousands."""
     trouble = reading.trouble if is_degraded(reading.level) else 0
-    return RANK[reading.level], trouble, reading.badness
+    alarms = is_degraded(reading.level) and not is_muted
+    return alarms, RANK[reading.level], not is_muted, trouble, reading.badness
 
 
-def _source(each: Reading) -> SourceHealth:
+def _source(each: Reading, is_muted: bool) -> SourceHealth:
     if not is_degraded(each.level):
-        return SourceHealth(each.value, each.level)
-    return SourceHealth(each.value, each.level, _whole(each.since), each.reason, each.causes)
+        return SourceHealth(each.value, each.level, muted=is_muted)
+    return SourceHealth(
+        each.value, each.level, _whole(each.since), each.reason, each.causes, is_muted
+    )
 
 
 def _whole(seconds: float | None) -> int | None:

@@ -5,9 +5,9 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +49,8 @@ class Snapshot:
     host: str = HOST
     written_at: float = 0
     """Known only of a snapshot that was read from a sink."""
+    degraded: Mapping[tuple[str, str], Reading] = field(default_factory=dict)
+    """A running service's amber and red readings, its own too, by source and indicator."""
 
 
 class SinkFiles:

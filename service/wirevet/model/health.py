@@ -67,6 +67,13 @@ class IndicatorHealth:
     """The commonest first. Only an amber or red has any."""
     muted: bool = False
 
+    @property
+    def unmuted_level(self) -> Level:
+        """What it adds to the overall level."""
+        if not self.muted:
+            return self.level
+        return worst_level(each.level for each in self.sources.values() if not each.muted)
+
     def as_unknown(self, reason: str) -> Self:
         sources = dict.fromkeys(self.sources, SourceHealth(None, "unknown"))
         unknown = replace(self, value=None, level="unknown", reason=reason, display="")

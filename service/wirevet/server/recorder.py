@@ -87,7 +87,7 @@ class Recorder:
 
     async def refresh(self) -> None:
         """Learn what other writers have committed, unless that would keep a reader waiting."""
-        if self.failure or self._busy_since:
+        if self.failure or (self._committing and not self._committing.done()):
             return
         if not self._refreshing or self._refreshing.done():
             self._refreshing = asyncio.create_task(self.attempt(self.store.refresh))
@@ -112,6 +112,12 @@ class Recorder:
             await self.attempt(self._tidy)
         else:
             await self.attempt(self.store.refresh)
+
+    async def run(self, work: Callable[[], _Result]) -> _Result:
+        """In the store's thread, between commits. While the store is down it fails at once."""
+        if failure := self.failure:
+            raise StoreError(failure)
+        return await self._in_turn(work)
 
     async def attempt(self, work: Callable[[], object]) -> None:
         """For housekeeping, whose failure shows in health and nowhere else."""

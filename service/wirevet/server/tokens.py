@@ -14,8 +14,8 @@ from wirevet.text.quoting import quote
 VARIABLE = "WIREVET_TOKENS"
 
 _TOKEN = re.compile(r"[!-~]+")
-_RIGHT = re.compile(r"read|write(?::(?P<sources>[^,]+(?:,[^,]+)*))?")
-_FORM = "write a token, then its rights, such as: TOKEN read write:solver-*,trainer"
+_RIGHT = re.compile(r"read|mute|write(?::(?P<sources>[^,]+(?:,[^,]+)*))?")
+_FORM = "write a token, then its rights, such as: TOKEN read mute write:solver-*,trainer"
 
 
 @dataclass(frozen=True)
@@ -24,17 +24,22 @@ class Grant:
     sources: re.Pattern[str] | None
     holder: bytes | None = None
     """Tells one token from another without being it."""
+    mutes: bool = False
 
     def require_read(self) -> None:
         if not self.reads:
             raise RefusedError("PERMISSION_DENIED", "this token may not read")
+
+    def require_mute(self) -> None:
+        if not self.mutes:
+            raise RefusedError("PERMISSION_DENIED", 'this token lacks the right "mute"')
 
     def require_write(self, source: str) -> None:
         if not (self.sources and self.sources.match(source)):
             raise RefusedError("PERMISSION_DENIED", f"this token may not write as {quote(source)}")
 
 
-EVERYTHING = Grant(True, re.compile(""))
+EVERYTHING = Grant(True, re.compile(""), mutes=True)
 
 
 class Tokens:
@@ -62,10 +67,10 @@ class Tokens:
                 raise WirevetError(f"{place}: {_FORM}")
             if (digest := _digest(token)) in grants:
                 raise WirevetError(f"{place}: this token has an entry already")
-            writes = [each["sources"] or "*" for each in rights if each[0] != "read"]
+            writes = [each["sources"] or "*" for each in rights if each[0].startswith("write")]
             patterns = [fnmatch.translate(name) for each in writes for name in each.split(",")]
             sources = re.compile("|".join(patterns)) if patterns else None
-            grants[digest] = Grant("read" in words, sources, digest)
+            grants[digest] = Grant("read" in words, sources, digest, "mute" in words)
         self._grants = grants
 
     def grant(self, token: str | None) -> Grant:

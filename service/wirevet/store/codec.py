@@ -7,7 +7,7 @@ from typing import Any
 
 from wirevet.health.readings import Reading
 from wirevet.health.sources import EmptyRun, Ended, Noted, Since, Source, Track
-from wirevet.model import accumulators
+from wirevet.model import accumulators, incidents
 from wirevet.model.causes import FindingCounts
 from wirevet.model.health import Cause
 from wirevet.model.summary import Summary
@@ -23,6 +23,12 @@ _CLASSES: dict[str, Any] = {
     "summary": Summary,
     "reading": Reading,
     "cause": Cause,
+    "incident": incidents.Incident,
+    "observation": incidents.Observation,
+    "tracked_incident": incidents.TrackedIncident,
+    "announcement": incidents.Announcement,
+    "notification": incidents.Notification,
+    "mute": incidents.Mute,
     "findings": FindingCounts,
     "since": Since,
     "tally": accumulators.Tally,
