@@ -20,6 +20,8 @@ from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
 class BatchCheck:
     """A session's work on a batch: gives each message to the validator of its own contract."""
 
+    _reports_unrecognised = True
+
     def __init__(self, selector: ContractSelector, options: Options) -> None:
         self.contract = selector.contract
         """That of the latest message that had one."""
@@ -61,13 +63,18 @@ class BatchCheck:
 
     def take_updates(self) -> list[SummaryUpdate]:
         runs = [validator.run for validator in self._validators.values()]
-        lost = sum(run.counts.messages for run in runs if not run.contract.name)
-        before, self._reported = self._reported, (self.counts.messages - lost, lost)
+        found = sum(run.counts.messages for run in runs if run.contract.name)
+        lost = sum(self._lost(run.counts) for run in runs if not run.contract.name)
+        before, self._reported = self._reported, (found, lost)
         now = max((run.now for run in runs), default=0.0)
         updates = {name: validator.take_update() for name, validator in self._validators.items()}
         records = unknown.records if (unknown := updates.pop("", None)) else None
-        recognised = recognition(self._reported[0] - before[0], lost - before[1], now)
+        recognised = recognition(found - before[0], lost - before[1], now)
         return [*updates.values(), replace(recognised, records=records)]
+
+    def _lost(self, unrecognised: Counts) -> int:
+        """How many of the messages without a contract count against their source."""
+        return unrecognised.messages
 
     def _assign(
         self, parsed: Parsed, detected: CompiledContract | None
@@ -88,6 +95,8 @@ class BatchCheck:
 
     def _validator(self, contract: CompiledContract) -> Validator:
         if contract.name not in self._validators:
-            options = self._options if contract.name else replace(self._options, all_verdicts=True)
+            options = self._options
+            if self._reports_unrecognised and not contract.name:
+                options = replace(options, all_verdicts=True)
             self._validators[contract.name] = Validator(contract, options, in_stream=False)
         return self._validators[contract.name]

@@ -31,6 +31,9 @@ class FormatReader(ABC):
     needs_context: ClassVar[bool] = True
     """False only if each line is one message, whatever the lines around it."""
 
+    is_feed: ClassVar[bool] = False
+    """Whether it carries everything: its messages stand alone, and unknown ones are no fault."""
+
     def __init__(self, options: ReadOptions) -> None:
         self.options = options
         self.contract: CompiledContract | None = None
@@ -48,6 +51,10 @@ class FormatReader(ABC):
 
         After True, `feed` gets the input from its first byte.
         """
+        return False
+
+    def recognises_json(self, head: bytes) -> bool | None:
+        """Asked in place of `recognises` of an input that opens like JSON. None for more bytes."""
         return False
 
     def recognises_at_last(self, unread: bytes) -> bool:

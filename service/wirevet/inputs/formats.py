@@ -2,12 +2,14 @@
 
 from wirevet.inputs.base import FormatReader
 from wirevet.inputs.json.reader import JsonReader
+from wirevet.inputs.otlp.reader import OtlpReader
 from wirevet.inputs.sse import EventReader
 from wirevet.inputs.tables.reader import TableReader
 from wirevet.inputs.text import TextReader
 
 FORMATS: dict[str, type[FormatReader]] = {
     "json": JsonReader,
+    "otlp": OtlpReader,
     "text": TextReader,
     "sse": EventReader,
     "table": TableReader,

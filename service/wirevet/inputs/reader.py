@@ -14,6 +14,7 @@ from wirevet.model.verdicts import Finding
 
 _MOST_OPENING_LINES = 30
 _MOST_OPENING_BYTES = 256 * 1024
+_JSON_HEAD_BYTES = 256
 _OPENS_LIKE_JSON = re.compile(rb"[ \t]*+[{\[]")
 _NOT_DATA = {
     b"version https://git-lfs": "a Git LFS pointer, not the data; fetch that with `git lfs pull`",
@@ -135,7 +136,7 @@ class _FormatDetector:
         while self._shown < _MOST_OPENING_LINES and self._start < len(text):
             # Without waiting for the end of the line, which may be a whole document.
             if self._may_be_json and _OPENS_LIKE_JSON.match(text, self._start):
-                return True
+                return self._show_json(ended=ended)
             end = text.find(b"\n", self._start, _MOST_OPENING_BYTES)
             if end < 0 and len(text) >= _MOST_OPENING_BYTES:
                 break
@@ -152,6 +153,17 @@ class _FormatDetector:
         unread = b"" if has_shown_all else bytes(text[self._start : _MOST_OPENING_BYTES])
         candidates = self._candidates.items()
         self.found = next((e for e in candidates if e[1].recognises_at_last(unread)), None)
+        return True
+
+    def _show_json(self, *, ended: bool) -> bool:
+        head = bytes(self._text[self._start : self._start + _JSON_HEAD_BYTES])
+        for name, reader in self._candidates.items():
+            answer = reader.recognises_json(head)
+            if answer is None and not ended and len(head) < _JSON_HEAD_BYTES:
+                return False
+            if answer:
+                self.found = name, reader
+                break
         return True
 
     def _show(self, line: bytes) -> bool:

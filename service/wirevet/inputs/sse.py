@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wirevet.inputs.base import FormatReader, ReadOptions
 from wirevet.inputs.frames import Frame, Parsed, Payload, too_large
-from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.json.parsing import parse_payloads
 from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import quote
 
@@ -86,9 +86,7 @@ class EventReader(FormatReader):
         return self._dispatch()
 
     def parse(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
-        bare = [(line, body.raw if type(body) is Payload else body) for line, body in frames]
-        for (_, body), parsed in zip(frames, parse_each(bare), strict=True):
-            yield *parsed[:4], body.metadata if type(body) is Payload else None
+        return parse_payloads(frames)
 
     def why_empty(self) -> str:
         return "the event stream has no event with data"

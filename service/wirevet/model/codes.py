@@ -5,6 +5,7 @@ GENERAL_CODES = frozenset(
         "invalid_json",
         "truncated_json",
         "invalid_row",
+        "invalid_record",
         "non_finite",
         "too_large",
         "too_deep",

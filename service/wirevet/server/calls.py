@@ -83,9 +83,8 @@ class _Call:
         self._records = not request.dry_run
         self.authorize(grant)
         self._rate, self._caller = state.limits.rate, grant.holder or self.source
-        self._rate.admit(self._caller)
-        self._rate.charge(self._caller, 1)
-        self._paid = 1
+        self._paid = 0
+        self._admit()
         try:
             self._selector: ContractSelector = state.catalog.choose(request.contract)
         except UnknownContractError as error:
@@ -102,6 +101,10 @@ class _Call:
         """A stream asks again as it goes, since a right can be withdrawn."""
         if self._records:
             grant.require_write(self.source)
+
+    def _admit(self) -> None:
+        self._rate.admit(self._caller)
+        self._charge(1)
 
     def _open_session(self, *, stream: bool = True) -> AsyncSession:
         return AsyncSession(self._state, self._selector, self._options, stream=stream)
@@ -146,10 +149,12 @@ class BatchCall(_Call):
             return outcome
         return await self._record(outcome, updates, batch_id, messages)
 
-    async def check_run(self, pieces: AsyncIterator[bytes], batch_id: str) -> Outcome:
-        """A whole stream, as bytes that are cut anywhere."""
+    async def check_bytes(
+        self, pieces: AsyncIterator[bytes], batch_id: str, *, stream: bool
+    ) -> Outcome:
+        """A whole stream, or messages that stand alone, as bytes that are cut anywhere."""
         content, size, verdicts = hashlib.sha256(), 0, []
-        with closing(self._open_session()) as session:
+        with closing(self._open_session(stream=stream)) as session:
             async for piece in pieces:
                 content.update(piece)
                 size += len(piece)

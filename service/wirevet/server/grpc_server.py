@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2_grpc
 from wirevet._listening import Address
 from wirevet.server.keepalive import keepalive_options
 from wirevet.server.limits import MAX_REQUEST_BYTES
+from wirevet.server.otlp import grpc_handlers as otlp
 from wirevet.server.service import Context, ValidationService
 from wirevet.server.state import ServiceState
 from wirevet.server.tls import Tls
@@ -33,7 +34,7 @@ class GrpcServer:
         self._liveness = _Liveness()
         service = ValidationService(state)
         handlers = grpc.method_handlers_generic_handler(SERVICE_NAME, _handlers(service))
-        server.add_generic_rpc_handlers([handlers])
+        server.add_generic_rpc_handlers([handlers, *otlp.handlers(state, service.grant)])
         health_pb2_grpc.add_HealthServicer_to_server(self._liveness, server)
         reflection_pb2_grpc.add_ServerReflectionServicer_to_server(_Reflection(service), server)
         # gRPC reports a failed bind without its cause, and logs noise of its own, so try first.
@@ -97,7 +98,12 @@ class _Reflection:
 
     def __init__(self, service: ValidationService) -> None:
         self._service = service
-        names = [SERVICE_NAME, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        names = [
+            SERVICE_NAME,
+            health.SERVICE_NAME,
+            reflection.SERVICE_NAME,
+            *otlp.SERVICES.values(),
+        ]
         self._standard = reflection.aio.ReflectionServicer(names, _Symbols())
 
     async def ServerReflectionInfo(self, requests: Any, context: Context) -> AsyncIterator[Any]:

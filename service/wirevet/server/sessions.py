@@ -16,7 +16,7 @@ from wirevet.engine.session import Session
 from wirevet.inputs.frames import Frame, Payload
 from wirevet.model.ending import Ending
 from wirevet.model.summary import SummaryUpdate
-from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
+from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
 from wirevet.server.refusals import RefusedError
 from wirevet.server.state import ServiceState
 from wirevet.server.workers import Done, Job, Worker, WorkerLostError, run_job
@@ -39,12 +39,18 @@ class AsyncSession:
     """
 
     def __init__(
-        self, state: ServiceState, selector: ContractSelector, options: Options, *, stream: bool
+        self,
+        state: ServiceState,
+        selector: ContractSelector,
+        options: Options,
+        *,
+        stream: bool,
+        format: str | None = None,
     ) -> None:
         self.counts = Counts()
         self._state = state
         self._selector = selector
-        self._session: Session | None = Session(selector, options, stream=stream)
+        self._session: Session | None = Session(selector, options, format=format, stream=stream)
         """None while a worker has it."""
         self._worker: Worker | None = None
         self._remote_job: asyncio.Task[Done] | None = None
@@ -64,7 +70,7 @@ class AsyncSession:
         async for verdicts in self._check(frames):
             yield verdicts
 
-    async def check_messages(self, messages: Sequence[bytes]) -> list[Verdict]:
+    async def check_messages(self, messages: Sequence[bytes | Payload | Finding]) -> list[Verdict]:
         frames = (await self._run(methodcaller("read_messages", messages))).result
         return [each async for verdicts in self._check(frames) for each in verdicts]
 
@@ -88,6 +94,10 @@ class AsyncSession:
     async def take_updates(self) -> list[SummaryUpdate]:
         updates: list[SummaryUpdate] = (await self._run(Session.take_updates)).result
         return updates
+
+    async def in_worker(self, job: Job) -> Any:
+        """For other heavy work on a call's behalf."""
+        return (await self._run(job, heavy=True)).result
 
     def close(self) -> None:
         if self._remote_job:

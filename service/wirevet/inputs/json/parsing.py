@@ -47,7 +47,8 @@ def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
     plain = _is_plain(b"\0".join([raw for _, raw in frames if type(raw) is bytes]))
     for line, raw in frames:
         if type(raw) is not bytes:
-            yield parse_payload(line, raw) if type(raw) is Payload else (line, b"", raw, (), None)
+            is_payload = type(raw) is Payload
+            yield next(parse_payloads([(line, raw)])) if is_payload else (line, b"", raw, (), None)
             continue
         try:
             message = orjson.loads(raw) if plain else _load_exactly(raw)
@@ -57,9 +58,13 @@ def parse_each(frames: Sequence[Frame]) -> Iterator[Parsed]:
             yield line, raw, message, (), None
 
 
-def parse_payload(line: int, payload: Payload) -> Parsed:
-    _, raw, message, non_finite, _ = next(parse_each([(line, payload.raw)]))
-    return line, raw, message, non_finite, payload.metadata
+def parse_payloads(frames: Sequence[Frame]) -> Iterator[Parsed]:
+    """As `parse_each`, and faster where most frames have metadata."""
+    bare = [(line, body.raw if type(body) is Payload else body) for line, body in frames]
+    for (_, body), (line, raw, message, non_finite, _) in zip(
+        frames, parse_each(bare), strict=True
+    ):
+        yield line, raw, message, non_finite, body.metadata if type(body) is Payload else None
 
 
 def hides_nothing(frames: Sequence[Frame]) -> bool:

@@ -13,6 +13,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 
 from wirevet._listening import Address
+from wirevet.server.otlp import http_handlers as otlp
 from wirevet.server.refusals import Reason, RefusedError
 from wirevet.server.state import ServiceState
 from wirevet.server.tls import Tls
@@ -67,6 +68,8 @@ class HttpServer:
             app.router.add_get(path, partial(self._if_readable, handler))
         app.router.add_get("/healthz", self._readiness)
         app.router.add_post("/v1/validate", self._validate)
+        for path in otlp.PATHS:
+            app.router.add_post(path, partial(otlp.receive, self._state, self._grant))
         logger = logging.getLogger("wirevet.http")
         logger.addFilter(_is_our_fault)
         self._runner = web.AppRunner(
@@ -91,14 +94,17 @@ class HttpServer:
             response = await handler(request)
         except RefusedError as error:
             self._state.meter.refused(error, request.remote)
-            response = _refusal(error)
+            response = _refusal(request, error)
         except web.HTTPMethodNotAllowed as error:
             problem = f"this path takes {' or '.join(sorted(error.allowed_methods))}"
             response = _json({"error": problem, "code": "UNIMPLEMENTED"}, error.status)
             response.headers["Allow"] = error.headers["Allow"]
         except web.HTTPNotFound:
-            paths = "/, /healthz, /health.json, /metrics and /v1/validate"
-            response = _refusal(RefusedError("NOT_FOUND", f"no such path; there are {paths}"))
+            paths = "/, /healthz, /health.json, /metrics, /v1/validate and OTLP's " + ", ".join(
+                otlp.PATHS
+            )
+            missing = RefusedError("NOT_FOUND", f"no such path; there are {paths}")
+            response = _refusal(request, missing)
         response.headers.update(HEADERS)
         return response
 
@@ -148,9 +154,12 @@ def _json(value: object, status: int = 200) -> web.Response:
     return web.json_response(text=json.dumps(value) + "\n", status=status)
 
 
-def _refusal(error: RefusedError) -> web.Response:
+def _refusal(request: web.Request, error: RefusedError) -> web.Response:
     status = 429 if error.retry_after else _STATUS[error.reason]
-    response = _json({"error": str(error), "code": error.reason}, status)
+    if request.path in otlp.PATHS:
+        response = otlp.refusal(request, error, status)
+    else:
+        response = _json({"error": str(error), "code": error.reason}, status)
     if status in (429, 503):
         response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
     if status == 401:

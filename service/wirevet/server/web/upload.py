@@ -1,4 +1,4 @@
-"""`POST /v1/validate`: the body is one stream, and the answer is that of `check --format json`."""
+"""`POST /v1/validate`: a stream or a batch goes in, and the report of `check --format json` out."""
 
 import io
 import json
@@ -23,20 +23,24 @@ from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 _FILE = "<body>"
-_PARAMETERS = (*(name for name in Request._fields if name != "group_state"), "batch_id", "encoding")
+_PARAMETERS = (
+    *("contract", "source", "dry_run", "all_verdicts", "release", "stream_id", "group"),
+    *("batch_id", "whole_stream", "encoding"),
+)
 _TRUTH = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 _MOST_VERDICT_BYTES = 16 * 1024 * 1024
 
 
 async def validate(http: web.Request, grant: Callable[[], Grant], state: ServiceState) -> str:
-    request, batch_id = _parameters(http)
+    request, batch_id, is_stream = _parameters(http)
     _require_raw_body(http)
     answer = _Answer(request.all_verdicts, bool(batch_id or request.stream_id))
     body = pieces(http, state.limits.idle_seconds, _encoding(http))
     with state.limits.streams:
-        if batch_id:
+        if batch_id or not is_stream:
             batch = BatchCall(request, grant(), state)
-            return await replies.build(answer.finish, await batch.check_run(body, batch_id))
+            outcome = await batch.check_bytes(body, batch_id, stream=is_stream)
+            return await replies.build(answer.finish, outcome)
         with closing(StreamCall(request, grant(), state, timed=False)) as call:
             async for outcome in _feed(call, body, grant):
                 await replies.build(answer.add, outcome)
@@ -89,7 +93,7 @@ class _Answer:
         return to_json(json.loads(text) | more, indent=True) + "\n" if more else text
 
 
-def _parameters(http: web.Request) -> tuple[Request, str]:
+def _parameters(http: web.Request) -> tuple[Request, str, bool]:
     """A typo is refused: if `dryrun=1` were ignored, the call would be recorded."""
     query = http.query
     for name in query:
@@ -99,8 +103,8 @@ def _parameters(http: web.Request) -> tuple[Request, str]:
         if len(query.getall(name)) > 1:
             raise RefusedError("INVALID_ARGUMENT", f"{name} is given more than once")
 
-    def flag(name: str) -> bool:
-        if (truth := _TRUTH.get(query.get(name, "false").lower())) is None:
+    def flag(name: str, default: str = "false") -> bool:
+        if (truth := _TRUTH.get(query.get(name, default).lower())) is None:
             raise RefusedError("INVALID_ARGUMENT", f"{name} is true or false")
         return truth
 
@@ -112,8 +116,10 @@ def _parameters(http: web.Request) -> tuple[Request, str]:
     batch_id = text(query.get("batch_id") or http.headers.get("Idempotency-Key", ""))
     if batch_id and stream_id:
         raise RefusedError("INVALID_ARGUMENT", "give a batch id or a stream_id, not both")
+    if not (is_stream := flag("whole_stream", "true")) and (stream_id or group):
+        raise RefusedError("INVALID_ARGUMENT", "stream_id and group belong to a whole stream")
     flags = flag("dry_run"), flag("all_verdicts")
-    return Request(contract, source, *flags, release, stream_id, group), batch_id
+    return Request(contract, source, *flags, release, stream_id, group), batch_id, is_stream
 
 
 def _encoding(http: web.Request) -> Transcoder | None:

@@ -1,0 +1,71 @@
+"""Checking a feed that carries everything, such as OTLP: most of it is nobody's business here."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+
+from wirevet.contracts.expressions.functions import Origin
+from wirevet.contracts.selector import ContractSelector, holds, unbound
+from wirevet.engine.batch import BatchCheck
+from wirevet.engine.detection import no_contract, why_unchecked
+from wirevet.engine.options import Options
+from wirevet.engine.validator import Validator
+from wirevet.inputs.base import FormatReader
+from wirevet.inputs.frames import Frame, Parsed
+from wirevet.inputs.reader import Reader
+from wirevet.model.ending import Ending
+from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
+
+
+class FeedCheck(BatchCheck):
+    """A batch whose neighbours say nothing of each other, and where the unrecognised is ignored.
+
+    A contract's weaker test, `guess`, would claim other programs' logs. So it counts only for a
+    service that is known to send that contract's messages.
+    """
+
+    _reports_unrecognised = False
+
+    def __init__(self, selector: ContractSelector, options: Options) -> None:
+        super().__init__(selector, options)
+        self._candidates = {each.definition.name: each for each in selector.candidates}
+        self._detected: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
+        """For each service, the names of the contracts that it has shown."""
+
+    def feed(self, frames: Sequence[Frame], format: FormatReader, now: float) -> list[Verdict]:
+        if contract := self._selector.contract:
+            return self._validator(contract).feed(frames, format.parse, now)
+        verdicts = []
+        routed = [(self._route(parsed), parsed) for parsed in format.parse(frames)]
+        for validator, group in groupby(routed, itemgetter(0)):
+            verdicts += validator.verdicts(map(itemgetter(1), group), now)
+        return verdicts
+
+    def finish(
+        self, ending: Ending, reader: Reader, now: float
+    ) -> tuple[list[Verdict], StreamVerdict]:
+        counts, findings = self.counts, list(reader.format.findings)
+        names = [name for name in self._validators if name]
+        if counts.messages and not names:
+            problem = f"no contract recognises any of the {counts.messages:,} records"
+            findings.insert(0, no_contract(f"{problem}; name one with --contract"))
+        elif unchecked := why_unchecked(self.contract or unbound(), counts, reader):
+            findings.insert(0, unchecked)
+        return [], StreamVerdict(counts, findings, {}, names[0] if len(names) == 1 else None)
+
+    def _lost(self, unrecognised: Counts) -> int:
+        return unrecognised.rejected
+
+    def _route(self, parsed: Parsed) -> Validator:
+        line, _, message, _, metadata = parsed
+        origin = Origin(line, metadata)
+        detected = self._detected[metadata.get("service") if metadata else None]
+        if contract := self._selector.detect(message, origin):
+            self.contract, detected[contract.name] = contract, None
+            return self._validator(contract)
+        for name in (*detected, *self._options.known_contracts):
+            if (each := self._candidates.get(name)) and holds(each.guess, message, origin):
+                self.contract = each.contract
+                return self._validator(each.contract)
+        return self._validator(unbound())

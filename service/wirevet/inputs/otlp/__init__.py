@@ -1,0 +1,1 @@
+"""OpenTelemetry's protocol, OTLP: export requests to messages that stand alone."""

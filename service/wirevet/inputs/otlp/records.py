@@ -1,0 +1,154 @@
+"""What a log record, a span and a data point become, whichever encoding brought them."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from wirevet.inputs.frames import Payload
+from wirevet.inputs.json.parsing import parse_each
+from wirevet.model.verdicts import Finding
+
+Signal = Literal["log", "span", "metric"]
+Attributes = dict[str, Any]
+Record = Payload | Finding
+"""A message with its metadata, or why a record has none."""
+
+NO_RECORDED_VALUE = 1
+"""A data point's flag: its series has ended, and its value means nothing."""
+
+_SPAN_KINDS = dict(enumerate(("internal", "server", "client", "producer", "consumer"), 1))
+_STATUSES = {1: "ok", 2: "error"}
+_TEMPORALITIES = {1: "delta", 2: "cumulative"}
+_LEVELS = ("trace", "debug", "info", "warn", "error", "fatal")
+_SEVERITIES = {number: _LEVELS[(number - 1) // 4] for number in range(1, 4 * len(_LEVELS) + 1)}
+
+
+class UndecodableError(Exception):
+    """A request is not OTLP. The text quotes none of it, since it may hold private fields."""
+
+
+class Resource(NamedTuple):
+    """The records of one producer in a request. They are decoded as they are asked for."""
+
+    attributes: Attributes
+    size: int
+    records: Iterator[Record]
+
+    @property
+    def service(self) -> str:
+        return _text(self.attributes.get("service.name"))
+
+    @property
+    def version(self) -> str:
+        return _text(self.attributes.get("service.version"))
+
+
+def scope_metadata(signal: Signal, resource: Attributes, scope: str) -> Attributes:
+    """What all records of one instrumentation scope have in common."""
+    service = _text(resource.get("service.name"))
+    return {"signal": signal, "service": service or None, "scope": scope, "resource": resource}
+
+
+def log(
+    shared: Attributes,
+    attributes: Attributes,
+    *,
+    body: Any,
+    name: str,
+    nanoseconds: int,
+    severity: int,
+    trace_id: str,
+    span_id: str,
+) -> Record:
+    metadata = {
+        **shared,
+        "name": name or _text(attributes.get("event.name")) or None,
+        "time": nanoseconds / 1e9 or None,
+        "severity": _SEVERITIES.get(severity),
+        "trace_id": trace_id or None,
+        "span_id": span_id or None,
+    }
+    if type(body) is dict:
+        metadata["attributes"] = attributes
+        return Payload(_encode(body), metadata)
+    if type(body) is str and (raw := _if_json_object(body)):
+        metadata["attributes"] = attributes
+        return Payload(raw, metadata) if type(raw) is bytes else raw
+    metadata["body"] = body
+    return Payload(_encode(attributes), metadata)
+
+
+def span(
+    shared: Attributes,
+    attributes: Attributes,
+    *,
+    name: str,
+    kind: int,
+    start: int,
+    end: int,
+    status: int,
+    status_message: str,
+    trace_id: str,
+    span_id: str,
+) -> Record:
+    metadata = {
+        **shared,
+        "name": name,
+        "kind": _SPAN_KINDS.get(kind),
+        "time": start / 1e9 or None,
+        "duration": (end - start) / 1e9 if start and end else None,
+        "status": _STATUSES.get(status, "unset"),
+        "status_message": status_message or None,
+        "trace_id": trace_id or None,
+        "span_id": span_id or None,
+    }
+    return Payload(_encode(attributes), metadata)
+
+
+def metric_metadata(
+    shared: Attributes, *, name: str, kind: str, unit: str, temporality: int
+) -> Attributes:
+    temporal = _TEMPORALITIES.get(temporality)
+    return {**shared, "name": name, "kind": kind, "unit": unit or None, "temporality": temporal}
+
+
+def point(metric: Attributes, attributes: Attributes, nanoseconds: int, value: Any) -> Record:
+    if value is not None:
+        attributes[metric["name"]] = value
+    return Payload(_encode(attributes), {**metric, "time": nanoseconds / 1e9 or None})
+
+
+def distribution(
+    metric: Attributes, attributes: Attributes, nanoseconds: int, count: int, total: float | None
+) -> Record:
+    """A histogram's or a summary's point has no single value to put in the message."""
+    metadata = {**metric, "time": nanoseconds / 1e9 or None, "count": count, "sum": total}
+    return Payload(_encode(attributes), metadata)
+
+
+def _encode(message: Attributes) -> bytes:
+    raw = orjson.dumps(message)
+    if b"null" in raw:  # which may have been NaN, and the contract must see that
+        return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
+    return raw
+
+
+def _if_json_object(text: str) -> bytes | Finding | None:
+    """The producer's own bytes, so that they get the verdict that they would get anywhere."""
+    text = text.strip()
+    if not (text.startswith("{") and text.endswith("}")):
+        return None
+    raw = text.encode()
+    try:
+        orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        message = next(parse_each([(0, raw)]))[2]
+        if isinstance(message, Finding):
+            return message if message.code == "too_deep" else None
+    return raw
+
+
+def _text(value: Any) -> str:
+    return str(value) if type(value) in (str, int, float) else ""
