@@ -1,12 +1,22 @@
 """Seeded traffic for the tests of drift, and a quick way to compare it."""
 
-from functools import cache
+from collections import defaultdict
+from functools import cache, partial
+from random import Random
 
 from support import lines, solve
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.input_profile import InputProfile
+from wirevet.engine.options import Options
+from wirevet.engine.sampling import Sampler
+from wirevet.engine.session import Session
+from wirevet.health.drift import status
+from wirevet.health.drift.budget import SampleBudget
 from wirevet.health.drift.inputs import compare_inputs
+from wirevet.health.drift.releases import Backlog, Releases
+from wirevet.health.policy import SourcePolicy
+from wirevet.model.ending import Ending
 
 
 @cache
@@ -58,3 +68,47 @@ def events(chance, count, start=0):
                 message[f"rare_{'abcdefghijklmnopqrst'[rare]}"] = chance.choice([1, None, "x"])
         messages.append(message)
     return messages
+
+
+class Live:
+    """One source's drift as a service follows it, without a store and on a simulated clock."""
+
+    def __init__(self, contract=None, seed=0, within=None, **policy):
+        self.now = 1_700_000_000.0
+        self.policy = SourcePolicy(**policy)
+        self.releases = defaultdict(Releases)
+        self._catalog = within or catalog()
+        self._selector = self._catalog.choose(contract)
+        self._budget, self._generator = SampleBudget(), Random(seed)
+
+    def send(self, messages, release="", seconds=1, stream=False, batch=50):
+        """Spread over `seconds`. Returns how long it took to turn amber, if it did."""
+        options = Options(keeps=True, sampler=Sampler(self._generator))
+        session, began, amber = Session(self._selector, options, stream=stream), self.now, None
+        frames = session.read(messages if type(messages) is bytes else lines(*messages))
+        for start in range(0, len(frames), batch):
+            part = frames[start : start + batch]
+            self.now += seconds * len(part) / len(frames)
+            session.check(part, self.now, self._budget.share("", release, len(part), self.now))
+            if start + batch >= len(frames):
+                session.finish(Ending(), self.now)
+            for update in session.take_updates():
+                if contract := update.contract and self._catalog[update.contract]:
+                    (backlog := Backlog()).add(update, contract, release, self.now)
+                    wanted = partial(status.matters, self.policy)
+                    self.releases[contract.name].observe(backlog, contract, wanted)
+            if amber is None and self.amber():
+                amber = self.now - began
+        return amber
+
+    def changes(self, after=0):
+        now = self.now + after
+        return [
+            change
+            for contract, releases in self.releases.items()
+            for each in status.running(releases.statuses("source", contract), now)
+            for change in status.changes_of(each, self.policy, now)
+        ]
+
+    def amber(self, after=0):
+        return found(each for each in self.changes(after) if each.level == "amber")

@@ -41,15 +41,29 @@ class Validator:
         """That of the latest accepted message, and so most likely of the next."""
 
     def feed(self, frames: Sequence[Frame], parse: Parser, now: float) -> list[Verdict]:
-        if parse is parse_each and not self._all_verdicts:
-            rows = None if self.records is None else self.records.rows
-            return self.verdicts(not_accepted(frames, self.run, self._version, rows), now)
-        return self.verdicts(parse(frames), now)
+        verdicts, sampler = [], self._options.sampler
+        for part, is_sample in sampler.runs(frames) if sampler else [(frames, False)]:
+            if parse is parse_each and not (self._all_verdicts or is_sample):
+                left = not_accepted(part, self.run, self._version, self.records)
+                verdicts += self._verdicts(left, now)
+            else:
+                verdicts += self._verdicts(parse(part), now, is_sample)
+        return verdicts
 
     def verdicts(self, messages: Iterable[Parsed], now: float) -> list[Verdict]:
+        if not (sampler := self._options.sampler):
+            return self._verdicts(messages, now)
+        runs = sampler.runs(list(messages))
+        return [each for part, is_sample in runs for each in self._verdicts(part, now, is_sample)]
+
+    def _verdicts(
+        self, messages: Iterable[Parsed], now: float, is_sample: bool = False
+    ) -> list[Verdict]:
         self.run.now = now
         verdicts, records, options = [], self.records, self._options
-        for verdict, raw, message in self._check_each(messages):
+        for verdict, raw, message in self._check_each(messages, self._all_verdicts or is_sample):
+            if is_sample and options.sampler and verdict.status == "accepted":
+                options.sampler.add(self.contract, message, verdict.values)
             if options.inspectors and type(message) is not Finding:
                 for inspector in options.inspectors:
                     verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
@@ -69,6 +83,8 @@ class Validator:
         if records is not None:
             records.counts = Counts(*map(sub, astuple(counts), astuple(self._counts_taken)))
             records.names = self.contract.value_names
+            if sampler := self._options.sampler:
+                records.profiles = sampler.take(self.contract.name)
             self.records, self._counts_taken = PendingRecords(), replace(counts)
         return replace(self.run.take_update(), records=records)
 
@@ -87,7 +103,9 @@ class Validator:
         else:
             verdict.converted = result
 
-    def _check_each(self, messages: Iterable[Parsed]) -> Iterator[tuple[Verdict, bytes, Any]]:
+    def _check_each(
+        self, messages: Iterable[Parsed], all_verdicts: bool
+    ) -> Iterator[tuple[Verdict, bytes, Any]]:
         """A clean message is only counted, unless all verdicts are wanted.
 
         Every message passes here, so the loop calls little and looks up nothing twice.
@@ -96,7 +114,7 @@ class Validator:
         path, version_field, default_version, _, _, schemas, _, retired = contract.versioning
         selects, check = contract.selects, contract.program.check(in_stream=run.in_stream)
         envelope_holds = contract.envelope and contract.envelope.is_valid
-        reads_origin, all_verdicts = contract.reads_origin, self._all_verdicts
+        reads_origin = contract.reads_origin
         extract, in_view = contract.program.routine("values"), contract.in_view
         gives_values = all_verdicts or self._options.values
         # Deriving a value can fail, and a verdict may not depend on who is listening.
@@ -154,8 +172,10 @@ class Validator:
                 if always_extracts or (out and gives_values)
                 else ()
             )
-            if records is not None and (not in_view or in_view(message, fields, run, [])):
-                records.rows.append((line, version, *row))
+            if records is not None:
+                records.versions[version] += 1
+                if not in_view or in_view(message, fields, run, []):
+                    records.rows.append((line, version, *row))
             if out or all_verdicts:
                 values = finite_values(contract.value_names, row) if gives_values else {}
                 verdict = Verdict(
