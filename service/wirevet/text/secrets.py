@@ -17,7 +17,8 @@ _HINTS = (
     *("sk-", "aiza", "ya29.", "key", "github_pat_", "hf_", "akia", "bearer ", "secret"),
     *("password", "token", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
 )
-_PIECE = 64 * 1024
+_LONG_WORD = re.compile(r"[\w.~+/*-]{16}")  # and ends in one of these
+_PIECE = 4 * 1024
 _OVERLAP = 128  # more than the shortest match of any kind of secret
 _SECRET_FIELD = re.compile(
     r"(?i)(?:api[_-]?key|secret|password|authorization|(?:access|auth|refresh)[_-]?token)\Z"
@@ -32,7 +33,7 @@ def mask_secrets(text: str) -> str:
     for start in range(0, len(text), _PIECE):
         end = start + _PIECE + _OVERLAP
         folded = text[start:end].casefold()
-        if not any(map(folded.__contains__, _HINTS)):
+        if not (any(map(folded.__contains__, _HINTS)) and _LONG_WORD.search(text, start, end)):
             continue
         while found := _SECRET.search(text, max(start, position), end):
             whole = _SECRET.match(text, found.start()) or found  # it may go on past the piece
