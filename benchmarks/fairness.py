@@ -5,6 +5,7 @@ Arguments choose cases by a word of their name.
 
 import json
 import multiprocessing
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,10 @@ from processes import WIREVET, meets
 from wirevet_client import Client
 from wirevet_client.v1 import validation_pb2 as pb
 from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
+
+sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+
+from postgres_cluster import Cluster
 
 SIZE = 16 * 1024 * 1024 - 200
 REWARD = {"hindsight_credit": 0.1}
@@ -51,6 +56,12 @@ def many(item: bytes, size: int = SIZE) -> bytes:
 
 def reward(credit: bytes, item: bytes) -> bytes:
     return b'{"hindsight_credit":%b,"observation":[%b]}' % (credit, many(item))
+
+
+def incompressible() -> bytes:
+    """Rejected, and with a word that makes it worth searching for secrets."""
+    words = (b'"key","%b"' % secrets.token_urlsafe(60).encode() for _ in range(SIZE // 95))
+    return b'{"hindsight_credit":-1,"observation":[%b]}' % b",".join(words)
 
 
 def unique() -> bytes:
@@ -109,9 +120,7 @@ CALLS: dict[str, Case] = {
     "16 MiB of faults": lambda at: batch(at, "llm.claude-code", [INIT % many(b"1")]),
     "16 MiB of NaN": lambda at: batch(at, "telemetry.reward", [reward(b"0.1", b"NaN")]),
     "16 MiB of unique items, stored": lambda at: batch(at, "wide", [unique()], all_verdicts=True),
-    "four of 15 MiB, rejected": lambda at: batch(
-        at, "telemetry.reward", [reward(b"-1", b'"key"')[: -(2**20)]] * 4
-    ),
+    "four of 15 MiB, rejected": lambda at: batch(at, "telemetry.reward", [incompressible()] * 4),
     "16 MiB as a whole stream": lambda at: batch(at, "llm", [SAY % many(b"[]")], whole_stream=True),
     "a stream that remembers 16 MiB": lambda at: stream(at, "wide", (unique() + b"\n") * 2),
     "a stream of 16 MiB, detected": lambda at: stream(at, None, SAY % many(b"{}") + b"\n"),
@@ -123,6 +132,7 @@ CALLS: dict[str, Case] = {
         at, "/v1/validate?contract=wide&all_verdicts&batch_id=b", (wide() + b"\n") * 10_000
     ),
 }
+ALSO_ON_POSTGRES = ("four of 15 MiB, rejected", "10,000 messages of 40 faults")
 WITH_MANY_SOURCES: dict[str, Case] = {
     "1,000 sources, 200 watchers": watchers,
     "1,000 sources, health and pages": readers,
@@ -130,14 +140,14 @@ WITH_MANY_SOURCES: dict[str, Case] = {
 
 
 @contextmanager
-def service() -> Iterator[tuple[dict[str, str], psutil.Process]]:
+def service(*options: str) -> Iterator[tuple[dict[str, str], psutil.Process]]:
     with tempfile.TemporaryDirectory() as folder:
         (own := Path(folder, "wide")).mkdir()
         (own / "contract.toml").write_text(OWN_CONTRACT)
         (own / "schema.json").write_text(json.dumps(OWN_SCHEMA))
         command = [*WIREVET, "serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         with subprocess.Popen(
-            [*command, "--contracts", own],
+            [*command, "--contracts", own, *options],
             cwd=folder,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -202,6 +212,11 @@ def main(words: list[str]) -> int:
     with service() as (address, _):
         for name in filter(is_chosen, CALLS):
             met.append(meets(f"s beside {name}", longest_wait(name, address), at_most=0.5))
+    if Cluster.programs() and any(map(is_chosen, ALSO_ON_POSTGRES)):
+        with Cluster() as cluster, service("--store", cluster.new_database()) as (address, _):
+            for name in filter(is_chosen, ALSO_ON_POSTGRES):
+                wait = longest_wait(name, address)
+                met.append(meets(f"s beside {name}, on PostgreSQL", wait, at_most=0.5))
     if any(map(is_chosen, [*WITH_MANY_SOURCES, "idle"])):
         with service() as (address, process):
             add_sources(address)

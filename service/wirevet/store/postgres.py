@@ -29,6 +29,9 @@ _SESSION = (
     # Every query here has an index. Plans made while a table was small would scan it ever after.
     "SET enable_seqscan = off",
     "SET jit = off",
+    # The default method costs the database more than all the rest of a large commit.
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)",
     "SELECT set_config('synchronous_commit', 'on', false) "
     "WHERE current_setting('synchronous_commit') = 'off'",
 )
