@@ -13,6 +13,7 @@ from wirevet.model.accumulators import (
     Comoments,
     Last,
     Moments,
+    Peaks,
     Quantiles,
     Tail,
     Tally,
@@ -51,6 +52,17 @@ def test_correlation_agrees_with_statistics(samples, cuts):
 def test_a_percentile_is_within_half_a_percent_of_the_nearest_rank(samples, cuts, percent):
     exact = sorted(samples)[math.ceil(len(samples) * percent / 100) - 1]
     assert merged(Quantiles, samples, cuts).result(f"p{percent}") == pytest.approx(exact, rel=0.005)
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 3)), min_size=1, max_size=30), CUTS)
+def test_a_running_total_is_recounted_if_its_key_has_a_higher_one(samples, cuts):
+    lower = [x for x, key in samples if any(y > x and other == key for y, other in samples)]
+    assert merged(Peaks, samples, cuts).result("recounted") == sum(lower)
+
+
+def test_of_endless_keys_the_largest_totals_are_followed():
+    peaks = merged(Peaks, [(5000, -1), *((n, n) for n in range(2000)), (5001, -1)], {1, 2001})
+    assert (peaks.result("recounted"), len(peaks.highest)) == (5000, 256)
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=30), CUTS)

@@ -6,8 +6,6 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NoReturn
 
-import msgspec
-
 from wirevet.model.verdicts import Finding
 from wirevet.text.numbers import shortest
 from wirevet.text.quoting import describe
@@ -207,8 +205,8 @@ def _total(values: Any) -> Any:
 
 def _checksum(value: Any, before: float) -> int:
     """Strings chain: the checksum of two pieces is that of their joined text."""
-    data = value.encode() if type(value) is str else msgspec.json.encode(value)
-    return zlib.crc32(data, int(before))
+    text = value if type(value) is str else repr(value)
+    return zlib.crc32(text.encode(), int(before))
 
 
 def _text(value: Any) -> str | None:
