@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import grpc
 
-from . import _errors, _wire
+from . import _errors, _incidents, _wire
 from ._async_connection import AsyncConnection, first_reply
 from ._async_stream import AsyncStream, in_running_loop
 from ._background import CLOSE_SECONDS
@@ -132,6 +132,51 @@ class AsyncClient(BaseClient):
         request = pb.ListVersionsRequest(contract=contract)
         reply = await self._aio.call(lambda stub: stub.ListVersions, request)
         return list(map(_wire.read_record, reply.versions))
+
+    async def incidents(
+        self, *, id: str = "", source: str = "", indicator: str = "", max_closed: int = 100
+    ) -> dict[str, Any]:
+        """`incidents` has the open ones, then the closed; `closed_omitted` counts the rest."""
+        request = pb.ListIncidentsRequest(
+            id=id, source=source, indicator=indicator, max_closed=max_closed
+        )
+        return _incidents.read_listing(
+            await self._aio.call(lambda stub: stub.ListIncidents, request)
+        )
+
+    async def mutes(self) -> list[dict[str, Any]]:
+        """The mutes in force."""
+        reply = await self._aio.call(lambda stub: stub.ListMutes, pb.ListMutesRequest())
+        return list(map(_incidents.read_mute, reply.mutes))
+
+    async def mute(
+        self,
+        *,
+        source: str | None = None,
+        indicator: str | None = None,
+        seconds: float,
+        reason: str,
+    ) -> dict[str, Any]:
+        """Returns the `mute`, and a `warning` that is set if it covers nothing at present."""
+        request = pb.MuteRequest(
+            source=source or "", indicator=indicator or "", seconds=seconds, reason=reason
+        )
+        return _incidents.read_muted(await self._aio.call(lambda stub: stub.Mute, request))
+
+    async def unmute(
+        self,
+        id: str | None = None,
+        *,
+        source: str | None = None,
+        indicator: str | None = None,
+        all: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Lifts the mutes that have every value given, and returns them."""
+        request = pb.UnmuteRequest(
+            id=id or "", source=source or "", indicator=indicator or "", all=all
+        )
+        reply = await self._aio.call(lambda stub: stub.Unmute, request)
+        return list(map(_incidents.read_mute, reply.mutes))
 
     async def contracts(self) -> list[ContractInfo]:
         """The contracts in force."""

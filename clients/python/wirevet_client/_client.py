@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from itertools import chain
 from typing import Any, Self
 
-from . import _errors, _wire
+from . import _errors, _incidents, _wire
 from ._background import CLOSE_SECONDS
 from ._base_client import BaseClient
 from ._connection import first_reply
@@ -122,6 +122,51 @@ class Client(BaseClient):
         request = pb.ListVersionsRequest(contract=contract)
         reply = self._connection.call(lambda stub: stub.ListVersions, request)
         return list(map(_wire.read_record, reply.versions))
+
+    def incidents(
+        self, *, id: str = "", source: str = "", indicator: str = "", max_closed: int = 100
+    ) -> dict[str, Any]:
+        """`incidents` has the open ones, then the closed; `closed_omitted` counts the rest."""
+        request = pb.ListIncidentsRequest(
+            id=id, source=source, indicator=indicator, max_closed=max_closed
+        )
+        return _incidents.read_listing(
+            self._connection.call(lambda stub: stub.ListIncidents, request)
+        )
+
+    def mutes(self) -> list[dict[str, Any]]:
+        """The mutes in force."""
+        reply = self._connection.call(lambda stub: stub.ListMutes, pb.ListMutesRequest())
+        return list(map(_incidents.read_mute, reply.mutes))
+
+    def mute(
+        self,
+        *,
+        source: str | None = None,
+        indicator: str | None = None,
+        seconds: float,
+        reason: str,
+    ) -> dict[str, Any]:
+        """Returns the `mute`, and a `warning` that is set if it covers nothing at present."""
+        request = pb.MuteRequest(
+            source=source or "", indicator=indicator or "", seconds=seconds, reason=reason
+        )
+        return _incidents.read_muted(self._connection.call(lambda stub: stub.Mute, request))
+
+    def unmute(
+        self,
+        id: str | None = None,
+        *,
+        source: str | None = None,
+        indicator: str | None = None,
+        all: bool = False,
+    ) -> list[dict[str, Any]]:
+        """Lifts the mutes that have every value given, and returns them."""
+        request = pb.UnmuteRequest(
+            id=id or "", source=source or "", indicator=indicator or "", all=all
+        )
+        reply = self._connection.call(lambda stub: stub.Unmute, request)
+        return list(map(_incidents.read_mute, reply.mutes))
 
     def contracts(self) -> list[ContractInfo]:
         """The contracts in force."""

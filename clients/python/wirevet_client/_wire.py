@@ -18,7 +18,7 @@ from .verdicts import Counts, Finding, Severity, Status, StreamVerdict, Verdict
 # A newer service may send enum values that are missing here: treat those as the worst case.
 _STATUSES: dict[int, Status] = {pb.STATUS_ACCEPTED: "accepted", pb.STATUS_IGNORED: "ignored"}
 _SEVERITIES: dict[int, Severity] = {pb.SEVERITY_INFO: "info", pb.SEVERITY_WARNING: "warning"}
-_Reading = pb.Indicator | pb.SourceHealth | pb.HistoryPoint
+_Reading = pb.Indicator | pb.SourceHealth | pb.HistoryPoint | pb.Observation
 _LEVELS: dict[int, str] = {pb.LEVEL_GREEN: "green", pb.LEVEL_AMBER: "amber", pb.LEVEL_RED: "red"}
 
 _STDERR_TAIL_BYTES = 16 * 1024
@@ -117,7 +117,7 @@ def _read_values(text: str) -> dict[str, Any]:
 
 def read_health(health: pb.Health) -> dict[str, Any]:
     return {
-        "level": _read_level(health),
+        "level": read_level(health),
         "updated_at": _read_updated_at(health),
         "indicators": {
             name: _read_indicator(health.indicators[name]) for name in sorted(health.indicators)
@@ -128,10 +128,10 @@ def read_health(health: pb.Health) -> dict[str, Any]:
 def read_history(reply: pb.GetHistoryResponse) -> dict[str, list[dict[str, Any]]]:
     def read(point: pb.HistoryPoint) -> dict[str, Any]:
         return {
-            "at": _read_time(point.at),
-            "level": _read_level(point),
+            "at": read_time(point.at),
+            "level": read_level(point),
             "source": point.source,
-            "value": _read_value(point, ""),
+            "value": read_value(point, ""),
             "display": point.display,
             "samples": point.samples,
         }
@@ -146,7 +146,7 @@ def read_record(message: Message) -> dict[str, Any]:
 
     def read(name: str, value: Any) -> Any:
         if isinstance(value, Timestamp):
-            return _read_time(value)
+            return read_time(value)
         if isinstance(value, str | int | float):
             return _LEVELS.get(int(value), "unknown") if name == "level" else value
         return list(map(read_record, value))
@@ -163,14 +163,14 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
     representation = indicator.representation
     record = {
         "representation": representation,
-        "value": _read_value(indicator, representation),
-        "level": _read_level(indicator),
+        "value": read_value(indicator, representation),
+        "level": read_level(indicator),
         "updated_at": _read_updated_at(indicator),
         "source": indicator.source,
         "samples": indicator.samples,
         "reason": indicator.reason,
         "sources": {
-            name: {"value": _read_value(source, representation), "level": _read_level(source)}
+            name: {"value": read_value(source, representation), "level": read_level(source)}
             for name, source in sorted(indicator.sources.items())
         },
         "display": indicator.display,
@@ -179,7 +179,7 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
     details = {
         name: {"reason": source.reason, **_read_explanation(source)}
         for name, source in sorted(indicator.sources.items())
-        if _read_level(source) in ("amber", "red") or source.muted
+        if read_level(source) in ("amber", "red") or source.muted
     }
     optional = {"color": indicator.color, "checker": indicator.checker, "source_details": details}
     return record | {key: value for key, value in optional.items() if value}
@@ -187,7 +187,7 @@ def _read_indicator(indicator: pb.Indicator) -> dict[str, Any]:
 
 def _read_explanation(holder: pb.Indicator | pb.SourceHealth) -> dict[str, Any]:
     return {
-        "since": _read_time(holder.since) if holder.HasField("since") else None,
+        "since": read_time(holder.since) if holder.HasField("since") else None,
         "muted": holder.muted,
         "causes": list(map(read_cause, holder.causes)),
     }
@@ -197,21 +197,21 @@ def read_cause(cause: pb.Cause) -> dict[str, Any]:
     return {"code": cause.code, "path": cause.path, "count": cause.count, "message": cause.message}
 
 
-def _read_value(holder: _Reading, representation: str) -> float | str | None:
+def read_value(holder: _Reading, representation: str) -> float | str | None:
     if holder.HasField("number"):
         return int(holder.number) if representation == "binary" else holder.number
     return holder.text if holder.HasField("text") else None
 
 
-def _read_level(holder: pb.Health | _Reading) -> str:
+def read_level(holder: pb.Health | pb.Incident | _Reading) -> str:
     return _LEVELS.get(holder.level, "unknown")
 
 
 def _read_updated_at(holder: pb.Health | pb.Indicator) -> str | None:
-    return _read_time(holder.updated_at) if holder.HasField("updated_at") else None
+    return read_time(holder.updated_at) if holder.HasField("updated_at") else None
 
 
-def _read_time(time: Timestamp) -> str:
+def read_time(time: Timestamp) -> str:
     return time.ToDatetime().strftime("%Y-%m-%dT%H:%M:%SZ")
 
 

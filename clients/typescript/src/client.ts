@@ -5,6 +5,16 @@ import { MAX_RESPONSE_BYTES } from "./channel";
 import { Connection } from "./connection";
 import { describe, noMessage } from "./errors";
 import * as pb from "./generated/wirevet/v1/validation";
+import {
+  type IncidentList,
+  type IncidentOptions,
+  type Mute,
+  type Muted,
+  type MuteOptions,
+  readIncident,
+  readMute,
+  type UnmuteOptions,
+} from "./incidents";
 import { encode } from "./json";
 import {
   type BatchOptions,
@@ -143,6 +153,44 @@ export class Client {
   watchHealth(options: WatchOptions = {}): AsyncGenerator<Health, void> {
     requireKnown(options, ["signal"]);
     return watchHealth(this.#connection, options.signal);
+  }
+
+  /** The open incidents, then the closed ones. */
+  async incidents(options: IncidentOptions = {}): Promise<IncidentList> {
+    requireKnown(options, ["id", "source", "indicator", "maxClosed"]);
+    const request = pb.ListIncidentsRequest.create(options);
+    const reply = await this.#connection.unary<pb.ListIncidentsResponse>((stub, ...rest) =>
+      stub.listIncidents(request, ...rest),
+    );
+    return { incidents: reply.incidents.map(readIncident), closed_omitted: reply.closedOmitted };
+  }
+
+  /** The mutes in force. */
+  async mutes(): Promise<Mute[]> {
+    const reply = await this.#connection.unary<pb.ListMutesResponse>((stub, ...rest) =>
+      stub.listMutes({}, ...rest),
+    );
+    return reply.mutes.map(readMute);
+  }
+
+  /** Silences a source, an indicator or both. A token needs the right "mute". */
+  async mute(options: MuteOptions): Promise<Muted> {
+    requireKnown(options, ["source", "indicator", "seconds", "reason"]);
+    const request = pb.MuteRequest.create(options);
+    const reply = await this.#connection.unary<pb.MuteResponse>((stub, ...rest) =>
+      stub.mute(request, ...rest),
+    );
+    return { mute: readMute(reply.mute), warning: reply.warning };
+  }
+
+  /** Lifts mutes, and returns them. */
+  async unmute(options: UnmuteOptions): Promise<Mute[]> {
+    requireKnown(options, ["id", "source", "indicator", "all"]);
+    const request = pb.UnmuteRequest.create(options);
+    const reply = await this.#connection.unary<pb.UnmuteResponse>((stub, ...rest) =>
+      stub.unmute(request, ...rest),
+    );
+    return reply.mutes.map(readMute);
   }
 
   /** The contracts in force. */

@@ -3,6 +3,16 @@
 export { Client } from "./client";
 export { ClientError } from "./errors";
 export type {
+  Incident,
+  IncidentList,
+  IncidentOptions,
+  Mute,
+  Muted,
+  MuteOptions,
+  Observation,
+  UnmuteOptions,
+} from "./incidents";
+export type {
   BatchOptions,
   ClientOptions,
   EndOptions,

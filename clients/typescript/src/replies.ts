@@ -71,7 +71,7 @@ function readFinding({ code, severity, path, message, line }: pb.Finding): Findi
 
 export function readHealth(health = pb.Health.create()): Health {
   return {
-    level: LEVELS[health.level] ?? "unknown",
+    level: readLevel(health.level),
     updated_at: readTime(health.updatedAt),
     indicators: byName(health.indicators, readIndicator),
   };
@@ -115,11 +115,15 @@ export function readHistory(reply: pb.GetHistoryResponse): Record<string, Histor
 function readReading(reading: pb.SourceHealth | pb.HistoryPoint): SourceHealth {
   return {
     value: reading.number ?? reading.text ?? null,
-    level: LEVELS[reading.level] ?? "unknown",
+    level: readLevel(reading.level),
   };
 }
 
-function readTime(time: Date | undefined): string | null {
+export function readLevel(level: pb.Level): Level {
+  return LEVELS[level] ?? "unknown";
+}
+
+export function readTime(time: Date | undefined): string | null {
   return time ? time.toISOString().replace(/\.\d+Z$/, "Z") : null;
 }
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 import structlog
 
@@ -19,6 +20,7 @@ from wirevet.health.sink import Sink
 from wirevet.model.errors import WirevetError
 from wirevet.server.grpc_server import GrpcServer
 from wirevet.server.limits import Limits
+from wirevet.server.notify.settings import NotifySettings
 from wirevet.server.publisher import Publisher
 from wirevet.server.reloading import Project, Watched, keep_loaded
 from wirevet.server.state import ServiceState
@@ -68,18 +70,20 @@ async def serve(
     watched: list[Watched[Any]] = [project, Watched("token", settings.tokens)]
     if settings.tls:
         watched.append(Watched("certificate", settings.tls))
-    catalog, policy = project.value
+    (catalog, policy), notify = project.value, NotifySettings()
     writer, reader = (open_database(settings.store, create=each) for each in (True, False))
     store = Store(writer, settings.retention, policy, catalog.find)
     state = ServiceState(store, reader, catalog, policy, settings.limits, settings.tokens)
-    project.on_reload = lambda: state.enforce(*project.value)
+    state.incidents.sender.settings = notify
+    project.on_reload = lambda: state.enforce(*project.value, notify)
 
     grpc = GrpcServer(settings.grpc, settings.tls, state)
     listeners: dict[str, _Listener] = {"grpc": grpc}
     if settings.http:
         from wirevet.server.web.http_server import HttpServer
 
-        listeners["http"] = HttpServer(settings.http, settings.allowed_hosts, settings.tls, state)
+        hosts = (*settings.allowed_hosts, *filter(None, [urlsplit(notify.public_url).hostname]))
+        listeners["http"] = HttpServer(settings.http, hosts, settings.tls, state)
     addresses: dict[str, str | None] = {"grpc": None, "http": None}
     addresses |= {name: str(each.address) for name, each in listeners.items()}
 
@@ -111,6 +115,7 @@ async def serve(
                 state.monitor.run(),
                 state.drift.run(),
                 _maintain_store(state),
+                state.incidents.run(),
                 keep_loaded(watched, state.monitor.own),
                 grpc.tell_readiness(),
                 *([settings.tls.watch_expiry(state.monitor.own)] if settings.tls else []),
@@ -154,7 +159,7 @@ async def _maintain_store(state: ServiceState) -> None:
 
 
 async def _drain(listeners: Iterable[_Listener], state: ServiceState) -> None:
-    await asyncio.gather(*(each.stop() for each in listeners))
+    await asyncio.gather(state.incidents.sender.close(), *(each.stop() for each in listeners))
     for worker in list(state.scheduler.workers):
         worker.close()
     with suppress(StoreError):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.health.overview import SourceReadings, overview, presence
+from wirevet.health.overview import SourceReadings, degraded_readings, overview, presence
 from wirevet.health.policy import RETIRE_AFTER_SECONDS, Policy
 from wirevet.health.readings import Reading
 from wirevet.health.sink_files import Snapshot
@@ -82,15 +82,18 @@ class Monitor:
     def describe(self, sources: dict[str, SourceReadings], now: float) -> Snapshot:
         """The health that these readings amount to. Any thread may call it."""
         own = {OWN_SOURCE: SourceReadings(now, self.own.readings)}
-        health = overview(sources | own, self._presence(sources, now))
-        return Snapshot(health, sources, self._recorder.store.created_at)
+        store, every, expected = self._recorder.store, sources | own, self._presence(sources, now)
+        health = overview(every, expected, store.mutes.at(now))
+        degraded = degraded_readings(every, expected)
+        return Snapshot(health, sources, store.created_at, degraded=degraded)
 
     async def _update(self) -> Snapshot:
         async with self._computing:
             now = time.time()
             self._check_store(now)
-            # Time alone changes health too: sources go absent, and retire.
-            timed_inputs = now // 60, self._presence(self.snapshot.sources, now)
+            # Time alone changes health too: sources go absent and retire, and mutes expire.
+            mutes = self._recorder.store.mutes.at(now)
+            timed_inputs = now // 60, self._presence(self.snapshot.sources, now), mutes
             if self._stale or timed_inputs != self._timed_inputs:
                 self._check_contracts(now)
                 self._stale, self._timed_inputs = False, timed_inputs

@@ -12,7 +12,7 @@ import grpc
 
 from wirevet.model.ending import Ending
 from wirevet.model.errors import UnknownContractError
-from wirevet.server import replies, wire
+from wirevet.server import incident_wire, muting, replies, wire
 from wirevet.server.calls import BatchCall, Outcome, StreamCall
 from wirevet.server.limits import require_batch
 from wirevet.server.refusals import RefusedError
@@ -141,6 +141,38 @@ class ValidationService(ValidationServiceServicer):
         return pb.GetContractResponse(
             contract=wire.contract(contract), files=contract.definition.files
         )
+
+    async def ListIncidents(
+        self, request: pb.ListIncidentsRequest, context: Context
+    ) -> pb.ListIncidentsResponse:
+        async with self.refusing(context):
+            self.grant(context).require_read()
+            listing = await self._state.incidents.listing(incident_wire.wanted(request))
+        return await asyncio.to_thread(incident_wire.listing, listing)
+
+    async def ListMutes(
+        self, request: pb.ListMutesRequest, context: Context
+    ) -> pb.ListMutesResponse:
+        async with self.refusing(context):
+            self.grant(context).require_read()
+            mutes = await muting.in_force(self._state)
+        return pb.ListMutesResponse(mutes=map(incident_wire.mute, mutes))
+
+    async def Mute(self, request: pb.MuteRequest, context: Context) -> pb.MuteResponse:
+        async with self.refusing(context):
+            self.grant(context).require_mute()
+            mute, warning = await muting.mute(
+                self._state, request.source, request.indicator, request.seconds, request.reason
+            )
+        return pb.MuteResponse(mute=incident_wire.mute(mute), warning=warning)
+
+    async def Unmute(self, request: pb.UnmuteRequest, context: Context) -> pb.UnmuteResponse:
+        async with self.refusing(context):
+            self.grant(context).require_mute()
+            lifted = await muting.unmute(
+                self._state, request.id, request.source, request.indicator, request.all
+            )
+        return pb.UnmuteResponse(mutes=map(incident_wire.mute, lifted))
 
     def grant(self, context: Context) -> Grant:
         if not self._tokens.required:

@@ -7,9 +7,11 @@ from wirevet.contracts.catalog import Catalog
 from wirevet.health.policy import Policy
 from wirevet.server.drift import DriftWatch
 from wirevet.server.history import HistoryWriter
+from wirevet.server.incidents import IncidentTracker
 from wirevet.server.limits import Limits
 from wirevet.server.meter import Meter
 from wirevet.server.monitor import Monitor
+from wirevet.server.notify.settings import NotifySettings
 from wirevet.server.recorder import Recorder
 from wirevet.server.tokens import Tokens
 from wirevet.server.workers import Scheduler
@@ -43,6 +45,7 @@ class ServiceState:
         self.monitor: Monitor = Monitor(self.recorder, catalog, policy)
         self.drift = DriftWatch(self.recorder, self.monitor, catalog, policy)
         self.history = HistoryWriter(self.recorder)
+        self.incidents = IncidentTracker(self.recorder, self.monitor)
         self.scheduler = Scheduler()
         self.catalog, self.policy = catalog, policy
 
@@ -51,11 +54,12 @@ class ServiceState:
         """Whether a load balancer should send calls here."""
         return not (self.stopping or self.recorder.failure)
 
-    def enforce(self, catalog: Catalog, policy: Policy) -> None:
+    def enforce(self, catalog: Catalog, policy: Policy, notify: NotifySettings) -> None:
         """Open streams keep the contract that they began with."""
         self.catalog, self.policy = catalog, policy
         self.recorder.store.enforce(catalog.find, policy)
         self.monitor.use(catalog, policy)
+        self.incidents.sender.settings = notify
         self.drift.use(catalog, policy)
 
     async def versions(self, contract: str = "") -> dict[str, Any]:

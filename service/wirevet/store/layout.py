@@ -78,6 +78,19 @@ FORMAT_2 = (
     """CREATE TABLE usage (
         kind TEXT, source TEXT, size {int} NOT NULL, PRIMARY KEY (kind, source))""",
     "CREATE TABLE probes (replica TEXT NOT NULL, body {bytes} NOT NULL)",
+    # See incidents.py, mutes.py and outbox.py.
+    """CREATE TABLE incidents (
+        id TEXT PRIMARY KEY, source {bytes} NOT NULL, indicator {bytes} NOT NULL,
+        closed_at {float}, revision {int} NOT NULL, body {bytes} NOT NULL)""",
+    "CREATE INDEX incidents_by_end ON incidents (closed_at)",
+    """CREATE TABLE mutes (
+        id TEXT PRIMARY KEY, expires_at {float} NOT NULL, body {bytes} NOT NULL)""",
+    """CREATE TABLE outbox (
+        id {serial}, receiver TEXT NOT NULL, incident TEXT NOT NULL, at {float} NOT NULL,
+        body {bytes} NOT NULL, due_at {float} NOT NULL DEFAULT 0, mute TEXT NOT NULL DEFAULT '',
+        failures {int} NOT NULL DEFAULT 0, failing_since {float}, error {bytes})""",
+    "CREATE INDEX outbox_by_incident ON outbox (receiver, incident, id)",
+    "CREATE INDEX outbox_by_turn ON outbox (receiver, due_at, id)",
 )
 
 SOURCE_TABLES = ("tallies", "history", "drift")

@@ -9,13 +9,16 @@ from typing import Literal, NamedTuple
 
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.evaluation import Contracts
+from wirevet.health.muting import NO_MUTES
 from wirevet.health.overview import SourceReadings
 from wirevet.health.policy import Policy
 from wirevet.health.sources import CLOCK_TOLERANCE_SECONDS, Source, earlier_by
 from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
+from wirevet.store import incidents
 from wirevet.store.database import Database, marks
 from wirevet.store.layout import SOURCE_TABLES
+from wirevet.store.mutes import read_mutes
 from wirevet.store.receipts import Progress, digests_of
 from wirevet.store.retention import FAIR_TABLES, HOUSEKEEPING, Retention, delete_some, prune
 from wirevet.store.rows import Rows, RowWriter, dump
@@ -73,6 +76,8 @@ class Store:
         """When this process found another store in the place of the one that it had used."""
         self.is_behind = False
         """There is more to delete than the last `tidy` had time for."""
+        self.mutes = NO_MUTES
+        """As of the last `refresh`."""
         self._clock = clock
         self._identity = 0
         self._shares = Shares(database)
@@ -90,6 +95,12 @@ class Store:
         """Another object whenever `sources` may have changed."""
         return self._shares.all
 
+    @property
+    def writers(self) -> list[str]:
+        """This one's name, then those of the others that are thought to be running."""
+        own, *others = self._shares.all
+        return [own.writer, *(each.writer for each in others if not each.has_left)]
+
     def enforce(self, contracts: Contracts, policy: Policy) -> None:
         self._reader = HealthAggregator(contracts, policy, earlier=self.contracts)
         self.contracts, self.policy = contracts, policy
@@ -102,6 +113,7 @@ class Store:
         """Learn what the other writers have committed."""
         with self.database.transaction(write=False):
             self._shares.refresh(self._clock())
+            self.mutes = read_mutes(self.database)
 
     def prepare(self, entry: PendingWrite) -> PendingWrite:
         """The work that grows with the size of the messages, which no transaction should hold."""
@@ -233,7 +245,7 @@ class Store:
         for table in SOURCE_TABLES:
             with database.transaction(write=True):
                 known |= bool(database.change(f"DELETE FROM {table} WHERE source = ?", source))
-        return known
+        return incidents.forget(database, source, self._clock()) or known
 
     def _taken(self, digests: list[bytes]) -> dict[bytes | None, Recorded]:
         """Inserting a digest that a frozen writer has not yet committed would wait for that."""

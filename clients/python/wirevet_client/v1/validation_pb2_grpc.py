@@ -65,6 +65,26 @@ class ValidationServiceStub:
                 request_serializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsRequest.SerializeToString,
                 response_deserializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsResponse.FromString,
                 _registered_method=True)
+        self.ListIncidents = channel.unary_unary(
+                '/wirevet.v1.ValidationService/ListIncidents',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.ListIncidentsRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.ListIncidentsResponse.FromString,
+                _registered_method=True)
+        self.ListMutes = channel.unary_unary(
+                '/wirevet.v1.ValidationService/ListMutes',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.ListMutesRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.ListMutesResponse.FromString,
+                _registered_method=True)
+        self.Mute = channel.unary_unary(
+                '/wirevet.v1.ValidationService/Mute',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.MuteRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.MuteResponse.FromString,
+                _registered_method=True)
+        self.Unmute = channel.unary_unary(
+                '/wirevet.v1.ValidationService/Unmute',
+                request_serializer=wirevet_dot_v1_dot_validation__pb2.UnmuteRequest.SerializeToString,
+                response_deserializer=wirevet_dot_v1_dot_validation__pb2.UnmuteResponse.FromString,
+                _registered_method=True)
         self.ListContracts = channel.unary_unary(
                 '/wirevet.v1.ValidationService/ListContracts',
                 request_serializer=wirevet_dot_v1_dot_validation__pb2.ListContractsRequest.SerializeToString,
@@ -148,6 +168,34 @@ class ValidationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListIncidents(self, request, context):
+        """Lists the open incidents, then the closed ones.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListMutes(self, request, context):
+        """Lists the mutes in force.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Mute(self, request, context):
+        """Silences a source, an indicator or both, for a while. A token needs the right "mute".
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Unmute(self, request, context):
+        """Lifts mutes. A token needs the right "mute".
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListContracts(self, request, context):
         """Lists the contracts in force.
         """
@@ -204,6 +252,26 @@ def add_ValidationServiceServicer_to_server(servicer, server):
                     servicer.ListVersions,
                     request_deserializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsRequest.FromString,
                     response_serializer=wirevet_dot_v1_dot_validation__pb2.ListVersionsResponse.SerializeToString,
+            ),
+            'ListIncidents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListIncidents,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.ListIncidentsRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.ListIncidentsResponse.SerializeToString,
+            ),
+            'ListMutes': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListMutes,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.ListMutesRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.ListMutesResponse.SerializeToString,
+            ),
+            'Mute': grpc.unary_unary_rpc_method_handler(
+                    servicer.Mute,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.MuteRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.MuteResponse.SerializeToString,
+            ),
+            'Unmute': grpc.unary_unary_rpc_method_handler(
+                    servicer.Unmute,
+                    request_deserializer=wirevet_dot_v1_dot_validation__pb2.UnmuteRequest.FromString,
+                    response_serializer=wirevet_dot_v1_dot_validation__pb2.UnmuteResponse.SerializeToString,
             ),
             'ListContracts': grpc.unary_unary_rpc_method_handler(
                     servicer.ListContracts,
@@ -443,6 +511,114 @@ class ValidationService:
             '/wirevet.v1.ValidationService/ListVersions',
             wirevet_dot_v1_dot_validation__pb2.ListVersionsRequest.SerializeToString,
             wirevet_dot_v1_dot_validation__pb2.ListVersionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListIncidents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/ListIncidents',
+            wirevet_dot_v1_dot_validation__pb2.ListIncidentsRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.ListIncidentsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListMutes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/ListMutes',
+            wirevet_dot_v1_dot_validation__pb2.ListMutesRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.ListMutesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Mute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/Mute',
+            wirevet_dot_v1_dot_validation__pb2.MuteRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.MuteResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Unmute(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wirevet.v1.ValidationService/Unmute',
+            wirevet_dot_v1_dot_validation__pb2.UnmuteRequest.SerializeToString,
+            wirevet_dot_v1_dot_validation__pb2.UnmuteResponse.FromString,
             options,
             channel_credentials,
             insecure,

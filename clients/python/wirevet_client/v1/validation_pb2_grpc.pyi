@@ -62,6 +62,14 @@ class ValidationServiceStub:
     """Makes changes part of the baseline. It takes the right to mute."""
     ListVersions: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListVersionsRequest, _validation_pb2.ListVersionsResponse]
     """Returns which source and release sends which version of a contract."""
+    ListIncidents: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListIncidentsRequest, _validation_pb2.ListIncidentsResponse]
+    """Lists the open incidents, then the closed ones."""
+    ListMutes: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListMutesRequest, _validation_pb2.ListMutesResponse]
+    """Lists the mutes in force."""
+    Mute: _grpc.UnaryUnaryMultiCallable[_validation_pb2.MuteRequest, _validation_pb2.MuteResponse]
+    """Silences a source, an indicator or both, for a while. A token needs the right "mute"."""
+    Unmute: _grpc.UnaryUnaryMultiCallable[_validation_pb2.UnmuteRequest, _validation_pb2.UnmuteResponse]
+    """Lifts mutes. A token needs the right "mute"."""
     ListContracts: _grpc.UnaryUnaryMultiCallable[_validation_pb2.ListContractsRequest, _validation_pb2.ListContractsResponse]
     """Lists the contracts in force."""
     GetContract: _grpc.UnaryUnaryMultiCallable[_validation_pb2.GetContractRequest, _validation_pb2.GetContractResponse]
@@ -101,6 +109,14 @@ class ValidationServiceAsyncStub(ValidationServiceStub):
     """Makes changes part of the baseline. It takes the right to mute."""
     ListVersions: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListVersionsRequest, _validation_pb2.ListVersionsResponse]  # type: ignore[assignment]
     """Returns which source and release sends which version of a contract."""
+    ListIncidents: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListIncidentsRequest, _validation_pb2.ListIncidentsResponse]  # type: ignore[assignment]
+    """Lists the open incidents, then the closed ones."""
+    ListMutes: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListMutesRequest, _validation_pb2.ListMutesResponse]  # type: ignore[assignment]
+    """Lists the mutes in force."""
+    Mute: _aio.UnaryUnaryMultiCallable[_validation_pb2.MuteRequest, _validation_pb2.MuteResponse]  # type: ignore[assignment]
+    """Silences a source, an indicator or both, for a while. A token needs the right "mute"."""
+    Unmute: _aio.UnaryUnaryMultiCallable[_validation_pb2.UnmuteRequest, _validation_pb2.UnmuteResponse]  # type: ignore[assignment]
+    """Lifts mutes. A token needs the right "mute"."""
     ListContracts: _aio.UnaryUnaryMultiCallable[_validation_pb2.ListContractsRequest, _validation_pb2.ListContractsResponse]  # type: ignore[assignment]
     """Lists the contracts in force."""
     GetContract: _aio.UnaryUnaryMultiCallable[_validation_pb2.GetContractRequest, _validation_pb2.GetContractResponse]  # type: ignore[assignment]
@@ -185,6 +201,38 @@ class ValidationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_validation_pb2.ListVersionsResponse, _abc.Awaitable[_validation_pb2.ListVersionsResponse]]:
         """Returns which source and release sends which version of a contract."""
+
+    @_abc_1.abstractmethod
+    def ListIncidents(
+        self,
+        request: _validation_pb2.ListIncidentsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.ListIncidentsResponse, _abc.Awaitable[_validation_pb2.ListIncidentsResponse]]:
+        """Lists the open incidents, then the closed ones."""
+
+    @_abc_1.abstractmethod
+    def ListMutes(
+        self,
+        request: _validation_pb2.ListMutesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.ListMutesResponse, _abc.Awaitable[_validation_pb2.ListMutesResponse]]:
+        """Lists the mutes in force."""
+
+    @_abc_1.abstractmethod
+    def Mute(
+        self,
+        request: _validation_pb2.MuteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.MuteResponse, _abc.Awaitable[_validation_pb2.MuteResponse]]:
+        """Silences a source, an indicator or both, for a while. A token needs the right "mute"."""
+
+    @_abc_1.abstractmethod
+    def Unmute(
+        self,
+        request: _validation_pb2.UnmuteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_validation_pb2.UnmuteResponse, _abc.Awaitable[_validation_pb2.UnmuteResponse]]:
+        """Lifts mutes. A token needs the right "mute"."""
 
     @_abc_1.abstractmethod
     def ListContracts(

@@ -20,6 +20,7 @@ from wirevet.server.tls import Tls
 from wirevet.server.tokens import Grant
 from wirevet.server.web import metrics, upload
 from wirevet.server.web.guard import HEADERS, Guard, token_of
+from wirevet.server.web.incidents import IncidentRoutes
 from wirevet.server.web.status import Status
 
 _PAGE = {
@@ -66,6 +67,7 @@ class HttpServer:
         }
         for path, handler in readings.items():
             app.router.add_get(path, partial(self._if_readable, handler))
+        app.router.add_routes(IncidentRoutes(self._state, _json).routes())
         app.router.add_get("/healthz", self._readiness)
         app.router.add_post("/v1/validate", self._validate)
         for path in otlp.PATHS:
@@ -100,9 +102,8 @@ class HttpServer:
             response = _json({"error": problem, "code": "UNIMPLEMENTED"}, error.status)
             response.headers["Allow"] = error.headers["Allow"]
         except web.HTTPNotFound:
-            paths = "/, /healthz, /health.json, /metrics, /v1/validate and OTLP's " + ", ".join(
-                otlp.PATHS
-            )
+            ours = "/, /healthz, /health.json, /metrics, /v1/incidents, /v1/mutes, /v1/validate"
+            paths = f"{ours} and OTLP's {', '.join(otlp.PATHS)}"
             missing = RefusedError("NOT_FOUND", f"no such path; there are {paths}")
             response = _refusal(request, missing)
         response.headers.update(HEADERS)

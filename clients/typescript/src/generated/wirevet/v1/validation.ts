@@ -310,6 +310,80 @@ export interface VersionUse {
   deprecationDate: string;
 }
 
+export interface ListIncidentsRequest {
+  id: string;
+  source: string;
+  indicator: string;
+  maxClosed?: number | undefined;
+}
+
+export interface ListIncidentsResponse {
+  incidents: Incident[];
+  closedOmitted: number;
+}
+
+export interface Incident {
+  id: string;
+  source: string;
+  indicator: string;
+  level: Level;
+  opening: Observation | undefined;
+  worst: Observation | undefined;
+  recoveringSince: Date | undefined;
+  closedAt: Date | undefined;
+  resolution: string;
+  muted: boolean;
+}
+
+export interface Observation {
+  at: Date | undefined;
+  number?: number | undefined;
+  text?: string | undefined;
+  level: Level;
+  display: string;
+  reason: string;
+  causes: Cause[];
+}
+
+export interface Mute {
+  id: string;
+  source: string;
+  indicator: string;
+  reason: string;
+  createdAt: Date | undefined;
+  expiresAt: Date | undefined;
+}
+
+export interface ListMutesRequest {
+}
+
+export interface ListMutesResponse {
+  mutes: Mute[];
+}
+
+export interface MuteRequest {
+  source: string;
+  indicator: string;
+  seconds: number;
+  reason: string;
+}
+
+export interface MuteResponse {
+  mute: Mute | undefined;
+  warning: string;
+}
+
+export interface UnmuteRequest {
+  id: string;
+  source: string;
+  indicator: string;
+  all: boolean;
+}
+
+export interface UnmuteResponse {
+  mutes: Mute[];
+}
+
 export interface ListContractsRequest {
 }
 
@@ -3888,6 +3962,986 @@ export const VersionUse: MessageFns<VersionUse> = {
   },
 };
 
+function createBaseListIncidentsRequest(): ListIncidentsRequest {
+  return { id: "", source: "", indicator: "", maxClosed: undefined };
+}
+
+export const ListIncidentsRequest: MessageFns<ListIncidentsRequest> = {
+  encode(message: ListIncidentsRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.source !== "") {
+      writer.uint32(18).string(message.source);
+    }
+    if (message.indicator !== "") {
+      writer.uint32(26).string(message.indicator);
+    }
+    if (message.maxClosed !== undefined) {
+      writer.uint32(32).uint32(message.maxClosed);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ListIncidentsRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseListIncidentsRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.indicator = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.maxClosed = reader.uint32();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ListIncidentsRequest>): ListIncidentsRequest {
+    return ListIncidentsRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ListIncidentsRequest>): ListIncidentsRequest {
+    const message = createBaseListIncidentsRequest();
+    message.id = object.id ?? "";
+    message.source = object.source ?? "";
+    message.indicator = object.indicator ?? "";
+    message.maxClosed = object.maxClosed ?? undefined;
+    return message;
+  },
+};
+
+function createBaseListIncidentsResponse(): ListIncidentsResponse {
+  return { incidents: [], closedOmitted: 0 };
+}
+
+export const ListIncidentsResponse: MessageFns<ListIncidentsResponse> = {
+  encode(message: ListIncidentsResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.incidents) {
+      Incident.encode(v!, writer.uint32(10).fork()).join();
+    }
+    if (message.closedOmitted !== 0) {
+      writer.uint32(16).uint64(message.closedOmitted);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ListIncidentsResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseListIncidentsResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.incidents.push(Incident.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.closedOmitted = longToNumber(reader.uint64());
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ListIncidentsResponse>): ListIncidentsResponse {
+    return ListIncidentsResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ListIncidentsResponse>): ListIncidentsResponse {
+    const message = createBaseListIncidentsResponse();
+    message.incidents = object.incidents?.map((e) => Incident.fromPartial(e)) || [];
+    message.closedOmitted = object.closedOmitted ?? 0;
+    return message;
+  },
+};
+
+function createBaseIncident(): Incident {
+  return {
+    id: "",
+    source: "",
+    indicator: "",
+    level: 0,
+    opening: undefined,
+    worst: undefined,
+    recoveringSince: undefined,
+    closedAt: undefined,
+    resolution: "",
+    muted: false,
+  };
+}
+
+export const Incident: MessageFns<Incident> = {
+  encode(message: Incident, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.source !== "") {
+      writer.uint32(18).string(message.source);
+    }
+    if (message.indicator !== "") {
+      writer.uint32(26).string(message.indicator);
+    }
+    if (message.level !== 0) {
+      writer.uint32(32).int32(message.level);
+    }
+    if (message.opening !== undefined) {
+      Observation.encode(message.opening, writer.uint32(42).fork()).join();
+    }
+    if (message.worst !== undefined) {
+      Observation.encode(message.worst, writer.uint32(50).fork()).join();
+    }
+    if (message.recoveringSince !== undefined) {
+      Timestamp.encode(toTimestamp(message.recoveringSince), writer.uint32(58).fork()).join();
+    }
+    if (message.closedAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.closedAt), writer.uint32(66).fork()).join();
+    }
+    if (message.resolution !== "") {
+      writer.uint32(74).string(message.resolution);
+    }
+    if (message.muted !== false) {
+      writer.uint32(80).bool(message.muted);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Incident {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseIncident();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.indicator = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.level = reader.int32() as any;
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.opening = Observation.decode(reader, reader.uint32());
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.worst = Observation.decode(reader, reader.uint32());
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.recoveringSince = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 8: {
+            if (tag !== 66) {
+              break;
+            }
+
+            message.closedAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 9: {
+            if (tag !== 74) {
+              break;
+            }
+
+            message.resolution = reader.string();
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.muted = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Incident>): Incident {
+    return Incident.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Incident>): Incident {
+    const message = createBaseIncident();
+    message.id = object.id ?? "";
+    message.source = object.source ?? "";
+    message.indicator = object.indicator ?? "";
+    message.level = object.level ?? 0;
+    message.opening = (object.opening !== undefined && object.opening !== null)
+      ? Observation.fromPartial(object.opening)
+      : undefined;
+    message.worst = (object.worst !== undefined && object.worst !== null)
+      ? Observation.fromPartial(object.worst)
+      : undefined;
+    message.recoveringSince = object.recoveringSince ?? undefined;
+    message.closedAt = object.closedAt ?? undefined;
+    message.resolution = object.resolution ?? "";
+    message.muted = object.muted ?? false;
+    return message;
+  },
+};
+
+function createBaseObservation(): Observation {
+  return { at: undefined, number: undefined, text: undefined, level: 0, display: "", reason: "", causes: [] };
+}
+
+export const Observation: MessageFns<Observation> = {
+  encode(message: Observation, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.at !== undefined) {
+      Timestamp.encode(toTimestamp(message.at), writer.uint32(10).fork()).join();
+    }
+    if (message.number !== undefined) {
+      writer.uint32(17).double(message.number);
+    }
+    if (message.text !== undefined) {
+      writer.uint32(26).string(message.text);
+    }
+    if (message.level !== 0) {
+      writer.uint32(32).int32(message.level);
+    }
+    if (message.display !== "") {
+      writer.uint32(42).string(message.display);
+    }
+    if (message.reason !== "") {
+      writer.uint32(50).string(message.reason);
+    }
+    for (const v of message.causes) {
+      Cause.encode(v!, writer.uint32(58).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Observation {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseObservation();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.at = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.number = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.text = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.level = reader.int32() as any;
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.display = reader.string();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.causes.push(Cause.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Observation>): Observation {
+    return Observation.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Observation>): Observation {
+    const message = createBaseObservation();
+    message.at = object.at ?? undefined;
+    message.number = object.number ?? undefined;
+    message.text = object.text ?? undefined;
+    message.level = object.level ?? 0;
+    message.display = object.display ?? "";
+    message.reason = object.reason ?? "";
+    message.causes = object.causes?.map((e) => Cause.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseMute(): Mute {
+  return { id: "", source: "", indicator: "", reason: "", createdAt: undefined, expiresAt: undefined };
+}
+
+export const Mute: MessageFns<Mute> = {
+  encode(message: Mute, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.source !== "") {
+      writer.uint32(18).string(message.source);
+    }
+    if (message.indicator !== "") {
+      writer.uint32(26).string(message.indicator);
+    }
+    if (message.reason !== "") {
+      writer.uint32(34).string(message.reason);
+    }
+    if (message.createdAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.createdAt), writer.uint32(42).fork()).join();
+    }
+    if (message.expiresAt !== undefined) {
+      Timestamp.encode(toTimestamp(message.expiresAt), writer.uint32(50).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Mute {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMute();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.indicator = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.createdAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.expiresAt = fromTimestamp(Timestamp.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<Mute>): Mute {
+    return Mute.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<Mute>): Mute {
+    const message = createBaseMute();
+    message.id = object.id ?? "";
+    message.source = object.source ?? "";
+    message.indicator = object.indicator ?? "";
+    message.reason = object.reason ?? "";
+    message.createdAt = object.createdAt ?? undefined;
+    message.expiresAt = object.expiresAt ?? undefined;
+    return message;
+  },
+};
+
+function createBaseListMutesRequest(): ListMutesRequest {
+  return {};
+}
+
+export const ListMutesRequest: MessageFns<ListMutesRequest> = {
+  encode(_: ListMutesRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ListMutesRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseListMutesRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ListMutesRequest>): ListMutesRequest {
+    return ListMutesRequest.fromPartial(base ?? {});
+  },
+  fromPartial(_: DeepPartial<ListMutesRequest>): ListMutesRequest {
+    const message = createBaseListMutesRequest();
+    return message;
+  },
+};
+
+function createBaseListMutesResponse(): ListMutesResponse {
+  return { mutes: [] };
+}
+
+export const ListMutesResponse: MessageFns<ListMutesResponse> = {
+  encode(message: ListMutesResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.mutes) {
+      Mute.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): ListMutesResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseListMutesResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.mutes.push(Mute.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<ListMutesResponse>): ListMutesResponse {
+    return ListMutesResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<ListMutesResponse>): ListMutesResponse {
+    const message = createBaseListMutesResponse();
+    message.mutes = object.mutes?.map((e) => Mute.fromPartial(e)) || [];
+    return message;
+  },
+};
+
+function createBaseMuteRequest(): MuteRequest {
+  return { source: "", indicator: "", seconds: 0, reason: "" };
+}
+
+export const MuteRequest: MessageFns<MuteRequest> = {
+  encode(message: MuteRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.source !== "") {
+      writer.uint32(10).string(message.source);
+    }
+    if (message.indicator !== "") {
+      writer.uint32(18).string(message.indicator);
+    }
+    if (message.seconds !== 0) {
+      writer.uint32(25).double(message.seconds);
+    }
+    if (message.reason !== "") {
+      writer.uint32(34).string(message.reason);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MuteRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMuteRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.indicator = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.seconds = reader.double();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.reason = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MuteRequest>): MuteRequest {
+    return MuteRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MuteRequest>): MuteRequest {
+    const message = createBaseMuteRequest();
+    message.source = object.source ?? "";
+    message.indicator = object.indicator ?? "";
+    message.seconds = object.seconds ?? 0;
+    message.reason = object.reason ?? "";
+    return message;
+  },
+};
+
+function createBaseMuteResponse(): MuteResponse {
+  return { mute: undefined, warning: "" };
+}
+
+export const MuteResponse: MessageFns<MuteResponse> = {
+  encode(message: MuteResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.mute !== undefined) {
+      Mute.encode(message.mute, writer.uint32(10).fork()).join();
+    }
+    if (message.warning !== "") {
+      writer.uint32(18).string(message.warning);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): MuteResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseMuteResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.mute = Mute.decode(reader, reader.uint32());
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.warning = reader.string();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<MuteResponse>): MuteResponse {
+    return MuteResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<MuteResponse>): MuteResponse {
+    const message = createBaseMuteResponse();
+    message.mute = (object.mute !== undefined && object.mute !== null) ? Mute.fromPartial(object.mute) : undefined;
+    message.warning = object.warning ?? "";
+    return message;
+  },
+};
+
+function createBaseUnmuteRequest(): UnmuteRequest {
+  return { id: "", source: "", indicator: "", all: false };
+}
+
+export const UnmuteRequest: MessageFns<UnmuteRequest> = {
+  encode(message: UnmuteRequest, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.source !== "") {
+      writer.uint32(18).string(message.source);
+    }
+    if (message.indicator !== "") {
+      writer.uint32(26).string(message.indicator);
+    }
+    if (message.all !== false) {
+      writer.uint32(32).bool(message.all);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UnmuteRequest {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUnmuteRequest();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.source = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.indicator = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.all = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<UnmuteRequest>): UnmuteRequest {
+    return UnmuteRequest.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<UnmuteRequest>): UnmuteRequest {
+    const message = createBaseUnmuteRequest();
+    message.id = object.id ?? "";
+    message.source = object.source ?? "";
+    message.indicator = object.indicator ?? "";
+    message.all = object.all ?? false;
+    return message;
+  },
+};
+
+function createBaseUnmuteResponse(): UnmuteResponse {
+  return { mutes: [] };
+}
+
+export const UnmuteResponse: MessageFns<UnmuteResponse> = {
+  encode(message: UnmuteResponse, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.mutes) {
+      Mute.encode(v!, writer.uint32(10).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): UnmuteResponse {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseUnmuteResponse();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.mutes.push(Mute.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+
+  create(base?: DeepPartial<UnmuteResponse>): UnmuteResponse {
+    return UnmuteResponse.fromPartial(base ?? {});
+  },
+  fromPartial(object: DeepPartial<UnmuteResponse>): UnmuteResponse {
+    const message = createBaseUnmuteResponse();
+    message.mutes = object.mutes?.map((e) => Mute.fromPartial(e)) || [];
+    return message;
+  },
+};
+
 function createBaseListContractsRequest(): ListContractsRequest {
   return {};
 }
@@ -4370,6 +5424,43 @@ export const ValidationServiceService = {
       Buffer.from(ListVersionsResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): ListVersionsResponse => ListVersionsResponse.decode(value),
   },
+  listIncidents: {
+    path: "/wirevet.v1.ValidationService/ListIncidents" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ListIncidentsRequest): Buffer => Buffer.from(ListIncidentsRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ListIncidentsRequest => ListIncidentsRequest.decode(value),
+    responseSerialize: (value: ListIncidentsResponse): Buffer =>
+      Buffer.from(ListIncidentsResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ListIncidentsResponse => ListIncidentsResponse.decode(value),
+  },
+  listMutes: {
+    path: "/wirevet.v1.ValidationService/ListMutes" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: ListMutesRequest): Buffer => Buffer.from(ListMutesRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): ListMutesRequest => ListMutesRequest.decode(value),
+    responseSerialize: (value: ListMutesResponse): Buffer => Buffer.from(ListMutesResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): ListMutesResponse => ListMutesResponse.decode(value),
+  },
+  mute: {
+    path: "/wirevet.v1.ValidationService/Mute" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: MuteRequest): Buffer => Buffer.from(MuteRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): MuteRequest => MuteRequest.decode(value),
+    responseSerialize: (value: MuteResponse): Buffer => Buffer.from(MuteResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): MuteResponse => MuteResponse.decode(value),
+  },
+  unmute: {
+    path: "/wirevet.v1.ValidationService/Unmute" as const,
+    requestStream: false as const,
+    responseStream: false as const,
+    requestSerialize: (value: UnmuteRequest): Buffer => Buffer.from(UnmuteRequest.encode(value).finish()),
+    requestDeserialize: (value: Buffer): UnmuteRequest => UnmuteRequest.decode(value),
+    responseSerialize: (value: UnmuteResponse): Buffer => Buffer.from(UnmuteResponse.encode(value).finish()),
+    responseDeserialize: (value: Buffer): UnmuteResponse => UnmuteResponse.decode(value),
+  },
   listContracts: {
     path: "/wirevet.v1.ValidationService/ListContracts" as const,
     requestStream: false as const,
@@ -4400,6 +5491,10 @@ export interface ValidationServiceServer extends UntypedServiceImplementation {
   getDrift: handleUnaryCall<GetDriftRequest, GetDriftResponse>;
   acceptDrift: handleUnaryCall<AcceptDriftRequest, AcceptDriftResponse>;
   listVersions: handleUnaryCall<ListVersionsRequest, ListVersionsResponse>;
+  listIncidents: handleUnaryCall<ListIncidentsRequest, ListIncidentsResponse>;
+  listMutes: handleUnaryCall<ListMutesRequest, ListMutesResponse>;
+  mute: handleUnaryCall<MuteRequest, MuteResponse>;
+  unmute: handleUnaryCall<UnmuteRequest, UnmuteResponse>;
   listContracts: handleUnaryCall<ListContractsRequest, ListContractsResponse>;
   getContract: handleUnaryCall<GetContractRequest, GetContractResponse>;
 }
@@ -4506,6 +5601,63 @@ export interface ValidationServiceClient extends Client {
     metadata: Metadata,
     options: Partial<CallOptions>,
     callback: (error: ServiceError | null, response: ListVersionsResponse) => void,
+  ): ClientUnaryCall;
+  listIncidents(
+    request: ListIncidentsRequest,
+    callback: (error: ServiceError | null, response: ListIncidentsResponse) => void,
+  ): ClientUnaryCall;
+  listIncidents(
+    request: ListIncidentsRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ListIncidentsResponse) => void,
+  ): ClientUnaryCall;
+  listIncidents(
+    request: ListIncidentsRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ListIncidentsResponse) => void,
+  ): ClientUnaryCall;
+  listMutes(
+    request: ListMutesRequest,
+    callback: (error: ServiceError | null, response: ListMutesResponse) => void,
+  ): ClientUnaryCall;
+  listMutes(
+    request: ListMutesRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: ListMutesResponse) => void,
+  ): ClientUnaryCall;
+  listMutes(
+    request: ListMutesRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: ListMutesResponse) => void,
+  ): ClientUnaryCall;
+  mute(request: MuteRequest, callback: (error: ServiceError | null, response: MuteResponse) => void): ClientUnaryCall;
+  mute(
+    request: MuteRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: MuteResponse) => void,
+  ): ClientUnaryCall;
+  mute(
+    request: MuteRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: MuteResponse) => void,
+  ): ClientUnaryCall;
+  unmute(
+    request: UnmuteRequest,
+    callback: (error: ServiceError | null, response: UnmuteResponse) => void,
+  ): ClientUnaryCall;
+  unmute(
+    request: UnmuteRequest,
+    metadata: Metadata,
+    callback: (error: ServiceError | null, response: UnmuteResponse) => void,
+  ): ClientUnaryCall;
+  unmute(
+    request: UnmuteRequest,
+    metadata: Metadata,
+    options: Partial<CallOptions>,
+    callback: (error: ServiceError | null, response: UnmuteResponse) => void,
   ): ClientUnaryCall;
   listContracts(
     request: ListContractsRequest,

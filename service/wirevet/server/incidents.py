@@ -1,0 +1,129 @@
+"""Keeping the store's incidents in step with a running service's health."""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from wirevet.health.incidents import Changes, Review
+from wirevet.server.monitor import Monitor
+from wirevet.server.notify.outage import StoreOutage
+from wirevet.server.notify.sender import Sender
+from wirevet.server.recorder import Recorder
+from wirevet.store import incidents, mutes, outbox
+from wirevet.store.database import StoreError
+from wirevet.store.incidents import IncidentFilter, Listing, OpenIncidents
+
+log = structlog.get_logger()
+
+_POLL_SECONDS = 1
+_LEAST_REST_SECONDS = 0.2
+_PRUNE_SECONDS = 60
+_STORE_BYTES_AN_INCIDENT = 200_000
+"""Closed incidents get about a hundredth of the store."""
+
+
+class IncidentTracker:
+    """Every replica runs one. Of two that see the same change, one commits it."""
+
+    def __init__(self, recorder: Recorder, monitor: Monitor) -> None:
+        self.sender = Sender(recorder, monitor.own)
+        self._outage = StoreOutage(recorder, monitor, self.sender)
+        self._recorder = recorder
+        self._monitor = monitor
+        self._open = OpenIncidents(recorder.store.database)
+        self._reviewing = asyncio.Lock()
+        self._reviewed: object = None
+        self._reviewed_at = 0.0
+        self._next_due = math.inf
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for duty in (self._follow, self._outage.run, self.sender.run, self.sender.keep_pinging):
+                group.create_task(duty())
+
+    async def listing(self, wanted: IncidentFilter) -> Listing:
+        """It counts all that has been acknowledged by now."""
+        await self._monitor.health()
+        with suppress(TimeoutError):  # the store may hang
+            await asyncio.wait_for(asyncio.shield(self._catch_up()), 2)
+        return await self._recorder.browse(
+            partial(incidents.listing, wanted=wanted, now=time.time())
+        )
+
+    def _prune(self) -> None:
+        store, now = self._recorder.store, time.time()
+        with store.alone("prune incidents") as is_ours:
+            if is_ours:
+                most_closed = store.retention.size // _STORE_BYTES_AN_INCIDENT
+                incidents.prune(store.database, now - store.retention.seconds, most_closed)
+                mutes.prune(store.database, now)
+                if dropped := outbox.prune(store.database, now):
+                    log.error("notifications_given_up", count=dropped)
+
+    async def _follow(self) -> None:
+        pruned_at = -math.inf
+        while True:
+            seen, started = self._monitor.snapshot, time.monotonic()
+            await self._catch_up()
+            if started - pruned_at > _PRUNE_SECONDS:
+                await self._recorder.attempt(self._prune)
+                pruned_at = started
+            await asyncio.sleep(max(_LEAST_REST_SECONDS, min(time.monotonic() - started, 1)))
+            await self._monitor.wait(seen, _POLL_SECONDS)
+
+    async def _catch_up(self) -> None:
+        async with self._reviewing:
+            with suppress(StoreError):
+                for _ in range(3):
+                    if not self._outage.is_handed_over or await self._review():
+                        break
+                    await asyncio.sleep(0.02)
+
+    async def _review(self) -> bool:
+        """False if another replica was faster."""
+        recorder, store, settings = self._recorder, self._recorder.store, self.sender.settings
+        snapshot = self._monitor.snapshot
+        if await recorder.run(self._open.refresh) or "store_health" in snapshot.health.indicators:
+            await recorder.run(store.refresh)  # or older health would undo what another has seen
+            snapshot = await self._monitor.update()
+        now = time.time()
+        muted, (replica, *peers) = store.mutes.at(now), store.writers
+        inputs = snapshot.degraded, settings, muted, replica, peers
+        is_same = self._reviewed == (self._open.revision, inputs)
+        if is_same and self._reviewed_at <= now < self._next_due:
+            return True
+        subscriptions = [each.subscription for each in settings.receivers]
+        review = Review(
+            now,
+            snapshot.health,
+            snapshot.degraded,
+            settings.hold,
+            subscriptions,
+            muted,
+            replica,
+            peers,
+        )
+        before = self._open.all
+        changes = await asyncio.to_thread(review.changes, before)
+        if not changes.incidents:
+            self._reviewed = self._open.revision, inputs
+            self._reviewed_at, self._next_due = now, review.next_due
+        elif await recorder.run(partial(self._open.commit, changes)):
+            _log(changes, {each.incident.id for each in before})
+            self.sender.wake()
+        else:
+            return False
+        return True
+
+
+def _log(changes: Changes, known: set[str]) -> None:
+    for incident in (each.incident for each in changes.incidents):
+        about = {"id": incident.id, "source": incident.source, "indicator": incident.indicator}
+        if incident.resolution:
+            log.info("incident_closed", **about, resolution=incident.resolution)
+        elif incident.id not in known:
+            log.info("incident_opened", **about, health=incident.level)

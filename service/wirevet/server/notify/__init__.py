@@ -1,0 +1,1 @@
+"""Telling receivers of incidents: their settings, the forms of message, and delivery."""
