@@ -159,6 +159,9 @@ def test_indicators():
     )
     assert report.counts.to_dict() == {"messages": 7, "accepted": 4, "rejected": 1, "ignored": 2}
     assert figures(report.health) == {
+        "search_completion": (1, "green"),
+        "search_goal_reached": (2 / 3, "green"),
+        "search_measured": (None, "unknown"),
         "search_conformance": (4 / 5, "red"),
         "search_health": (2 / 3, "amber"),
         "search_success": (3 / 5, "red"),

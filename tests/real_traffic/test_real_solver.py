@@ -38,4 +38,7 @@ def test_real_solves_are_accepted_and_degenerate(traffic):
         "search_conformance": (1, "green"),
         "search_health": (0, "amber"),
         "search_success": (1, "green"),
+        "search_measured": (1, "green"),
+        "search_goal_reached": (1, "green"),
+        "search_completion": (None, "unknown"),
     }

@@ -28,8 +28,8 @@ _AUTOMATIC = {
     "amber": "true",
     "samples": f"ended_runs if {_RUNS_DECIDE} else accepted + rejected",
     "reason": [
-        {"when": _RUNS_DECIDE, "text": "{flagged_runs} of {ended_runs} runs have findings"},
-        {"text": "{flagged_messages} of {accepted + rejected} messages have findings"},
+        {"when": _RUNS_DECIDE, "text": "{flagged_runs} of {ended_runs} runs flagged"},
+        {"text": "{min(flagged_messages, accepted)} of {accepted + rejected} messages flagged"},
     ],
 }
 
@@ -122,6 +122,7 @@ def _compile(builder: Builder, table: dict[str, Any]) -> Indicator:
     if own := table.get("cause"):
         count = builder.expression(f"{key}: cause.count", own["count"], scope, "number")
         cause = OwnCause(own["code"], own.get("path", ""), count)
+    reads_rejected = any(each[:2] == ("counter", "rejected") for each in walk(value.tree))
     order: tuple[Level, ...] = ("red", "green", "amber")
     display = table.get("display", _DISPLAYS.get(table["representation"], "{value}"))
     return Indicator(
@@ -148,7 +149,7 @@ def _compile(builder: Builder, table: dict[str, Any]) -> Indicator:
         checker=table.get("checker", ""),
         aggregates=aggregate_keys(value.tree),
         counts_messages=uses(("counter",), value.tree),
-        counts_rejections=any(each[:2] == ("counter", "rejected") for each in walk(value.tree)),
+        counts_rejections=reads_rejected and not cause,
         explained_by=lambda _: False,
         cause=cause,
         is_automatic=False,

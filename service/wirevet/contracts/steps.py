@@ -68,6 +68,8 @@ class Rule(NamedTuple):
             )
             report = f"if {is_new}: {report}"
         block.line(report)
+        if self.once and not self.rejects and not at_end:  # health counts every time
+            block.line(f"else: run.finding_counter.count_again({code!r})")
         if self.rejects:
             block.line("rejected = True")
 

@@ -16,24 +16,28 @@ _Pending = dict[tuple[str, str], tuple[int, str]]
 class FindingCounter:
     """Counts the findings of one stream or batch, and the messages and runs that they flag."""
 
-    def __init__(self, contract: CompiledContract, *, in_stream: bool) -> None:
+    def __init__(self, contract: CompiledContract) -> None:
         self._contract = contract
         self._accounting = contract.accounting
-        self._once = contract.accounting.once if in_stream else frozenset()
+        self._said_once: dict[str, Finding] = {}
         self._rejecting: _Pending = {}
         self._others: _Pending = {}
         self._flagged_messages = self._flagged_runs = self._runs = 0
         self._run_is_flagged = False
 
     def count_verdict(self, verdict: Verdict) -> None:
+        if once := self._accounting.once:
+            self._said_once |= {each.code: each for each in verdict.findings if each.code in once}
         if verdict.status == "rejected":
             for finding in reasons_for_rejection(self._contract, verdict.findings):
                 _add(self._rejecting, finding)
-        elif unaccounted := self._count(verdict.findings):
-            if not self._once.isdisjoint(unaccounted):  # said once, it speaks for the whole run
-                self._flag_run()
-            if not self._once.issuperset(unaccounted):
-                self._flagged_messages += 1
+        else:
+            self._flagged_messages += self._count(verdict.findings)
+
+    def count_again(self, code: str) -> None:
+        """A rule that is reported only once has held for another message."""
+        if finding := self._said_once.get(code):
+            self._flagged_messages += self._count([finding])
 
     def count_run_findings(self, findings: Iterable[Finding]) -> None:
         """They have their rules' own severities still."""
@@ -55,16 +59,16 @@ class FindingCounter:
         self._flagged_messages = self._flagged_runs = self._runs = 0
         return counts
 
-    def _count(self, findings: Iterable[Finding]) -> list[str]:
-        """Returns the codes that no indicator accounts for."""
+    def _count(self, findings: Iterable[Finding]) -> bool:
+        """Whether one of them is of those that no indicator accounts for."""
         is_strict, named, exempt, _ = self._accounting
-        unaccounted = []
+        unaccounted = False
         for finding in findings:
             if finding.code in named:
                 _add(self._others, finding)
             elif is_strict and finding.severity != "info" and finding.code not in exempt:
                 _add(self._others, finding)
-                unaccounted.append(finding.code)
+                unaccounted = True
         return unaccounted
 
     def _flag_run(self) -> None:

@@ -30,7 +30,7 @@ class StreamState:
         self.counts = Counts()
         self.samples: list[list[Any]] = [[] for _ in contract.aggregates]
         self.codes: set[str] = set()
-        self.finding_counter = FindingCounter(contract, in_stream=in_stream)
+        self.finding_counter = FindingCounter(contract)
         self.line: int | None = None
         self.metadata: Metadata | None = None
         """These two describe the current message, if the contract reads them."""
