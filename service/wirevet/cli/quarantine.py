@@ -13,11 +13,12 @@ from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.stores import open_store
 from wirevet.model.errors import WirevetError
+from wirevet.model.verdicts import Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
 from wirevet.store.opening import open_database
-from wirevet.store.quarantine import Filter, quarantined
-from wirevet.store.replay import replay
+from wirevet.store.quarantine import Filter, Quarantined, quarantined
+from wirevet.store.replay import Delivery, replay
 from wirevet.text.quoting import excerpt, printable
 
 _SHOWN_AS_TEXT = 20
@@ -91,6 +92,13 @@ def list_(store: str, limit: int | None, format: str, settings: Settings, **want
 @options.store
 @options.contracts
 @_filters
+@options.accept_retired
+@click.option(
+    "--convert-to",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Write those that pass to stdout, in this version. The summary then goes to stderr.",
+)
 @click.option("--dry-run", is_flag=True, help="Say what would happen, and change nothing.")
 @click.option(
     "--format",
@@ -103,6 +111,8 @@ def list_(store: str, limit: int | None, format: str, settings: Settings, **want
 def replay_(
     store: str,
     contracts: tuple[Path, ...],
+    accept_retired: bool,
+    convert_to: int | None,
     dry_run: bool,
     format: str,
     settings: Settings,
@@ -113,25 +123,45 @@ def replay_(
     One that passes leaves the quarantine and counts once, as of its arrival, in place of its
     rejection. Give the same --contracts as the service has.
     """
-    catalog = settings.catalog(contracts).compile_own()
+    catalog = settings.catalog(contracts)
+    catalog = (catalog.accepting_retired() if accept_retired else catalog).compile_own()
+    delivery = None if convert_to is None else Delivery(convert_to, _write_converted)
+    out = sys.stderr if delivery else sys.stdout
     counts = Counter(dict.fromkeys(("accepted", "ignored", "rejected", "skipped"), 0))
     missing = set()
     with open_store(store, catalog, settings) as opened:
-        for message, verdict in replay(opened, catalog, _filter(wanted), dry_run=dry_run):
+        for message, verdict in replay(
+            opened, catalog, _filter(wanted), dry_run=dry_run, delivery=delivery
+        ):
             counts[verdict.status if verdict is not None else "skipped"] += 1
             if message.contract and message.contract not in catalog:
                 missing.add(message.contract)
     if format == "json":
-        print(to_json({"summary": {"messages": counts.total(), **counts}, "dry_run": dry_run}))
+        print(
+            to_json({"summary": {"messages": counts.total(), **counts}, "dry_run": dry_run}),
+            file=out,
+        )
     else:
         print(
             f"{'Would replay' if dry_run else 'Replayed'} {plural(counts.total(), 'message')}: "
             f"{counts['accepted']:,} accepted, {counts['ignored']:,} ignored, "
             f"{counts['rejected']:,} still rejected, {counts['skipped']:,} cannot be checked again"
+            + (" or converted" if delivery else ""),
+            file=out,
         )
     if missing:
         names = printable(", ".join(sorted(missing)))
         raise WirevetError(f"some belong to {names}; give the service's folder with --contracts")
+
+
+def _write_converted(message: Quarantined, verdict: Verdict) -> None:
+    if verdict.converted:
+        sys.stdout.buffer.write(verdict.converted + b"\n")
+        sys.stdout.buffer.flush()
+    for finding in verdict.findings:
+        if finding.code == "not_convertible":
+            problem = f"{finding.code}: {printable(finding.message)}"
+            print(f"wirevet: message {message.id} stays: {problem}", file=sys.stderr)
 
 
 def _described(record: dict[str, Any], paint: Painter) -> str:

@@ -53,7 +53,8 @@ class Catalog:
         """Compile the user's own and overridden contracts now, to report their errors early."""
         for name, entry in self._entries.items():
             if name in self.own_names or entry.definition.overridden_in:
-                _ = entry.contract
+                for note in entry.contract.notes:
+                    _warn(f"{entry.definition.path}: {note}")
         return self
 
     def accepting_retired(self) -> "Catalog":
@@ -94,6 +95,13 @@ class Catalog:
             return ContractSelector(self[name])
         fallbacks = (each for each in members if name and each.definition.data.get("last_resort"))
         return ContractSelector(None, tuple(members), next(fallbacks, None))
+
+
+def _warn(text: str) -> None:
+    """On stderr, unless the program has set up logging. No filter can make it an exception."""
+    import logging
+
+    logging.getLogger("wirevet").warning("wirevet: warning: %s", text)
 
 
 def accepting_retired(entry: LazyContract) -> LazyContract:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.templates import Template
@@ -17,6 +17,9 @@ from wirevet.model.errors import UnknownContractError
 from wirevet.model.health import Level
 from wirevet.model.verdicts import Severity
 from wirevet.text.quoting import either
+
+if TYPE_CHECKING:
+    from wirevet.contracts.versions.reading import FieldReader
 
 __all__ = ["CompiledContract", "Expression", "Indicator", "NoValue", "Throttle", "Versioning"]
 
@@ -124,6 +127,10 @@ class CompiledContract:
     versioning: Versioning
     routes: dict[tuple[int, int], list[Step]]
     """The migrations' steps that lead from one version to another."""
+    fields: "FieldReader | None"
+    """Where each version has a field. None if there is only one version."""
+    notes: list[str]
+    """What its author should be told at load."""
     shape: Shape
     """Of the whole message, in any version."""
     markers: dict[bytes, dict[str, Any]]

@@ -8,6 +8,7 @@ from typing import Any
 from wirevet.contracts.blocks import block_shapes, compile_blocks
 from wirevet.contracts.builder import Builder
 from wirevet.contracts.compiled import CompiledContract, Indicator, Throttle, Versioning
+from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import needs_stream, uses
 from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.templates import formatter
@@ -22,8 +23,10 @@ from wirevet.contracts.schema.shape import Node, Shape
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.schema_set import guaranteed_fields, load_schemas, single_version
 from wirevet.contracts.steps import Sampling, Segments, State
+from wirevet.contracts.versions.gaps import check_reads
 from wirevet.contracts.versions.migrations import compile_migrations
-from wirevet.contracts.versions.step import routes
+from wirevet.contracts.versions.reading import FieldReader
+from wirevet.contracts.versions.step import Step, routes
 from wirevet.model.codes import GENERAL_CODES
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
@@ -44,6 +47,10 @@ def compile_detection(definition: Definition, key: str) -> Expression | None:
     """`detect` or `guess` alone: telling contracts apart must not cost compiling them all."""
     data = definition.data
     words = Vocabulary(data.get("thresholds", {}), data.get("define", {}))
+    if key in data and "migration" in data:  # it may read a field that was renamed
+        _, versioning = load_schemas(definition)
+        steps = compile_migrations(definition, versioning)
+        words.across_versions = FieldReader(versioning, steps).rewrite
     return Builder(definition, words).optional("", data, key, Translator(words, "raw"), "bool")
 
 
@@ -64,7 +71,10 @@ def _compile(
     definition: Definition, envelope: Schema | None, versioning: Versioning
 ) -> CompiledContract:
     data = definition.data
-    words = _vocabulary(definition, envelope, versioning)
+    steps = compile_migrations(definition, versioning)
+    fields = FieldReader(versioning, steps) if steps or len(versioning.all_schemas) > 1 else None
+    words = _vocabulary(definition, envelope, versioning, steps)
+    words.across_versions = fields.rewrite if fields else None
     builder = Builder(definition, words)
     _check_names(builder)
 
@@ -74,7 +84,7 @@ def _compile(
     for key in ("detect", "guess"):
         builder.optional("", data, key, scope("raw"), "bool")
     rules = {
-        at: compile_rules(builder, at, versioning)
+        at: compile_rules(builder, at, versioning, fields)
         for at in ("message", "segment_end", "stall", "end")
     }
     states = [
@@ -103,6 +113,9 @@ def _compile(
         for name in data.get("stream_values", ())
     ]
     indicators, accounting = compile_indicators(builder)
+    notes: list[str] = []
+    if fields:
+        indicators, notes = check_reads(builder, fields, rules["message"], indicators)
     also = rejection.get("also")
     on_rejection = also and compile_finding_template(builder, "rejection.also", also, "cause")
     _check_hooks(definition, words)
@@ -132,7 +145,9 @@ def _compile(
         selects=program.routine("select") if select else None,
         envelope=envelope,
         versioning=versioning,
-        routes=routes(compile_migrations(definition, versioning)),
+        routes=routes(steps),
+        fields=fields,
+        notes=notes,
         shape=words.message_shape,
         markers={text.encode(): each for text, each in data.get("markers", {}).items()},
         reads_text=data.get("input") == "text",
@@ -165,7 +180,7 @@ def _compile(
 
 
 def _vocabulary(
-    definition: Definition, envelope: Schema | None, versioning: Versioning
+    definition: Definition, envelope: Schema | None, versioning: Versioning, steps: list[Step]
 ) -> Vocabulary:
     data = definition.data
     schemas = list(versioning.schemas.values())
@@ -178,6 +193,7 @@ def _vocabulary(
         for name, table in data.get("values", {}).items()
         if "from" in table or "default" in table
     }
+    migrated = {path[0] for step in steps for path in (*step.moves, *step.drops, *step.computed)}
     return Vocabulary(
         thresholds=data.get("thresholds", {}),
         definitions=data.get("define", {}),
@@ -188,8 +204,11 @@ def _vocabulary(
         codes=finding_codes(data) | GENERAL_CODES,
         message_shape=message | envelope.shape if envelope else message,
         part_shape=part,
-        guaranteed=guaranteed_fields(schemas),
+        guaranteed={k: kind for k, kind in guaranteed_fields(schemas).items() if k not in migrated},
         part_is_optional=versioning.optional,
+        version=t.version(t.field(versioning.field), versioning.default)
+        if versioning.field
+        else t.constant(versioning.default),
     )
 
 

@@ -34,7 +34,7 @@ def lint(contract: CompiledContract) -> list[str]:
         schemas["schema"] = contract.envelope
     for label, schema in schemas.items():
         warnings += [f"{label}: {problem}" for problem in lint_schema(schema)]
-    return warnings + list(dict.fromkeys(_expression_typos(contract)))
+    return warnings + contract.notes + list(dict.fromkeys(_expression_typos(contract)))
 
 
 def lint_schema(schema: Schema) -> Iterator[str]:

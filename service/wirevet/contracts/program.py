@@ -9,7 +9,7 @@ from wirevet.contracts.blocks import BlockType, write_changes
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import find_tag
 from wirevet.contracts.expressions.generate import Block, Expression, Function
-from wirevet.contracts.expressions.simplify import Known, Simplifier
+from wirevet.contracts.expressions.simplify import Known, Lookup, Simplifier
 from wirevet.contracts.expressions.tree import Node, Types
 from wirevet.contracts.steps import Pair, Rule, Sampling, Segments, State, assign, write_updates
 from wirevet.model.verdicts import Finding
@@ -78,7 +78,7 @@ class Program:
             "check_in_stream": lambda f: self._write_check(f, in_stream=True),
             "check_alone": lambda f: self._write_check(f, in_stream=False),
             "values": lambda f: _write_values(f, self.values, self._schema_facts),
-            "sample_without_section": lambda f: self._write_samples(f, "messages"),
+            "sample_without_section": self._write_without_section,
             "sample_ignored": lambda f: self._write_samples(f, "ignored"),
             "segment_end": lambda f: self._write_end(f, "segment_end"),
             "stall": lambda f: self._write_end(f, "stall"),
@@ -96,8 +96,11 @@ class Program:
                 assign(block, "selected", self.select, once=True)
             block.line("return selected" if self.select else "return True")
 
-    def _write_samples(self, function: Function, population: str) -> None:
-        with function.block() as block:
+    def _write_without_section(self, function: Function) -> None:
+        self._write_samples(function, "messages", lambda e: t.NONE if e.op == "version" else None)
+
+    def _write_samples(self, function: Function, population: str, *known: Lookup) -> None:
+        with function.block(*known) as block:
             for each in self.samplings_of(population):
                 each.write(block)
             block.line("return")

@@ -12,36 +12,31 @@ from wirevet.contracts.expressions.translate import Translator
 from wirevet.contracts.expressions.tree import Node
 from wirevet.contracts.schema_set import within
 from wirevet.contracts.steps import FindingTemplate, Pair, PairSide, Rule
+from wirevet.contracts.versions.reading import FieldReader
+from wirevet.contracts.versions.rules import deprecations, for_each_version, versions_of
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 
-def compile_rules(builder: Builder, at: str, versioning: Versioning) -> list[Rule]:
+def compile_rules(
+    builder: Builder, at: str, versioning: Versioning, fields: FieldReader | None
+) -> list[Rule]:
     """The rules that run at one point: "message", "segment_end", "stall" or "end"."""
     data, section = builder.definition.data, versioning.path
     tags = data.get("discriminator", ()) if at == "message" else ()
     rules = [_unknown_tag(table, section) for table in tags if "unknown" in table]
     for table in data.get("rule", ()):
-        if table.get("at", "message") == at:
-            scope = Translator(builder.vocabulary, "message" if at == "message" else "end")
-            rules.append(_rule(builder, table, scope, section if at == "message" else None))
+        versions = versions_of(builder.definition, table, versioning)
+        if table.get("at", "message") == at == "message":
+            scope = Translator(builder.vocabulary, "message", versions=versions)
+            rule = _rule(builder, table, scope, section)
+            rules += for_each_version(rule, versions, builder.vocabulary.version, section, fields)
+        elif table.get("at") == at:
+            rules.append(_rule(builder, table, Translator(builder.vocabulary, "end"), None))
     if at == "message":
-        rules += [_deprecation(versioning, version) for version in versioning.deprecated]
+        rules += deprecations(versioning, builder.vocabulary.version)
     return rules
-
-
-def _deprecation(versioning: Versioning, version: int) -> Rule:
-    field, day = versioning.field or "", versioning.deprecated[version]
-    text = f"version {version} is deprecated, and is to be retired on {day}"
-    if current := [each for each in versioning.schemas if each not in versioning.deprecated]:
-        text += f"; send version {max(current)}"
-    path = pointer((*versioning.path, field))
-    finding = FindingTemplate(
-        "deprecated_version", "warning", path, Template([Text(None, [], text)])
-    )
-    is_version = t.equal(t.version(t.field(field), versioning.default), t.constant(version))
-    return Rule(f"versioned.deprecated.{version}", None, is_version, finding)
 
 
 def _rule(

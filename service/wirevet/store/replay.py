@@ -1,8 +1,10 @@
 """Validating quarantined messages again, and counting each once."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
@@ -23,21 +25,44 @@ _OPTIONS = Options(all_verdicts=True, keeps=True)
 _Outcome = tuple[Verdict, list[SummaryUpdate]] | None
 
 
+class Delivery(NamedTuple):
+    """For a reader that missed the messages: it gets those that now pass, in its version."""
+
+    version: int
+    write: Callable[[Quarantined, Verdict], None]
+
+
 def replay(
-    store: Store, catalog: Catalog, wanted: Filter, *, dry_run: bool
+    store: Store,
+    catalog: Catalog,
+    wanted: Filter,
+    *,
+    dry_run: bool,
+    delivery: Delivery | None = None,
 ) -> Iterator[tuple[Quarantined, Verdict | None]]:
     """A message that now passes counts as of its arrival, in place of its rejection.
 
-    The verdict is None for one that cannot be validated by itself.
+    The verdict is None for one that cannot be validated by itself, or converted.
     """
     messages = quarantined(store.database, wanted)
-    while page := [(each, _validate(each, catalog)) for each in islice(messages, _A_COMMIT)]:
+    options = replace(_OPTIONS, convert_to=delivery.version if delivery else None)
+    while page := [(e, _validate(e, catalog, options)) for e in islice(messages, _A_COMMIT)]:
+        if delivery:  # before the commit, so that a reader who is gone loses nothing
+            page = [(each, _delivered(each, outcome, delivery)) for each, outcome in page]
         if not dry_run:
             page = _commit(store, page)
         yield from ((message, outcome and outcome[0]) for message, outcome in page)
 
 
-def _validate(message: Quarantined, catalog: Catalog) -> _Outcome:
+def _delivered(message: Quarantined, outcome: _Outcome, delivery: Delivery) -> _Outcome:
+    """A message that passes but does not convert stays in the quarantine as it is."""
+    if outcome is None or outcome[0].status == "rejected":
+        return outcome
+    delivery.write(message, outcome[0])
+    return outcome if outcome[0].converted else None
+
+
+def _validate(message: Quarantined, catalog: Catalog, options: Options) -> _Outcome:
     if message.body is None or (message.contract and message.contract not in catalog):
         return None
     selector = catalog.choose(message.contract or None)
@@ -45,7 +70,10 @@ def _validate(message: Quarantined, catalog: Catalog) -> _Outcome:
         return None
     if message.verdict["table"] and not selector.contract:
         return None
-    session = Session.restored(selector, _OPTIONS, message.verdict["table"])
+    versions = selector.contract.versioning.all_schemas if selector.contract else None
+    if options.convert_to is not None and versions and options.convert_to not in versions:
+        return None  # the quarantine holds messages of other contracts too
+    session = Session.restored(selector, options, message.verdict["table"])
     [verdict] = session.check([(message.verdict["line"], message.body)], message.at)
     if verdict.contract or verdict.status == "rejected":
         return verdict, session.take_updates()

@@ -16,6 +16,7 @@ import apsw
 import apsw.ext
 
 from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.compiled import CompiledContract, Expression
 from wirevet.model.errors import WirevetError
 from wirevet.store.browsing import history_rows
 from wirevet.store.database import Database, Row, marks
@@ -104,6 +105,15 @@ class Views:
             *((contract, json.loads(names)) for contract, names in sorted(stored)),
         ):
             self._values[contract] = list(dict.fromkeys(self._values.get(contract, []) + names))
+        self._synonyms = {
+            name: _synonyms(catalog[name], self._values[name])
+            for name, data in definitions.items()
+            if "migration" in data
+        }
+        for contract, synonyms in self._synonyms.items():
+            self._values[contract] += [
+                each for each in synonyms if each not in self._values[contract]
+            ]
         self.columns["quarantine"] = _QUARANTINE.split()
         for name, columns, fetch in (
             ("_batches", "id received_at source contract batch", self._batches),
@@ -191,6 +201,10 @@ class Views:
         ):
             lines, versions, *rest = _decode(body.decode())
             by_name: dict[str, Any] = dict(zip(_decode(names.decode()), rest, strict=True))
+            for name, others in self._synonyms.get(contract, {}).items():
+                for other, formula in others.items():
+                    if name not in by_name and other in by_name:
+                        by_name[name] = [formula(None, None, None, [], e) for e in by_name[other]]
             columns = [by_name.get(name, repeat(None)) for name in self._values.get(contract, ())]
             rows = dump(list(zip(lines, versions, *columns, strict=False))).decode()
             yield key, timestamp(at), source, contract, rows
@@ -208,6 +222,18 @@ class Views:
         if re.search(r"not authorized|cannot modify|may not be|authorization denied", str(error)):
             return WirevetError("a query can only read: write one SELECT")
         return WirevetError(f"the query is not valid: {printable(str(error))}")
+
+
+def _synonyms(contract: CompiledContract, names: list[str]) -> dict[str, dict[str, Expression]]:
+    """For each name of a renamed field, how its column follows from that of another name."""
+    tables = contract.definition.data.get("values", {})
+    derived = {name for name, table in tables.items() if "from" in table}
+    found: dict[str, dict[str, Expression]] = {}
+    for name in names:
+        others = contract.fields.synonyms(name) if contract.fields and name not in derived else {}
+        for other in sorted(others.keys() - derived):
+            found.setdefault(other, {})[name] = Expression(other, others[other])
+    return found
 
 
 def _is_statement(sql: str) -> bool:

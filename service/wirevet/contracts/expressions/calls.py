@@ -29,6 +29,7 @@ _SPECIAL = {
     "meta": "meta('NAME'), where there is one message",
     "remembered": "remembered(VALUE), where there is one message",
     "repeated": "repeated(VALUE), in a rule about one message",
+    "version": "version(), in an expression about one checked message",
     **{name: f"{name}('PAIR'), in an end rule" for name in ("opened", "closed", "unmatched")},
 }
 _BLOCKS = t.node("memory", t.OBJECT, name="blocks")
@@ -46,6 +47,7 @@ class Scope(Protocol):
     def field(self, name: str, other_names: list[str]) -> Typed: ...
     def loop(self, name: str, array: ast.expr) -> AbstractContextManager[Node]: ...
     def scanned(self, tree: Node) -> Node: ...
+    def finished(self, tree: Node) -> Node: ...
     def for_samples(self, stage: Stage) -> "Scope": ...
 
 
@@ -92,6 +94,8 @@ def _special(scope: Scope, name: str, arguments: list[ast.expr]) -> Typed:
         case "line", [] if stage in ("raw", "message"):
             scope.words.used.add("line()")
             return Typed(t.node("line", t.NUMBER | t.NULL))
+        case "version", [] if stage == "message":
+            return Typed(scope.words.version)
         case "meta", [key] if stage in ("raw", "message"):
             scope.words.used.add("meta()")
             return Typed(t.node("meta", t.ANY, name=_text(scope, key)))
@@ -157,7 +161,7 @@ def _aggregate(
             typed = inner.translate(argument)
             nullable.append(kind == "number" and typed.kind in ("any", "null"))
             trees.append(typed.tree if nullable[-1] else inner.coerce(kind, typed, argument))
-        test = inner.checked("bool", where)
+        test, *trees = map(inner.finished, (inner.checked("bool", where), *trees))
         scope.words.aggregates[key] = Aggregate(
             key, family, cast(Population, population), test, tuple(trees), tuple(nullable)
         )

@@ -54,6 +54,9 @@ class Template:
     def __init__(self, texts: list[Text]) -> None:
         self._texts = texts
 
+    def unless(self, when: Expression, text: str) -> "Template":
+        return Template([Text(when, [], text), *self._texts])
+
     @property
     def trees(self) -> list[Node]:
         tests = [text.when.tree for text in self._texts if text.when]

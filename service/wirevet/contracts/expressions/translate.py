@@ -1,7 +1,7 @@
 """From the text of an expression to its typed tree. Only a small subset of Python is let in."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -46,10 +46,15 @@ class Translator:
         has_part: bool = True,
         item: str = "",
         item_shape: Shape | None = None,
+        versions: Sequence[int] = (),
     ) -> None:
-        """`item` is the name under which expressions see the variable `item`."""
+        """`item` is the name under which expressions see the variable `item`.
+
+        `versions` are those to which a rule is limited.
+        """
         self.words = vocabulary
         self.stage = stage
+        self._versions = versions
         self._guaranteed = vocabulary.guaranteed if has_part and stage == "message" else {}
         self._variables = {item: Typed(t.variable("item"), "any", item_shape)} if item else {}
         self._loops: list[_Loop] = []
@@ -59,7 +64,12 @@ class Translator:
         self._nodes = 0
 
     def tree(self, text: str, kind: Kind = "any") -> Node:
-        return self.checked(kind, parse(text))
+        return self.finished(self.checked(kind, parse(text)))
+
+    def finished(self, tree: Node) -> Node:
+        """The last step for a whole tree, since only whole paths can be followed."""
+        rewrite = self.words.across_versions
+        return rewrite(tree, self._versions, is_raw=self.stage == "raw") if rewrite else tree
 
     def for_samples(self, stage: Stage) -> "Translator":
         """An aggregate also sees the messages that lack an optional section."""
@@ -69,8 +79,7 @@ class Translator:
         """The array of `NAME in ARRAY`. Later expressions can use NAME."""
         match parse(text):
             case ast.Compare(ast.Name(name), [ast.In()], [array]):
-                elements: Node = self._bind(name, array, variable).value
-                return elements
+                return self.finished(self._bind(name, array, variable).value)
         raise ExpressionError(f"write it as NAME in ARRAY, not {quote(text)}")
 
     @contextmanager

@@ -1,11 +1,12 @@
 """The names that one contract's expressions may use, and what compiling them has asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from wirevet.contracts.expressions.functions import Kind
 from wirevet.contracts.expressions.syntax import Typed
-from wirevet.contracts.expressions.tree import Node
+from wirevet.contracts.expressions.tree import NONE, Node
 from wirevet.contracts.schema.shape import Shape
 from wirevet.model.accumulators import Family
 
@@ -84,6 +85,10 @@ class Expansion(NamedTuple):
     """The definitions that it names, at any depth."""
 
 
+class Rewriter(Protocol):
+    def __call__(self, tree: Node, versions: Sequence[int], *, is_raw: bool) -> Node: ...
+
+
 @dataclass
 class Vocabulary:
     thresholds: dict[str, Any] = field(default_factory=dict)
@@ -99,6 +104,10 @@ class Vocabulary:
     guaranteed: dict[str, Kind] = field(default_factory=dict)
     """Fields that every schema requires with one type, so their checks can be left out."""
     part_is_optional: bool = False
+    version: Node = NONE
+    """That of the message in hand."""
+    across_versions: Rewriter | None = None
+    """Makes a tree read each field wherever the message's version has it."""
 
     aggregates: dict[str, Aggregate] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)
