@@ -8,6 +8,7 @@ from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.templates import Template
 from wirevet.contracts.expressions.vocabulary import Aggregate
 from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.privacy import PrivateFields
 from wirevet.contracts.program import Program, Routine
 from wirevet.contracts.schema.shape import Shape
 from wirevet.contracts.schema.validate import Schema
@@ -151,6 +152,7 @@ class CompiledContract:
     """Whether what a message gives can depend on the messages before it."""
     stream_codes: frozenset[str]
     """Those of the rejecting rules that cannot judge a message without its stream."""
+    private: PrivateFields | None
     on_rejection: FindingTemplate | None
     instead: dict[str, tuple[str, Severity]]
     severities: dict[str, Severity]

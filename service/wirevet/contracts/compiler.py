@@ -17,6 +17,7 @@ from wirevet.contracts.expressions.vocabulary import Stage, Vocabulary
 from wirevet.contracts.field_types import field_types
 from wirevet.contracts.indicators import compile_indicators
 from wirevet.contracts.loading.definition import FORMAT_VERSION, Definition
+from wirevet.contracts.privacy import compile_private
 from wirevet.contracts.program import Program
 from wirevet.contracts.rules import compile_finding_template, compile_pair, compile_rules
 from wirevet.contracts.schema.shape import Node, Shape
@@ -139,6 +140,7 @@ def _compile(
     if builder.is_deep(*sampled, *(each.tree for each in builder.expressions)):
         with builder.at("indicator"):
             program.compile_all()
+    checks = [each for each in builder.expressions if each.key not in ("detect", "guess")]
     return CompiledContract(
         name=definition.name,
         definition=definition,
@@ -160,12 +162,14 @@ def _compile(
         in_view=in_view,
         follows_order=remembers or "repeated()" in words.used or speaks_once,
         derives_values=any("from" in table for table in data.get("values", {}).values()),
-        reads_origin=not words.used.isdisjoint(("line()", "meta()")),
+        reads_origin=not words.used.isdisjoint(("line()", "meta()"))
+        and uses(("line", "meta"), *sampled, *(x.tree for x in checks)),
         stream_codes=frozenset(
             rule.template.code
             for rule in rules["message"]
             if rule.rejects and (rule.needs_stream or uses(("in_stream",), rule.when))
         ),
+        private=compile_private(definition, checks, versioning.path),
         on_rejection=on_rejection,
         instead={
             code: (table["code"], table["severity"])

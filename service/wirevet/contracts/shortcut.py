@@ -23,7 +23,7 @@ def write_shortcut(contract: CompiledContract, version: int, *, keeps: bool) -> 
     The function runs until a frame that it cannot accept, and gives how many it did and that frame.
     It skips fields unseen, so the caller must know that they are UTF-8 and not nested too deeply.
     """
-    if contract.follows_order or contract.reads_origin or contract.reads_text:
+    if contract.follows_order or contract.reads_origin or contract.reads_text or contract.private:
         return None
     root, section = _places(contract, version)
 

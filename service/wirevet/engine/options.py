@@ -25,6 +25,8 @@ class Options:
     """Whether evidence carries what a store keeps: values, findings and rejected messages."""
     convert_to: int | None = None
     """Every message then gets a verdict, with `converted` in this version if it has one."""
+    known_contracts: tuple[str, ...] = ()
+    """Those under which the source has sent before. In a feed, only their `guess` counts."""
     inspectors: tuple[Inspector, ...] = ()
     sampler: Sampler | None = None
     """With `keeps`, updates also carry the profiles that it makes. One for each session."""

@@ -6,6 +6,7 @@ from typing import Any, Self
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.batch import BatchCheck
+from wirevet.engine.feed import FeedCheck
 from wirevet.engine.options import Options
 from wirevet.engine.parallel import PartialResult
 from wirevet.engine.stream import StreamCheck
@@ -24,7 +25,8 @@ class Session:
     clock, so the caller passes the time in.
 
     The input is a *stream*: one run of a producer, under one contract, with its stream rules. With
-    `stream=False` it is a *batch*, whose messages stand alone and may have different contracts.
+    `stream=False` it is a *batch*, whose messages stand alone and may have different contracts. A
+    *feed*, such as OTLP, is a batch whatever the caller says.
 
     `feed` is `read` and then `check`. A caller that must stay responsive calls them apart, and
     checks the frames a slice at a time.
@@ -46,6 +48,7 @@ class Session:
         )
         self._sampler = options.sampler
         self._check = (StreamCheck if stream else BatchCheck)(selector, options)
+        self._arguments = selector, options
 
     @classmethod
     def restored(
@@ -90,12 +93,12 @@ class Session:
         """
         if self._sampler and sampled is not None:
             self._sampler.share = sampled
+        self._follow_format()
         return self._check.feed(frames, self._reader.format, now)
 
     def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
         """The producer of a stream has been silent past its limit, but may yet go on."""
-        assert isinstance(self._check, StreamCheck)
-        return self._check.stall(seconds, now)
+        return self._check.stall(seconds, now) if isinstance(self._check, StreamCheck) else ([], [])
 
     def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
         """The remaining verdicts, and the verdict on the input as a whole."""
@@ -126,6 +129,11 @@ class Session:
     def merge(self, result: PartialResult) -> list[Verdict]:
         assert isinstance(self._check, StreamCheck)
         return self._check.merge(result)
+
+    def _follow_format(self) -> None:
+        """The format is known before the first frame, so nothing has been checked yet."""
+        if self._reader.format.is_feed and not isinstance(self._check, FeedCheck):
+            self._check = FeedCheck(*self._arguments)
 
 
 def check_message(

@@ -8,7 +8,7 @@ from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.schema.validate import Schema
-from wirevet.engine import rejections
+from wirevet.engine import redaction, rejections
 from wirevet.engine.conversion import convert
 from wirevet.engine.options import Options
 from wirevet.engine.shortcuts import not_accepted
@@ -17,11 +17,12 @@ from wirevet.inputs.frames import Frame, Metadata, NonFinite, Parsed, Parser
 from wirevet.inputs.json.members import one_line, spelt
 from wirevet.inputs.json.parsing import parse_each
 from wirevet.inputs.sse import DONE
-from wirevet.model.records import PendingRecords
+from wirevet.model.records import PendingRecords, Rejection
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, Finding, Verdict
 
 _NO_FIELDS: dict[str, Any] = {}
+_WITHOUT_BYTES = ("too_large", "too_deep", "invalid_record")
 _OPENS_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*["}]')
 
 
@@ -61,16 +62,20 @@ class Validator:
     ) -> list[Verdict]:
         self.run.now = now
         verdicts, records, options = [], self.records, self._options
+        private = self.contract.private
         for verdict, raw, message in self._check_each(messages, self._all_verdicts or is_sample):
+            shown = private.hidden(message) if private else message
             if is_sample and options.sampler and verdict.status == "accepted":
-                options.sampler.add(self.contract, message, verdict.values)
+                options.sampler.add(self.contract, shown, verdict.values)
             if options.inspectors and type(message) is not Finding:
                 for inspector in options.inspectors:
-                    verdict.findings += self.settle(inspector(self.contract, raw, message, verdict))
+                    verdict.findings += self.settle(inspector(self.contract, raw, shown, verdict))
             if verdict.findings:
                 self.run.finding_counter.count_verdict(verdict)
             if records is not None:
-                records.note_verdict(verdict, raw)
+                records.note_findings(verdict.findings)
+                if verdict.status == "rejected":
+                    records.rejections.append(self._rejection(verdict, raw, shown))
             if options.convert_to is not None and verdict.status != "rejected":
                 self._convert(verdict, raw, message, options.convert_to)
             if verdict.findings or self._returns_all:
@@ -88,6 +93,12 @@ class Validator:
             self.records, self._counts_taken = PendingRecords(), replace(counts)
         return replace(self.run.take_update(), records=records)
 
+    def _rejection(self, verdict: Verdict, raw: bytes, shown: Any) -> Rejection:
+        if private := self.contract.private:
+            return redaction.rejection(private, verdict, shown, self.run.metadata)
+        is_lost = not raw and type(shown) is Finding and shown.code in _WITHOUT_BYTES
+        return Rejection(verdict, None if is_lost else raw, self.run.metadata)
+
     def _convert(self, verdict: Verdict, raw: bytes, message: Any, target: int) -> None:
         """A refusal concerns the reader, so it does not count against the producer."""
         contract = self.contract
@@ -98,6 +109,7 @@ class Validator:
             raw = one_line(spelt(message))
         result = convert(contract, raw, verdict.version, target)
         if isinstance(result, Finding):
+            [result] = redaction.redacted(contract.private, [result])
             severity = contract.severities.get(result.code, result.severity)
             verdict.findings = [*verdict.findings, result._replace(severity=severity)]
         else:
@@ -114,7 +126,7 @@ class Validator:
         path, version_field, default_version, _, _, schemas, _, retired = contract.versioning
         selects, check = contract.selects, contract.program.check(in_stream=run.in_stream)
         envelope_holds = contract.envelope and contract.envelope.is_valid
-        reads_origin = contract.reads_origin
+        notes_origin, private = contract.reads_origin or records is not None, contract.private
         extract, in_view = contract.program.routine("values"), contract.in_view
         gives_values = all_verdicts or self._options.values
         # Deriving a value can fail, and a verdict may not depend on who is listening.
@@ -122,8 +134,9 @@ class Validator:
 
         for line, raw, message, non_finite, metadata in messages:
             out: list[Finding] = []
-            if reads_origin:
-                run.line, run.metadata = line, metadata
+            if notes_origin:
+                run.line = line
+                run.metadata = private.metadata(metadata) if private and metadata else metadata
             if type(message) is not dict and (selects or type(message) is Finding):
                 if (marker := contract.markers.get(raw.strip())) is None:
                     if (verdict := self._not_a_message(line, raw, message, metadata)) is not None:
@@ -161,20 +174,21 @@ class Validator:
             ) and (faults := self._faults(len(raw), message, non_finite, schema, part)):
                 yield self._reject(line, version, out + faults), raw, message
                 continue
-            if check(message, fields, run, out, line):
+            root = message
+            if private:
+                root, fields = redaction.blanked(private, message, path)
+            if check(root, fields, run, out, line):
                 yield self._reject(line, version, out), raw, message
                 continue
             counts.accepted += 1
             self._version = version
 
             row = (
-                extract(message, fields, run, out)
-                if always_extracts or (out and gives_values)
-                else ()
+                extract(root, fields, run, out) if always_extracts or (out and gives_values) else ()
             )
             if records is not None:
                 records.versions[version] += 1
-                if not in_view or in_view(message, fields, run, []):
+                if not in_view or in_view(root, fields, run, []):
                     records.rows.append((line, version, *row))
             if out or all_verdicts:
                 values = finite_values(contract.value_names, row) if gives_values else {}
@@ -231,14 +245,16 @@ class Validator:
         out += [*faults, rejections.section_absent(contract.versioning, message)]
         if faults or not contract.versioning.optional:
             return self._reject(line, None, out)
-        contract.program.routine("sample_without_section")(message, _NO_FIELDS, self.run, out)
+        root = contract.private.blanked(message) if contract.private else message
+        contract.program.routine("sample_without_section")(root, _NO_FIELDS, self.run, out)
         self.run.counts.accepted += 1
         return Verdict("accepted", self.settle(out), {}, contract.name, None, line)
 
     def _ignore(self, line: int, message: Any, *, is_readable: bool) -> Verdict | None:
         out: list[Finding] = []
         if is_readable:
-            self.contract.program.routine("sample_ignored")(message, message, self.run, out)
+            root = private.blanked(message) if (private := self.contract.private) else message
+            self.contract.program.routine("sample_ignored")(root, root, self.run, out)
         self.run.counts.ignored += 1
         if not out and not self._all_verdicts:
             return None
@@ -250,13 +266,14 @@ class Validator:
         run.prev = None  # so that one fault does not show again in the next message
         run.truncated = findings[0].code == "truncated_json"
         if contract.instead or contract.on_rejection:
-            findings = rejections.restated(contract, findings)
+            findings = rejections.restated(contract, redaction.redacted(contract.private, findings))
         return Verdict("rejected", self.settle(findings), {}, contract.name or None, version, line)
 
     def settle(self, findings: list[Finding]) -> list[Finding]:
         """Note the findings for the stream's rules, and give them the severities in force."""
         for finding in findings:
             self.run.codes.add(finding.code)
+        findings = redaction.redacted(self.contract.private, findings)
         severities = self.contract.severities
         if not severities:
             return findings

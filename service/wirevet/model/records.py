@@ -1,6 +1,7 @@
 """What a store keeps of messages, beyond their summaries."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +11,11 @@ from wirevet.model.verdicts import Counts, Finding, Verdict
 
 class Rejection(NamedTuple):
     verdict: Verdict
-    raw: bytes
+    raw: bytes | None
+    """None if it cannot or may not be kept."""
+    metadata: Mapping[str, Any] | None = None
+    is_redacted: bool = False
+    """Whether `raw` is a copy in JSON, without the private fields."""
 
 
 @dataclass
@@ -34,11 +39,6 @@ class PendingRecords:
 
     def __bool__(self) -> bool:
         return bool(self.counts.messages or self.findings)
-
-    def note_verdict(self, verdict: Verdict, raw: bytes) -> None:
-        self.note_findings(verdict.findings)
-        if verdict.status == "rejected":
-            self.rejections.append(Rejection(verdict, raw))
 
     def note_findings(self, findings: list[Finding]) -> None:
         for finding in findings:

@@ -217,7 +217,7 @@ class Recorder:
 def _weight(entry: PendingWrite) -> int:
     """Roughly, the bytes to be masked and serialised. Values are estimated from the first row."""
     return sum(
-        sum(len(raw) + 200 for _, raw in records.rejections)
+        sum(len(each.raw or b"") + 200 for each in records.rejections)
         + len(records.rows) * sum(len(v) if type(v) in (str, list) else 8 for v in first)
         for update in entry.updates
         if (records := update.records)

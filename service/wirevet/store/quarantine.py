@@ -20,7 +20,7 @@ class Quarantined(NamedTuple):
     release: str
     verdict: dict[str, Any]
     body: bytes | None
-    """None for a message that was too large to keep."""
+    """None for a message that was too large to keep, or unreadable and perhaps private."""
 
     @property
     def codes(self) -> list[str]:
@@ -35,6 +35,8 @@ class Quarantined(NamedTuple):
             **{key: self.verdict[key] for key in ("version", "line", "findings", "masked")},
             "message": None if self.body is None else self.body.decode(errors="replace"),
         }
+        if metadata := self.verdict.get("metadata"):
+            record["metadata"] = metadata
         if self.body and record["message"].encode() != self.body:
             record["message_base64"] = b64encode(self.body).decode()
         return record

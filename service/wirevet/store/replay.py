@@ -8,9 +8,13 @@ from typing import NamedTuple
 
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.privacy import PLACEHOLDER
+from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.finding_counter import taken_back
 from wirevet.engine.options import Options
+from wirevet.engine.redaction import is_about_private
 from wirevet.engine.session import Session
+from wirevet.inputs.frames import Payload
 from wirevet.model.causes import NO_FINDINGS
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Finding, Verdict
@@ -74,10 +78,27 @@ def _validate(message: Quarantined, catalog: Catalog, options: Options) -> _Outc
     if options.convert_to is not None and versions and options.convert_to not in versions:
         return None  # the quarantine holds messages of other contracts too
     session = Session.restored(selector, options, message.verdict["table"])
-    [verdict] = session.check([(message.verdict["line"], message.body)], message.at)
+    metadata = message.verdict.get("metadata")
+    body = Payload(message.body, metadata) if metadata else message.body
+    [verdict] = session.check([(message.verdict["line"], body)], message.at)
+    if message.verdict.get("redacted") and _needed_private(message, verdict, selector, options):
+        return None
     if verdict.contract or verdict.status == "rejected":
         return verdict, session.take_updates()
     return None
+
+
+def _needed_private(
+    message: Quarantined, verdict: Verdict, selector: ContractSelector, options: Options
+) -> bool:
+    """A placeholder would pass or fail where the real value did not, and no reader wants it."""
+    contract = selector.contract
+    if not contract or not contract.private or contract.reads_text:
+        return True
+    if options.convert_to is not None and PLACEHOLDER.encode() in (message.body or b""):
+        return True
+    paths = [x["path"] for x in message.verdict["findings"]] + [x.path for x in verdict.findings]
+    return any(is_about_private(contract.private, each) for each in paths)
 
 
 def _needed_its_stream(message: Quarantined, contract: CompiledContract) -> bool:

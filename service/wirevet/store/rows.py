@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ FINDING = "finding "
 OTHER_PATHS = b"*"
 
 _MOST_PATHS = 20
+_METADATA_BYTES = 4096
 _PATH_CHARACTERS = 200
 _INDEX = re.compile(r"/\d+(?=/|\Z)")
 _NOT_TEXT = {int, float, bool, type(None)}
@@ -165,10 +166,9 @@ class RowWriter:
 def _quarantined(
     rejection: Rejection, records: PendingRecords, in_stream: bool, retention: Retention
 ) -> tuple[bytes, bytes | None]:
-    verdict, raw = rejection
-    is_whole = verdict.findings[-1].code != "too_large" or raw
+    verdict, raw, metadata, is_redacted = rejection
     body, is_masked = None, False
-    if is_whole and retention.fits("quarantine", raw):
+    if raw is not None and retention.fits("quarantine", raw):
         text = raw.decode("latin-1")
         is_masked = (masked := mask_secrets(text)) != text
         body = masked.encode("latin-1") if is_masked else raw
@@ -178,9 +178,39 @@ def _quarantined(
         "findings": [finding.to_dict() for finding in verdict.findings],
         "in_stream": in_stream,
         "masked": is_masked,
-        "table": records.table,
+        "table": None if is_redacted else records.table,
     }
+    if is_redacted:
+        record |= {"masked": True, "redacted": True}
+    if metadata:
+        record["metadata"] = _kept_metadata(metadata)
     return dump(record), body
+
+
+def _kept_metadata(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """Only what is short, since thousands of rejections may repeat one resource."""
+    return {
+        name: _masked_within(value)
+        for name, value in metadata.items()
+        if value is not None and _is_short(value)
+    }
+
+
+def _is_short(value: Any) -> bool:
+    room, pending = _METADATA_BYTES, [value]
+    while pending and room >= 0:
+        value = pending.pop()
+        room -= 8 + (len(value) if type(value) in (str, list, dict) else 0)
+        if room >= 0 and type(value) in (list, dict):
+            pending += [*value, *value.values()] if type(value) is dict else value
+    return room >= 0
+
+
+def _masked_within(value: Any) -> Any:
+    if type(value) in _NOT_TEXT:
+        return value
+    text = dump(value).decode()
+    return value if (masked := mask_secrets(text)) == text else json.loads(masked)
 
 
 def _dump_column(column: tuple[Any, ...]) -> bytes:

@@ -13,7 +13,7 @@ FORMAT_VERSION = 2
 FILE_NAME = "contract.toml"
 
 _LAYOUT = Path(__file__).with_name("contract.schema.json")
-_SINCE_FORMAT_2 = ("block", "exempt", "markers", "migration", "request")
+_SINCE_FORMAT_2 = ("block", "exempt", "markers", "migration", "private", "request")
 _NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "extends")
 
 
@@ -109,7 +109,7 @@ def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
             replaced = [each["from"] for each in new]
             merged[key] = [each for each in old if each["from"] not in replaced] + new
         elif (
-            key in ("rule", "discriminator", "exempt", "step", "retired")
+            key in ("rule", "discriminator", "exempt", "step", "retired", "private")
             and isinstance(old, list)
             and isinstance(new, list)
         ):

@@ -1,0 +1,75 @@
+"""Keeping a contract's private fields out of the engine's own findings, and out of the store."""
+
+import json
+import re
+from typing import Any
+
+from wirevet.contracts.privacy import PrivateFields
+from wirevet.inputs.frames import Metadata
+from wirevet.model.codes import GENERAL_CODES
+from wirevet.model.records import Rejection
+from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.quoting import excerpt
+
+_NOT_QUOTED = "it is not quoted, since it may hold private fields"
+_UNREADABLE = {
+    "invalid_json": "not JSON",
+    "truncated_json": "cut short",
+    "invalid_row": "the row cannot be read",
+    "data_outside_event": 'clients skip a line that does not start with "data:"',
+}
+_QUOTES_NO_VALUE = ("missing_field", "unknown_field", "duplicate_key", "non_finite")
+_QUOTES_A_CONTAINER = re.compile(r"; found [\[{].*", re.DOTALL)
+
+
+def blanked(private: PrivateFields, message: Any, path: tuple[str, ...]) -> tuple[Any, Any]:
+    """The message as expressions see it, and the fields of its section."""
+    root = section = private.blanked(message)
+    for step in path:
+        section = section.get(step) if type(section) is dict else None
+    return root, section if type(section) is dict else {}
+
+
+def redacted(private: PrivateFields | None, findings: list[Finding]) -> list[Finding]:
+    """A contract's own findings need nothing, since its expressions never see the values."""
+    return [_redacted(private, each) for each in findings] if private else findings
+
+
+def _redacted(private: PrivateFields, finding: Finding) -> Finding:
+    code, message = finding.code, finding.message
+    if code not in GENERAL_CODES or code == "rule_error":
+        return finding
+    if code in _UNREADABLE:
+        return finding._replace(message=f"{_UNREADABLE[code]}; {_NOT_QUOTED}")
+    steps = finding.path.split("/")[1:]
+    if not (depth := private.depth_of(list(map(_unescaped, steps)))):
+        if not steps and code == "wrong_type":  # text that is no message may be a part of one
+            return finding._replace(message=message.partition("; found")[0])
+        return finding._replace(message=_QUOTES_A_CONTAINER.sub("", message))
+    if depth == len(steps) and (code in _QUOTES_NO_VALUE or message.endswith("is private")):
+        return finding
+    demand, found, _ = message.partition("; found ")
+    if depth < len(steps) or not found:  # the keys inside it are private too
+        demand = f"{excerpt(_unescaped(steps[depth - 1]), 60)} has a fault"
+    path = "/".join(["", *steps[:depth]])
+    return finding._replace(path=path, message=f"{demand}; its value is private")
+
+
+def is_about_private(private: PrivateFields, path: str) -> bool:
+    return bool(private.depth_of(list(map(_unescaped, path.split("/")[1:]))))
+
+
+def rejection(
+    private: PrivateFields, verdict: Verdict, hidden: Any, metadata: Metadata | None
+) -> Rejection:
+    """Of a message that cannot be read, nobody knows which part is private, so none is kept."""
+    raw = None
+    if type(hidden) is dict:
+        raw = json.dumps(hidden, ensure_ascii=False).encode()
+    if metadata and "attributes" in metadata:
+        metadata = {**metadata, "attributes": private.hidden(metadata["attributes"])}
+    return Rejection(verdict, raw, metadata, is_redacted=True)
+
+
+def _unescaped(step: str) -> str:
+    return step.replace("~1", "/").replace("~0", "~")
