@@ -4,7 +4,8 @@
 
 SUITE holds tests/ and remotes/; the source distribution of `jsonschema` carries it as json/.
 A test passes when the verdict is right for the message as JSON text and as a Python value, a
-rejection has a finding, and both ways of naming the draft (`draft=` and `$schema`) agree.
+rejection has a finding, and both ways of naming the draft (`draft=` and `$schema`) agree. The
+schema that `contract export` makes of it must agree too, unless the export is refused.
 """
 
 import json
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from wirevet import Contract, ContractError
+from wirevet.authoring.export import export
 
 DRAFTS = {
     "4": "http://json-schema.org/draft-04/schema#",
@@ -34,7 +36,7 @@ def remotes(suite: Path) -> dict[str, Any]:
     }
 
 
-def fault(schema: Any, test: dict[str, Any], draft: Any, references: dict[str, Any]) -> str | None:
+def contracts_of(schema: Any, draft: Any, references: dict[str, Any]) -> list[Contract] | str:
     try:
         contracts = [Contract.from_schema(schema, references=references, draft=draft)]
         if isinstance(schema, dict):
@@ -42,6 +44,16 @@ def fault(schema: Any, test: dict[str, Any], draft: Any, references: dict[str, A
             contracts.append(Contract.from_schema(named, references=references))
     except ContractError as error:
         return str(error)
+    try:
+        exported = export(contracts[0]._compiled)
+    except ContractError:
+        return contracts
+    return [*contracts, Contract.from_schema(exported)]
+
+
+def fault(contracts: list[Contract] | str, test: dict[str, Any]) -> str | None:
+    if isinstance(contracts, str):
+        return contracts
     text = json.dumps(test["data"])
     # A Python string is read as JSON text, so a string message has no other form.
     forms = [text.encode(), text if isinstance(test["data"], str) else test["data"]]
@@ -56,8 +68,9 @@ def fault(schema: Any, test: dict[str, Any], draft: Any, references: dict[str, A
 def outcomes(files: Iterable[Path], draft: str, references: dict[str, Any]) -> Iterator[bool]:
     for path in sorted(filter(Path.exists, files)):
         for case in json.loads(path.read_bytes()):
+            contracts = contracts_of(case["schema"], draft, references)
             for test in case["tests"]:
-                if why := fault(case["schema"], test, draft, references):
+                if why := fault(contracts, test):
                     title = f"{case['description']}: {test['description']}"
                     print(f"draft {draft}, {path.name}, {title}: {why}", file=sys.stderr)
                 yield why is None

@@ -8,6 +8,7 @@ import pytest
 
 import wirevet
 from support import codes
+from wirevet.authoring.export import export
 from wirevet.contracts.schema.validate import Schema
 
 DRAFTS = {
@@ -158,7 +159,7 @@ def test_nothing_is_fetched(web, own, error):
     given = wirevet.Contract.from_schema(referring, references={f"{address}/n": other})
     beside = own('schema = "v1.schema.json"', v1=referring, other=other)
     assert codes(given.check("[]")) == codes(beside.check("[]")) == ["wrong_type"]
-    assert "number" in json.dumps(beside._compiled.versioning.schemas[1].bundled)
+    assert "number" in json.dumps(export(beside._compiled))
     assert requests == []
 
 

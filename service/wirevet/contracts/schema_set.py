@@ -1,6 +1,6 @@
 """The schemas of one contract: its envelope, and one for each version."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from datetime import date
 from typing import Any
 
@@ -94,11 +94,11 @@ def _load(
     document = read_json(path)
     if not isinstance(document, dict):
         raise definition.error(key, "a discriminator needs a schema that is an object")
-    cases = [case for table in discriminators for case in _cases(table)]
+    added = [case for table in discriminators for case in cases(table)]
     return Schema.from_file(
         path,
         root,
-        document=document | ({"allOf": [*document.get("allOf", ()), *cases]} if cases else {}),
+        document=document | ({"allOf": [*document.get("allOf", ()), *added]} if added else {}),
         label=f"{path} (with the discriminators of {definition.path.name})",
         formats=formats,
         references=references,
@@ -110,9 +110,9 @@ def _references(definition: Definition) -> References:
     return {uri: definition.locate(name, "references", or_folder=True)[0] for uri, name in mapped}
 
 
-def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:
+def cases(table: dict[str, Any]) -> list[dict[str, Any]]:
     """Expand a discriminator into `if`/`then` subschemas, so one validator covers every tag."""
-    scope = [_having(field, {"enum": values}) for field, values in within(table).items()]
+    scope = [having(field.split("."), {"enum": values}) for field, values in within(table).items()]
     targets: list[tuple[dict[str, Any], str | bool]] = [
         ({"const": tag}, target) for tag, target in table["schemas"].items()
     ]
@@ -120,7 +120,7 @@ def _cases(table: dict[str, Any]) -> list[dict[str, Any]]:
         targets.append(({"not": {"enum": list(table["schemas"])}}, table["fallback"]))
     return [
         {
-            "if": {"allOf": [*scope, _having(table["field"], test)]},
+            "if": {"allOf": [*scope, having(table["field"].split("."), test)]},
             "then": target and {"$ref": target},
         }
         for test, target in targets
@@ -134,9 +134,11 @@ def within(table: dict[str, Any]) -> dict[str, list[Any]]:
     return {field: value if isinstance(value, list) else [value] for field, value in limits}
 
 
-def _having(field: str, test: dict[str, Any]) -> dict[str, Any]:
-    for step in reversed(field.split(".")):
-        test = {"type": "object", "required": [step], "properties": {step: test}}
+def having(path: Sequence[str], test: Any, *, strict: bool = True) -> Any:
+    """A schema for one nested field. Unless `strict`, a value that lacks the field passes too."""
+    for step in reversed(path):
+        required = {"type": "object", "required": [step]} if strict else {}
+        test = required | {"properties": {step: test}}
     return test
 
 

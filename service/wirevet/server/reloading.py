@@ -11,6 +11,7 @@ import structlog
 from wirevet._settings import Settings
 from wirevet._stamps import Stamp, stamp
 from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.loading.folders import holds_no_contract
 from wirevet.health.policy import Policy
 from wirevet.model.errors import WirevetError
 from wirevet.server.own_health import OwnHealth
@@ -36,6 +37,7 @@ class Project:
     def __init__(self, settings_file: Path, folders: Sequence[Path]) -> None:
         self._settings_file = settings_file
         self._folders = folders
+        self._filled: list[Path] = []
 
     def files(self) -> list[Path]:
         paths = [self._settings_file]
@@ -48,9 +50,12 @@ class Project:
         """Everything is compiled now, so that no call waits for it or meets an error in it."""
         exists = self._settings_file.exists()
         settings = Settings.load(self._settings_file) if exists else Settings()
-        catalog = settings.catalog(self._folders)
+        # A folder may start empty. One that loses its contracts is a fault, as in a bad deployment.
+        filled = [x for x in self._folders if x in self._filled or not holds_no_contract(x)]
+        catalog = settings.catalog(filled)
         for entry in map(catalog.entry, catalog.names):
             _ = entry.contract, entry.detect, entry.guess
+        self._filled = filled
         return catalog, settings.policy
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from wirevet.testing._normal_form import NUMBER_KEYWORDS, STRING_KEYWORDS, NormalForm
+from wirevet.contracts.schema.normal_form import NUMBER_KEYWORDS, STRING_KEYWORDS, NormalForm
 from wirevet.testing._scalars import scalars, text_schema
 
 Flat = list[dict[str, Any]]

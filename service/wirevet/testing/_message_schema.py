@@ -6,8 +6,8 @@ from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.syntax import parse
+from wirevet.contracts.schema.normal_form import NormalForm
 from wirevet.contracts.schema_set import within
-from wirevet.testing._normal_form import NormalForm
 
 _LITERALS = {"true": True, "false": False}
 _SECTIONS_TO_ONE_ABSENT = 4

@@ -21,9 +21,9 @@ except ModuleNotFoundError as error:
         f"wirevet.testing.messages needs {error.name}: pip install 'wirevet[hypothesis]'"
     ) from None
 
+from wirevet.contracts.schema.normal_form import NormalForm
 from wirevet.testing._blending import blend, example_messages
 from wirevet.testing._message_schema import message_schema
-from wirevet.testing._normal_form import NormalForm
 
 _ATTEMPTS = 5
 

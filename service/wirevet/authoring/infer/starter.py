@@ -1,6 +1,5 @@
 """A starter contract from a survey of traffic."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from wirevet.authoring.infer.kinds import find_tag, find_version, having
 from wirevet.authoring.infer.profile import Profile
 from wirevet.authoring.infer.schema import FEW_SAMPLES, SchemaWriter
 from wirevet.authoring.infer.survey import MAX_DEPTH, Groups, Survey
+from wirevet.authoring.writing import json_text
 from wirevet.contracts.loading.definition import FILE_NAME, FORMAT_VERSION
 from wirevet.reports.styling import plural
 from wirevet.text.quoting import either, quote
@@ -78,7 +78,7 @@ def starter(survey: Survey, name: str) -> Starter:
         notes.insert(0, f"{quote(root.field)} tells {len(root.kinds)} kinds of message apart.")
     blocks += [_discriminator(kind) for kind in root.walk() if kind.field]
     blocks += toml.number_rules(everything, writer.guesses["nan"])
-    texts = {files[number]: _json(schema) + "\n" for number, schema in schemas.items()}
+    texts = {files[number]: json_text(schema) + "\n" for number, schema in schemas.items()}
     return Starter(texts | {FILE_NAME: "\n\n".join(map("\n".join, blocks)) + "\n"}, notes)
 
 
@@ -174,16 +174,3 @@ def _caveats(survey: Survey, root: _Kind) -> Iterator[str]:
         yield f"Fewer than {FEW_SAMPLES} messages{which} were seen, so too much may be required."
     if survey.depth < MAX_DEPTH:
         yield f"The messages vary so much that only {plural(survey.depth, 'level')} could be kept."
-
-
-def _json(value: Any, indent: str = "", label: str = "") -> str:
-    """Whatever fits on a line stays on one, as a person would write it."""
-    flat = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, dict | list) or not value or len(indent + label + flat) < 100:
-        return label + flat
-    inner = indent + "  "
-    if isinstance(value, dict):
-        parts = [_json(each, inner, f"{_json(key)}: ") for key, each in value.items()]
-    else:
-        parts = [_json(each, inner) for each in value]
-    return f"{label}{flat[0]}\n{inner}" + f",\n{inner}".join(parts) + f"\n{indent}{flat[-1]}"

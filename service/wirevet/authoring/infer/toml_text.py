@@ -68,16 +68,23 @@ def detection(
         return [comment(note), setting("detect", "not is_object(root)")]
     keys = [key for key in everything.constant_keys if not is_data(key) and key not in tags]
     tags = tags or _constant_tag(everything, keys)
-    # The longer a name, the less likely it is that other traffic has it too.
-    keys = sorted((key for key in keys if key not in tags), key=len, reverse=True)
-    tests = [_is_one_of(*each) for each in tags.items()] + [f"{key!r} in root" for key in keys]
-    if not tests:
+    if not (tests := detecting_tests(tags, keys)):
         anything = (
             " or ".join(f"{key!r} in root" for key in detection_keys or ()) or "is_object(root)"
         )
         note = "The messages share no field. Narrow this, or it will claim other traffic too."
         return [comment(note), setting("detect", anything)]
-    tests = tests[:_DETECTING_KEYS]
+    return detect_and_guess(tests)
+
+
+def detecting_tests(tags: dict[str, Any], keys: list[str]) -> list[str]:
+    # The longer a name, the less likely it is that other traffic has it too.
+    keys = sorted((key for key in keys if key not in tags), key=len, reverse=True)
+    tests = [_is_one_of(*each) for each in tags.items()] + [f"{key!r} in root" for key in keys]
+    return tests[:_DETECTING_KEYS]
+
+
+def detect_and_guess(tests: list[str]) -> list[str]:
     lines = [
         comment("This should hold for no other traffic."),
         setting("detect", " and ".join(tests)),

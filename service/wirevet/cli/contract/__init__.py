@@ -4,7 +4,18 @@ import click
 
 from wirevet.cli.lazy_group import LazyGroup
 
-_COMMANDS = ("list", "show", "lint", "test", "diff", "infer", "import-tele")
+_COMMANDS = (
+    "list",
+    "show",
+    "lint",
+    "test",
+    "diff",
+    "init",
+    "infer",
+    "new-version",
+    "export",
+    "import-tele",
+)
 
 
 @click.group("contract", cls=LazyGroup, names=_COMMANDS, prefix=f"{__name__}.")

@@ -3,44 +3,28 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
 from wirevet._settings import Settings
+from wirevet.authoring import writing
 from wirevet.cli import options
+from wirevet.cli.contract import new_options
 from wirevet.cli.inputs import STDIN, Inputs
 from wirevet.model.errors import WirevetError
 from wirevet.reports.styling import plural
 from wirevet.text.quoting import printable
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _TABLE_NAME = re.compile(r"\.[ct]sv(\.gz)?$", re.IGNORECASE)
 _TAKES_JSON = "infer takes JSON Lines or a JSON document, not CSV or text"
 
 
-def _checked_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
-    if name is not None and not _NAME.fullmatch(name):
-        raise click.BadParameter("use letters and digits, and after the first also . - and _")
-    return name
-
-
 @click.command("infer", short_help="Write a starter contract from recorded traffic.")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@click.option(
-    "--name",
-    metavar="NAME",
-    callback=_checked_name,
-    help="The contract's name.  [default: the first file's]",
-)
-@click.option(
-    "--out",
-    type=options.PATH,
-    metavar="DIR",
-    help="The folder to write.  [default: contracts/NAME]",
-)
-@click.option("--force", is_flag=True, help="Overwrite a contract that is there.")
+@new_options.name("the first file's")
+@new_options.out
+@new_options.force
 @options.max_message_bytes
 @options.encoding
 @options.config
@@ -67,14 +51,12 @@ def command(
     for file in filter(_TABLE_NAME.search, files):
         raise WirevetError(f"{printable(file)} is a table; {_TAKES_JSON}")
     inputs = Inputs(files, encoding, show_progress=True)
-    name = name or _name_from(files)
+    stem = Path(files[0]).name.partition(".")[0] if files and files[0] != STDIN else ""
+    name = name or writing.name_from(stem)
     out = out or Path("contracts", name)
-    if not (out / FILE_NAME).exists() and any(out.glob(f"*/{FILE_NAME}")):
-        raise WirevetError(
-            f"a contract in {out} would hide those in its folders; use --out {out / name}"
-        )
+    writing.refuse_to_hide(out, name)
     if not force:
-        _refuse_to_overwrite(out, [FILE_NAME])
+        writing.refuse_to_overwrite(out, [FILE_NAME])
 
     survey = Survey()
     for file, pieces in inputs:
@@ -89,8 +71,8 @@ def command(
 
     contract = starter(survey, name)
     if not force:
-        _refuse_to_overwrite(out, contract.files)
-    _write(out, contract.files)
+        writing.refuse_to_overwrite(out, contract.files)
+    writing.write_files(out, contract.files)
     left_out = f", leaving out {skipped}" if survey.skipped else ""
     print(f"Wrote {printable(str(out))} from {plural(survey.messages, 'message')}{left_out}.")
     for note in contract.notes:
@@ -98,25 +80,3 @@ def command(
     check = ["wirevet", "check", "--contracts", str(out), "--contract", name, *files]
     print(f"\nLook it over, then run:\n  {printable(shlex.join(check))}")
     return 0
-
-
-def _name_from(files: tuple[str, ...]) -> str:
-    stem = Path(files[0]).name.partition(".")[0] if files and files[0] != STDIN else ""
-    return re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-_") or "messages"
-
-
-def _refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
-    for path in (folder / name for name in names):
-        if path.exists():
-            raise WirevetError(f"{path} exists; choose another --out, or overwrite it with --force")
-
-
-def _write(folder: Path, files: dict[str, str]) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, "utf-8")
-    except FileExistsError:
-        raise WirevetError(f"cannot write to {folder}: it is not a folder") from None
-    except OSError as error:
-        raise WirevetError(f"cannot write to {folder}: {error.strerror}") from None

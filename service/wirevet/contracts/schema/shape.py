@@ -29,6 +29,10 @@ class Shape:
     def __or__(self, other: "Shape") -> "Shape":
         return Shape([*self._roots, *other._roots])
 
+    @property
+    def root(self) -> Node:
+        return self._roots[0]
+
     @cached_property
     def _nodes(self) -> list[Node]:
         followed: set[tuple[str, str]] = set()

@@ -118,12 +118,10 @@ class Schema:
             resolver = None
         return Shape([Node(self.document, resolver)])
 
-    @cached_property
-    def bundled(self) -> Any:
-        """The schema with every file that it refers to embedded, for other tools to read."""
-        if isinstance(self.document, bool) or self._uri == _ANONYMOUS:
-            return self.document
-        return jsonschema_rs.bundle(self.document, retriever=self._retrieve, base_uri=self._uri)
+    @property
+    def written_patterns(self) -> dict[str, str]:
+        """For each pattern as the validator reads it, how it was written."""
+        return self._prepare.patterns
 
     def faults(self, value: Any, at: tuple[str, ...] = (), *, first: bool = False) -> list[Finding]:
         """What is wrong with `value`, which stands at `at` in its message."""
@@ -136,7 +134,7 @@ class Schema:
                 faults = Search().faults(self._root, value)
         except _REFUSALS:  # a part that cannot be loaded alone must not cost the verdict
             faults = [Fault("schema", (), value)]
-        return explain(faults[:1] if first else faults, self.shape, at, self._prepare.patterns)
+        return explain(faults[:1] if first else faults, self.shape, at, self.written_patterns)
 
     @cached_property
     def _is_invalid(self) -> Callable[[Any], bool]:
