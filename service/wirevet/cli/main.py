@@ -23,6 +23,7 @@ _COMMANDS = (
     "unmute",
     "notify",
     "drift",
+    "versions",
     "watch",
     "probe",
     "contract",

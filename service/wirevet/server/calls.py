@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import structlog
@@ -106,8 +107,13 @@ class _Call:
         self._rate.admit(self._caller)
         self._charge(1)
 
-    def _open_session(self, *, stream: bool = True) -> AsyncSession:
-        return AsyncSession(self._state, self._selector, self._options, stream=stream)
+    def _open_session(self, *, stream: bool = True, format: str | None = None) -> AsyncSession:
+        state, sampling = self._state, None
+        if self._records and state.policy.of(self.source).drift:
+            sampling = partial(state.drift.share, self.source, self._release)
+        return AsyncSession(
+            state, self._selector, self._options, stream=stream, format=format, sampling=sampling
+        )
 
     def _charge(self, messages: int) -> None:
         """The first was paid for on admission, so that an empty call is not free."""
@@ -122,9 +128,12 @@ class _Call:
     async def _commit(self, entry: PendingWrite) -> bool:
         try:
             async with asyncio.timeout(_COMMIT_SECONDS):
-                return await self._state.recorder.submit(entry)
+                is_fresh = await self._state.recorder.submit(entry)
         except (StoreError, TimeoutError) as error:
             raise RefusedError("UNAVAILABLE", str(error) or "the store does not answer") from None
+        if is_fresh:
+            self._state.drift.note(entry)
+        return is_fresh
 
 
 class BatchCall(_Call):

@@ -67,8 +67,11 @@ class DriftWatch:
     def note(self, entry: PendingWrite) -> None:
         """Call it once the entry is recorded, so that a retry's samples are not taken twice."""
         for update in entry.updates:
-            is_news = update.records is not None and (update.records.profiles or update.ended)
-            if is_news and update.contract in self._catalog:
+            if (records := update.records) is None:
+                continue
+            others = records.counts.rejected + records.counts.ignored
+            self._budget.refund(entry.source, entry.release, others)
+            if (records.profiles or update.ended) and update.contract in self._catalog:
                 backlog = self._backlogs.setdefault(Key(entry.source, update.contract), Backlog())
                 backlog.add(update, self._catalog[update.contract], entry.release, entry.at)
 

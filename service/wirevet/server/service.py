@@ -110,7 +110,7 @@ class ValidationService(ValidationServiceServicer):
         self, request: pb.AcceptDriftRequest, context: Context
     ) -> pb.AcceptDriftResponse:
         async with self.refusing(context):
-            self.grant(context).require_write(request.source or "*")
+            self.grant(context).require_mute()
             accepted = await self._state.drift.accept(request.source, request.path)
         return await asyncio.to_thread(wire.from_record, pb.AcceptDriftResponse(), accepted)
 

@@ -3,8 +3,9 @@
 import asyncio
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from operator import methodcaller
@@ -12,6 +13,7 @@ from typing import Any
 
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
+from wirevet.engine.sampling import Sampler
 from wirevet.engine.session import Session
 from wirevet.inputs.frames import Frame, Payload
 from wirevet.model.ending import Ending
@@ -46,7 +48,11 @@ class AsyncSession:
         *,
         stream: bool,
         format: str | None = None,
+        sampling: Callable[[int], float] | None = None,
     ) -> None:
+        """`sampling` is told how many messages are next, and gives the share to profile."""
+        options = replace(options, sampler=Sampler()) if sampling else options
+        self._sampling = sampling or (lambda _: 0.0)
         self.counts = Counts()
         self._state = state
         self._selector = selector
@@ -77,8 +83,8 @@ class AsyncSession:
     async def check_lines(self, lines: Sequence[bytes]) -> list[Verdict]:
         """A whole input, whose lines cannot be read in slices."""
         if sum(map(len, lines)) > _HEAVY_BYTES or any(map(_is_heavy, lines)):
-            done = await self._run(partial(_check_lines, lines, time.time()), heavy=True)
-            return list(done.result)
+            job = partial(_check_lines, lines, time.time(), self._sampling(len(lines)))
+            return list((await self._run(job, heavy=True)).result)
         frames = (await self._run(methodcaller("read_lines", lines))).result
         return [each async for verdicts in self._check(frames) for each in verdicts]
 
@@ -117,7 +123,7 @@ class AsyncSession:
             end = len(frames)
             if not heavy:
                 end = max(bisect_right(ends, ends[start] + self._slice_bytes) - 1, start + 1)
-            job = methodcaller("check", frames[start:end], time.time())
+            job = methodcaller("check", frames[start:end], time.time(), self._sampling(end - start))
             done = await self._run(job, heavy=heavy)
             self._is_slow = done.seconds > _SLOW_SECONDS
             fitting = (ends[end] - ends[start]) * _TURN_SECONDS / max(done.seconds, 1e-6)
@@ -165,8 +171,8 @@ class AsyncSession:
         return RefusedError("RESOURCE_EXHAUSTED", f"{problem}; its messages are not recorded")
 
 
-def _check_lines(lines: Sequence[bytes], now: float, session: Session) -> Any:
-    return session.check(session.read_lines(lines), now)
+def _check_lines(lines: Sequence[bytes], now: float, sampled: float, session: Session) -> Any:
+    return session.check(session.read_lines(lines), now, sampled)
 
 
 def _is_heavy(content: object) -> bool:

@@ -43,6 +43,11 @@ class SampleBudget:
         per_second = min(load.long / _MEMORY_SECONDS, 2 * load.short)
         return rate / max(per_second, rate)
 
+    def refund(self, source: str, release: str, messages: int) -> None:
+        """For those that were not accepted, or a feed's other traffic would crowd out the rest."""
+        if load := self._loads.get(source, {}).get(release):
+            load.long, load.short = max(load.long - messages, 0), max(load.short - messages, 0)
+
     def forget_idle(self, now: float) -> None:
         self._loads = {
             source: active

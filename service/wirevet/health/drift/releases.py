@@ -28,7 +28,7 @@ class Backlog:
     def add(
         self, update: SummaryUpdate, contract: CompiledContract, release: str, now: float
     ) -> None:
-        assert update.records
+        assert update.records is not None
         own = [each for each in self.samples if each.release == release]
         # The first stream may be the one that makes the baseline, so the next is kept apart.
         if not own or (len(own) == 1 and own[0].ended):

@@ -76,9 +76,8 @@ class _ProducerCall(BatchCall):
         self._charge(len(records))
         seen = self._state.monitor.snapshot.sources.get(self.source)
         _known = tuple(dict.fromkeys(each.contract for each in seen.readings)) if seen else ()
-        options = replace(self._options, values=False)
-        session = AsyncSession(self._state, self._selector, options, stream=False, format="otlp")
-        with closing(session):
+        self._options = replace(self._options, values=False)
+        with closing(self._open_session(stream=False, format="otlp")) as session:
             verdicts = await session.check_messages(records)
             self._outcome = Outcome(session.counts, verdicts)
             self._updates = await session.take_updates()

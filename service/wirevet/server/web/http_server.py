@@ -22,6 +22,7 @@ from wirevet.server.web import metrics, upload
 from wirevet.server.web.guard import HEADERS, Guard, token_of
 from wirevet.server.web.incidents import IncidentRoutes
 from wirevet.server.web.status import Status
+from wirevet.text.quoting import quote
 
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -63,6 +64,8 @@ class HttpServer:
             "/health.json": self._health,
             "/metrics": self._expose_metrics,
             "/status.json": self._describe,
+            "/v1/drift": self._drift,
+            "/v1/versions": self._versions,
             **{path: _static(*file) for path, file in _PAGE.items()},
         }
         for path, handler in readings.items():
@@ -70,6 +73,7 @@ class HttpServer:
         app.router.add_routes(IncidentRoutes(self._state, _json).routes())
         app.router.add_get("/healthz", self._readiness)
         app.router.add_post("/v1/validate", self._validate)
+        app.router.add_post("/v1/drift/accept", self._accept_drift)
         for path in otlp.PATHS:
             app.router.add_post(path, partial(otlp.receive, self._state, self._grant))
         logger = logging.getLogger("wirevet.http")
@@ -129,6 +133,18 @@ class HttpServer:
     async def _describe(self, _: web.Request) -> web.Response:
         return _json(await self._status.describe())
 
+    async def _drift(self, request: web.Request) -> web.Response:
+        return _json(await self._state.drift.report(*_parameters(request, "source")))
+
+    async def _accept_drift(self, request: web.Request) -> web.Response:
+        self._grant(request).require_mute()
+        if request.can_read_body:  # or a filter that was sent there would accept everything
+            raise RefusedError("INVALID_ARGUMENT", "give source and path in the query, and no body")
+        return _json(await self._state.drift.accept(*_parameters(request, "source", "path")))
+
+    async def _versions(self, request: web.Request) -> web.Response:
+        return _json(await self._state.versions(*_parameters(request, "contract")))
+
     async def _expose_metrics(self, request: web.Request) -> web.Response:
         await self._state.monitor.health()
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
@@ -139,6 +155,13 @@ class HttpServer:
         grant = partial(self._grant, request)
         answer = await upload.validate(request, grant, self._state)
         return web.json_response(text=answer)
+
+
+def _parameters(request: web.Request, *names: str) -> list[str]:
+    if unknown := request.query.keys() - names:
+        problem = f"{quote(min(unknown))} is no parameter; this path takes {' and '.join(names)}"
+        raise RefusedError("INVALID_ARGUMENT", problem)
+    return [request.query.get(name, "").encode(errors="replace").decode() for name in names]
 
 
 def _static(name: str, content_type: str) -> Handler:
