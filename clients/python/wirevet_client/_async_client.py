@@ -28,10 +28,17 @@ class AsyncClient(BaseClient):
         return AsyncConnection(self._connection)
 
     async def validate(
-        self, message: object, contract: str | None = None, *, dry_run: bool = False
+        self,
+        message: object,
+        contract: str | None = None,
+        *,
+        dry_run: bool = False,
+        convert_to: int | None = None,
     ) -> Verdict:
         """Checks one message: JSON text as bytes or str, or a value to serialise."""
-        result = await self.validate_batch([message], contract, dry_run=dry_run, all_verdicts=True)
+        result = await self.validate_batch(
+            [message], contract, dry_run=dry_run, all_verdicts=True, convert_to=convert_to
+        )
         return _wire.only_verdict(result, self.address)
 
     async def validate_batch(
@@ -43,8 +50,12 @@ class AsyncClient(BaseClient):
         dry_run: bool = False,
         all_verdicts: bool = False,
         batch_id: str | None = None,
+        convert_to: int | None = None,
     ) -> Result:
-        """Checks up to 10,000 messages in one call. With a `batch_id`, a retry counts once."""
+        """Checks up to 10,000 messages in one call. With a `batch_id`, a retry counts once.
+
+        With `convert_to`, each verdict has its message in that version, as `converted`.
+        """
         request = _wire.batch_request(
             messages,
             contract=self._contract_name(contract),
@@ -54,6 +65,7 @@ class AsyncClient(BaseClient):
             dry_run=dry_run,
             all_verdicts=all_verdicts,
             batch_id=batch_id,
+            convert_to=convert_to,
         )
         return _wire.read_batch(await self._aio.call(lambda stub: stub.Validate, request))
 

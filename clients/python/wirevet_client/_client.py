@@ -19,10 +19,17 @@ class Client(BaseClient):
     """A connection to a wirevet service. Threads may share it. A failed call raises ClientError."""
 
     def validate(
-        self, message: object, contract: str | None = None, *, dry_run: bool = False
+        self,
+        message: object,
+        contract: str | None = None,
+        *,
+        dry_run: bool = False,
+        convert_to: int | None = None,
     ) -> Verdict:
         """Checks one message: JSON text as bytes or str, or a value to serialise."""
-        result = self.validate_batch([message], contract, dry_run=dry_run, all_verdicts=True)
+        result = self.validate_batch(
+            [message], contract, dry_run=dry_run, all_verdicts=True, convert_to=convert_to
+        )
         return _wire.only_verdict(result, self.address)
 
     def validate_batch(
@@ -34,8 +41,12 @@ class Client(BaseClient):
         dry_run: bool = False,
         all_verdicts: bool = False,
         batch_id: str | None = None,
+        convert_to: int | None = None,
     ) -> Result:
-        """Checks up to 10,000 messages in one call. With a `batch_id`, a retry counts once."""
+        """Checks up to 10,000 messages in one call. With a `batch_id`, a retry counts once.
+
+        With `convert_to`, each verdict has its message in that version, as `converted`.
+        """
         request = _wire.batch_request(
             messages,
             contract=self._contract_name(contract),
@@ -45,6 +56,7 @@ class Client(BaseClient):
             dry_run=dry_run,
             all_verdicts=all_verdicts,
             batch_id=batch_id,
+            convert_to=convert_to,
         )
         return _wire.read_batch(self._connection.call(lambda stub: stub.Validate, request))
 

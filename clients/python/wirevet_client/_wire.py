@@ -35,6 +35,7 @@ def batch_request(
     dry_run: bool = False,
     all_verdicts: bool = False,
     batch_id: str | None = None,
+    convert_to: int | None = None,
 ) -> pb.ValidateRequest:
     if isinstance(messages, str | bytes | bytearray | Mapping):
         raise TypeError(
@@ -50,6 +51,7 @@ def batch_request(
         whole_stream=whole_stream,
         all_verdicts=all_verdicts,
         max_response_bytes=_MAX_RESPONSE_BYTES,
+        convert_to=convert_to,
     )
 
 
@@ -97,6 +99,7 @@ def read_verdict(verdict: pb.Verdict) -> Verdict:
         contract=verdict.contract or None,
         version=verdict.version if verdict.HasField("version") else None,
         line=verdict.line,
+        converted=verdict.converted_json.encode() or None,
     )
 
 

@@ -50,7 +50,7 @@ class Verdict:
             "status": self.status,
             "values": self.values,
             "findings": [finding.to_dict() for finding in self.findings],
-        }
+        } | ({"converted": self.converted.decode()} if self.converted else {})
 
 
 @dataclass(slots=True)

@@ -64,7 +64,7 @@ export class Client {
 
   /** Checks one message: JSON text as bytes or a string, or a value to serialise. */
   async validate(message: unknown, options: ValidateOptions = {}): Promise<Verdict> {
-    requireKnown(options, ["contract", "dryRun"]);
+    requireKnown(options, ["contract", "dryRun", "convertTo"]);
     const { verdicts } = await this.validateBatch([message], { ...options, allVerdicts: true });
     if (!verdicts[0]) throw noMessage(this.#connection.address);
     return verdicts[0];
@@ -72,7 +72,14 @@ export class Client {
 
   /** Checks up to 10,000 messages in one call. With a `batchId`, a retry counts once. */
   async validateBatch(messages: readonly unknown[], options: BatchOptions = {}): Promise<Result> {
-    requireKnown(options, ["contract", "dryRun", "allVerdicts", "wholeStream", "batchId"]);
+    requireKnown(options, [
+      ...(["contract", "dryRun", "allVerdicts", "wholeStream", "batchId"] as const),
+      "convertTo",
+    ]);
+    const { convertTo } = options;
+    if (convertTo !== undefined && convertTo !== convertTo >>> 0) {
+      throw new TypeError(`convertTo must be the number of a version; found ${convertTo}.`);
+    }
     if (!Array.isArray(messages)) {
       throw new TypeError("A batch is an array of messages; for one message, use validate().");
     }
@@ -81,6 +88,7 @@ export class Client {
       wholeStream: options.wholeStream ?? false,
       batchId: options.batchId || (options.dryRun ? "" : randomUUID()), // failing over is a retry
       maxResponseBytes: MAX_RESPONSE_BYTES,
+      convertTo,
       rawMessages: Array.from(messages, encode),
     });
     const reply = await this.#connection.unary<pb.ValidateResponse>((stub, ...rest) =>

@@ -43,11 +43,16 @@ export interface FlushOptions {
   timeoutMs?: number | undefined;
 }
 
-export interface ValidateOptions {
+export interface CallOptions {
   /** A contract ("solver.complete"), or a family to detect within ("llm"). */
   contract?: string | undefined;
   /** Check, but leave health as it is. */
   dryRun?: boolean | undefined;
+}
+
+export interface ValidateOptions extends CallOptions {
+  /** Return every verdict, each with its message in this version, as `converted`. */
+  convertTo?: number | undefined;
 }
 
 export interface BatchOptions extends ValidateOptions {
@@ -59,7 +64,7 @@ export interface BatchOptions extends ValidateOptions {
   batchId?: string | undefined;
 }
 
-export interface StreamOptions extends ValidateOptions {
+export interface StreamOptions extends CallOptions {
   /** Return every verdict, not only those with findings. */
   allVerdicts?: boolean | undefined;
   /** The bytes are a recording, whose timing means nothing. */

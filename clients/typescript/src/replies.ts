@@ -61,6 +61,7 @@ export function readVerdict(verdict: pb.Verdict): Verdict {
     contract: verdict.contract || null,
     version: verdict.version ?? null,
     line: verdict.line,
+    ...(verdict.convertedJson && { converted: verdict.convertedJson }),
   };
 }
 

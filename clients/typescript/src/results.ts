@@ -27,6 +27,8 @@ export interface Verdict {
   version: number | null;
   /** From 1: the line in a stream, or the position in a batch. */
   line: number;
+  /** With `convertTo`: JSON text, so big integers stay exact. Unset if a finding says why not. */
+  converted?: string;
 }
 
 /** How many messages got each status. */

@@ -52,6 +52,7 @@ class Request(NamedTuple):
     group: str = ""
     group_state: bytes = b""
     tools: Mapping[str, bytes] = {}
+    convert_to: int | None = None
 
 
 class Outcome(NamedTuple):
@@ -88,6 +89,8 @@ class _Call:
         self._admit()
         try:
             self._selector: ContractSelector = state.catalog.choose(request.contract)
+            if request.convert_to is not None and self._selector.contract:
+                self._selector.contract.require_version(request.convert_to)
         except UnknownContractError as error:
             raise RefusedError("NOT_FOUND", str(error)) from None
         if self._records and (failure := state.recorder.failure):
@@ -95,7 +98,11 @@ class _Call:
         self._state = state
         most_bytes = state.limits.max_message_bytes
         self._options = Options(
-            most_bytes, request.all_verdicts, keeps=self._records, tools=request.tools
+            most_bytes,
+            request.all_verdicts,
+            keeps=self._records,
+            tools=request.tools,
+            convert_to=request.convert_to,
         )
 
     def authorize(self, grant: Grant) -> None:

@@ -34,7 +34,8 @@ async def build(make: Callable[..., _Reply], outcome: Outcome, *arguments: objec
 
 
 def batch_limit(request: pb.ValidateRequest) -> int:
-    usual = MAX_REPLY_BYTES if request.all_verdicts else DEFAULT_REPLY_BYTES
+    is_long = request.all_verdicts or request.HasField("convert_to")
+    usual = MAX_REPLY_BYTES if is_long else DEFAULT_REPLY_BYTES
     return min(max(request.max_response_bytes or usual, DEFAULT_REPLY_BYTES), MAX_REPLY_BYTES)
 
 
@@ -130,7 +131,10 @@ def _add_stream_verdict(target: pb.StreamVerdict, outcome: Outcome, limit: int) 
 
 def _shortened(verdict: Verdict) -> pb.Verdict:
     notice = _notice(verdict.findings, len(verdict.values))
-    return wire.verdict(replace(verdict, values={}, findings=[notice]))
+    if verdict.converted:
+        text = "the reply is full; left out: the converted message"
+        notice = notice._replace(severity="error", message=text)
+    return wire.verdict(replace(verdict, values={}, findings=[notice], converted=None))
 
 
 def _notice(findings: Sequence[Finding], values: int) -> Finding:

@@ -27,7 +27,9 @@ _LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
 def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
     common = (value.contract, value.source, value.dry_run, value.all_verdicts, value.release)
     if isinstance(value, pb.ValidateRequest):
-        return Request(*common)
+        return Request(
+            *common, convert_to=value.convert_to if value.HasField("convert_to") else None
+        )
     return Request(*common, value.stream_id, value.group, value.group_state, dict(value.tools))
 
 
@@ -58,6 +60,7 @@ def verdict(value: Verdict) -> pb.Verdict:
         status=pb.Status.Value(f"STATUS_{value.status.upper()}"),
         values_json=to_json(value.values),
         findings=[finding(each) for each in value.findings],
+        converted_json=value.converted and value.converted.decode(),
     )
 
 

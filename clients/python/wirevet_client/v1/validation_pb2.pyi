@@ -105,6 +105,7 @@ class ValidateRequest(_message.Message):
     END_FIELD_NUMBER: _builtins.int
     RELEASE_FIELD_NUMBER: _builtins.int
     MAX_RESPONSE_BYTES_FIELD_NUMBER: _builtins.int
+    CONVERT_TO_FIELD_NUMBER: _builtins.int
     contract: _builtins.str
     """A contract ("solver.complete"), a family to detect within ("llm"), or empty to detect among all."""
     source: _builtins.str
@@ -121,7 +122,11 @@ class ValidateRequest(_message.Message):
     """The producer's own version, such as "2.4.1" or a commit. Drift compares one with the next."""
     max_response_bytes: _builtins.int
     """The largest response that the caller takes, from 4 MiB to 64 MiB. Unset: gRPC's default of
-    4 MiB, or 64 MiB with `all_verdicts`.
+    4 MiB, or 64 MiB with `all_verdicts` or `convert_to`.
+    """
+    convert_to: _builtins.int
+    """Return every verdict, each with its message in this version. NOT_FOUND if `contract` is one
+    contract and has no such version.
     """
     @_builtins.property
     def messages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -149,12 +154,15 @@ class ValidateRequest(_message.Message):
         end: Global___StreamEnd | None = ...,
         release: _builtins.str = ...,
         max_response_bytes: _builtins.int = ...,
+        convert_to: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_convert_to", b"_convert_to", "convert_to", b"convert_to", "end", b"end"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all_verdicts", b"all_verdicts", "batch_id", b"batch_id", "contract", b"contract", "dry_run", b"dry_run", "end", b"end", "max_response_bytes", b"max_response_bytes", "messages", b"messages", "raw_messages", b"raw_messages", "release", b"release", "source", b"source", "whole_stream", b"whole_stream"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_convert_to", b"_convert_to", "all_verdicts", b"all_verdicts", "batch_id", b"batch_id", "contract", b"contract", "convert_to", b"convert_to", "dry_run", b"dry_run", "end", b"end", "max_response_bytes", b"max_response_bytes", "messages", b"messages", "raw_messages", b"raw_messages", "release", b"release", "source", b"source", "whole_stream", b"whole_stream"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__convert_to: _TypeAlias = _typing.Literal["convert_to"]  # noqa: Y015
+    _WhichOneofArgType__convert_to: _TypeAlias = _typing.Literal["_convert_to", b"_convert_to"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__convert_to) -> _WhichOneofReturnType__convert_to | None: ...
 
 Global___ValidateRequest: _TypeAlias = ValidateRequest  # noqa: Y015
 
@@ -578,6 +586,7 @@ class Verdict(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     VALUES_JSON_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
+    CONVERTED_JSON_FIELD_NUMBER: _builtins.int
     line: _builtins.int
     """From 1: the line in a stream, or the position in a batch."""
     contract: _builtins.str
@@ -587,6 +596,10 @@ class Verdict(_message.Message):
     status: Global___Status.ValueType
     values_json: _builtins.str
     """A JSON object: an accepted message's extracted values. JSON text keeps integers exact."""
+    converted_json: _builtins.str
+    """With `convert_to`: the message as one line of JSON. An ignored message comes back unchanged.
+    Empty if it is rejected, or if a finding, such as "not_convertible", says why.
+    """
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Finding]: ...
     def __init__(
@@ -598,10 +611,11 @@ class Verdict(_message.Message):
         status: Global___Status.ValueType = ...,
         values_json: _builtins.str = ...,
         findings: _abc.Iterable[Global___Finding] | None = ...,
+        converted_json: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "contract", b"contract", "findings", b"findings", "line", b"line", "status", b"status", "values_json", b"values_json", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "contract", b"contract", "converted_json", b"converted_json", "findings", b"findings", "line", b"line", "status", b"status", "values_json", b"values_json", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
     _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing
 from typing import Any
@@ -25,7 +26,7 @@ from wirevet.text.suggestions import did_you_mean
 _FILE = "<body>"
 _PARAMETERS = (
     *("contract", "source", "dry_run", "all_verdicts", "release", "stream_id", "group"),
-    *("batch_id", "whole_stream", "encoding"),
+    *("batch_id", "whole_stream", "encoding", "convert_to"),
 )
 _TRUTH = dict.fromkeys(("", "1", "true", "yes"), True) | dict.fromkeys(("0", "false", "no"), False)
 _MOST_VERDICT_BYTES = 16 * 1024 * 1024
@@ -34,7 +35,9 @@ _MOST_VERDICT_BYTES = 16 * 1024 * 1024
 async def validate(http: web.Request, grant: Callable[[], Grant], state: ServiceState) -> str:
     request, batch_id, is_stream = _parameters(http)
     _require_raw_body(http)
-    answer = _Answer(request.all_verdicts, bool(batch_id or request.stream_id))
+    answer = _Answer(
+        request.all_verdicts or request.convert_to is not None, bool(batch_id or request.stream_id)
+    )
     body = pieces(http, state.limits.idle_seconds, _encoding(http))
     with state.limits.streams:
         if batch_id or not is_stream:
@@ -119,7 +122,11 @@ def _parameters(http: web.Request) -> tuple[Request, str, bool]:
     if not (is_stream := flag("whole_stream", "true")) and (stream_id or group):
         raise RefusedError("INVALID_ARGUMENT", "stream_id and group belong to a whole stream")
     flags = flag("dry_run"), flag("all_verdicts")
-    return Request(contract, source, *flags, release, stream_id, group), batch_id, is_stream
+    version = query.get("convert_to")
+    if version is not None and not re.fullmatch(r"[0-9]{1,9}", version):
+        raise RefusedError("INVALID_ARGUMENT", "convert_to is the number of a version")
+    request = Request(contract, source, *flags, release, stream_id, group)
+    return request._replace(convert_to=int(version) if version else None), batch_id, is_stream
 
 
 def _encoding(http: web.Request) -> Transcoder | None:

@@ -59,6 +59,7 @@ export interface ValidateRequest {
   end: StreamEnd | undefined;
   release: string;
   maxResponseBytes: number;
+  convertTo?: number | undefined;
 }
 
 export interface ValidateResponse {
@@ -143,6 +144,7 @@ export interface Verdict {
   status: Status;
   valuesJson: string;
   findings: Finding[];
+  convertedJson: string;
 }
 
 export interface StreamVerdict {
@@ -425,6 +427,7 @@ function createBaseValidateRequest(): ValidateRequest {
     end: undefined,
     release: "",
     maxResponseBytes: 0,
+    convertTo: undefined,
   };
 }
 
@@ -462,6 +465,9 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     }
     if (message.maxResponseBytes !== 0) {
       writer.uint32(88).uint32(message.maxResponseBytes);
+    }
+    if (message.convertTo !== undefined) {
+      writer.uint32(96).uint32(message.convertTo);
     }
     return writer;
   },
@@ -567,6 +573,14 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
             message.maxResponseBytes = reader.uint32();
             continue;
           }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.convertTo = reader.uint32();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -595,6 +609,7 @@ export const ValidateRequest: MessageFns<ValidateRequest> = {
     message.end = (object.end !== undefined && object.end !== null) ? StreamEnd.fromPartial(object.end) : undefined;
     message.release = object.release ?? "";
     message.maxResponseBytes = object.maxResponseBytes ?? 0;
+    message.convertTo = object.convertTo ?? undefined;
     return message;
   },
 };
@@ -1609,7 +1624,7 @@ export const Finding: MessageFns<Finding> = {
 };
 
 function createBaseVerdict(): Verdict {
-  return { line: 0, contract: "", version: undefined, status: 0, valuesJson: "", findings: [] };
+  return { line: 0, contract: "", version: undefined, status: 0, valuesJson: "", findings: [], convertedJson: "" };
 }
 
 export const Verdict: MessageFns<Verdict> = {
@@ -1631,6 +1646,9 @@ export const Verdict: MessageFns<Verdict> = {
     }
     for (const v of message.findings) {
       Finding.encode(v!, writer.uint32(50).fork()).join();
+    }
+    if (message.convertedJson !== "") {
+      writer.uint32(58).string(message.convertedJson);
     }
     return writer;
   },
@@ -1696,6 +1714,14 @@ export const Verdict: MessageFns<Verdict> = {
             message.findings.push(Finding.decode(reader, reader.uint32()));
             continue;
           }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.convertedJson = reader.string();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1719,6 +1745,7 @@ export const Verdict: MessageFns<Verdict> = {
     message.status = object.status ?? 0;
     message.valuesJson = object.valuesJson ?? "";
     message.findings = object.findings?.map((e) => Finding.fromPartial(e)) || [];
+    message.convertedJson = object.convertedJson ?? "";
     return message;
   },
 };
