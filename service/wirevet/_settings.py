@@ -23,6 +23,7 @@ _PATH_OPTIONS = (
     "tls_key",
     "tls_client_ca",
     "tls_ca",
+    "upstream_ca",
     "tls_client_cert",
     "tls_client_key",
 )

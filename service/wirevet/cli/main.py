@@ -26,6 +26,7 @@ _COMMANDS = (
     "versions",
     "watch",
     "probe",
+    "proxy",
     "contract",
     "quarantine",
     "query",

@@ -54,6 +54,13 @@ class ContractSelector(NamedTuple):
         entries = [self.contract] if self.contract else self.candidates
         return request_tools([each.definition for each in entries], request)
 
+    def request_contract(self, path: str) -> CompiledContract | None:
+        """The first contract whose `request.paths` has an ending of this path."""
+        for each in [self.contract] if self.contract else self.candidates:
+            if path.endswith(tuple(each.definition.data.get("request", {}).get("paths", ()))):
+                return self.find(each.definition.name)
+        return None
+
     def find(self, name: str) -> CompiledContract | None:
         """The contract that a summary update names."""
         if not name:

@@ -10,6 +10,9 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 _SECRET_NAME = re.compile(r"(?:APIKEY|[_-]KEY|TOKEN|SECRET|PASSWORD)(?:_?\d+)?\Z", re.IGNORECASE)
+_SECRET_FIELD = re.compile(r"(?i)(?:authorization|cookie|key|token|secret|password|signature)\Z")
+_WORD = re.compile(r"[\w.~+/:-]+")
+_PLAIN = re.compile(r"[A-Za-z]{,11}|[\d.]+")
 # Masking a short or numeric value would damage ordinary text and numbers in the stream.
 _MIN_KEY_LENGTH = 6
 _MIN_OTHER_SECRET_LENGTH = 12
@@ -48,6 +51,14 @@ class Credentials:
                 if name in known or _is_secret(name, value):
                     found.add(value.strip())
         return {each for each in found if len(each) >= _MIN_KEY_LENGTH and not each.isdigit()}
+
+
+def request_secrets(fields: Iterable[tuple[str, str]]) -> set[str]:
+    """The keys among an HTTP request's headers and query parameters."""
+    values = (value for name, value in fields if _SECRET_FIELD.search(name))
+    words = (word for value in values for word in _WORD.findall(value))
+    # A server that wants no key is often given a word, which its reply may well contain.
+    return {word for word in words if len(word) >= _MIN_KEY_LENGTH and not _PLAIN.fullmatch(word)}
 
 
 def _secrets_in(command: str) -> set[str]:

@@ -1,0 +1,60 @@
+"""What the proxy itself has to report. It goes through contracts, as any producer's data does."""
+
+import time
+
+import orjson
+
+from wirevet.contracts.catalog import Catalog
+from wirevet.engine.options import Options
+from wirevet.engine.session import Session
+from wirevet.model.ending import Ending
+from wirevet.model.verdicts import Finding
+from wirevet.taps.proxy.destinations import Destination
+from wirevet.taps.proxy.log import log_findings
+
+_CONNECTION, _CONVERSION = "proxy.connection", "proxy.conversion"
+_MOST_MISSED = 10_000
+
+
+class OwnEvents:
+    def __init__(self, catalog: Catalog, destination: Destination) -> None:
+        self._catalog = catalog
+        self._destination = destination
+        self._has_failed = False
+        """Whether the newest word on connectivity is a failure that `connection` reported."""
+
+    def reply_ended(self) -> None:
+        self._has_failed = False
+
+    def connection(self, label: str, ending: Ending, *, is_stream: bool = False) -> None:
+        """How a request ended that was no call on a model.
+
+        Its success counts only if it opens a stream or ends a failure of its own kind. Otherwise a
+        poll for the list of models would hide that the model cannot be reached.
+        """
+        is_success = (ending.http_status or 400) < 400 and not ending.connection_error
+        if is_success and not (is_stream or self._has_failed):
+            return
+        event = {"http_status": ending.http_status, "connection_error": ending.connection_error}
+        data, now = orjson.dumps({"proxy_event": "connection"} | event) + b"\n", time.time()
+        session = Session(self._catalog.choose(_CONNECTION), Options())
+        verdicts = session.feed(data, now) + session.finish(Ending(), now)[0]
+        if verdicts or is_success:
+            self._has_failed = not is_success
+            log_findings(label, verdicts)
+            run = self._destination.open(_CONNECTION, {})
+            run.write(data)
+            run.end(session, Ending(), outcome=data)
+
+    def conversion(self, refusal: Finding | None) -> None:
+        reason = f"{refusal.path or '/'}: {refusal.message}" if refusal else None
+        self._post(_CONVERSION, [orjson.dumps({"proxy_event": "conversion", "refusal": reason})])
+
+    def missed(self, count: int) -> None:
+        """Frames that passed unchecked count as unrecognised, so health does not stay green."""
+        self._post("", [b'{"unchecked_by_proxy": true}'] * min(count, _MOST_MISSED))
+
+    def _post(self, contract: str, messages: list[bytes]) -> None:
+        session = Session(self._catalog.choose(contract), Options(), stream=False)
+        session.check(session.read_messages(messages), time.time())
+        self._destination.post(session, [(each, contract) for each in messages])

@@ -1,0 +1,147 @@
+"""Vetting one HTTP reply, and telling whether it is a stream to be vetted at all."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import orjson
+
+from wirevet.contracts.requests import MAX_TOOLS_MIB, tools_fit
+from wirevet.contracts.selector import ContractSelector
+from wirevet.model.ending import Ending
+from wirevet.model.errors import InputError
+from wirevet.taps.proxy.codings import ContentDecoder
+from wirevet.taps.proxy.log import log_problem
+from wirevet.taps.proxy.streams import LiveStream
+from wirevet.taps.proxy.vetter import Check, Vetter
+
+MAX_REQUEST_BYTES = 32 * 1024 * 1024
+
+_STREAM_TYPES = ("text/event-stream", "application/x-ndjson", "application/ndjson")
+
+
+class ReplyCheck(Check):
+    """A reply is vetted if it is a stream, or answers a path that a contract's `[request]` lists.
+
+    Any other reply to a POST is vetted only if a contract recognises it. For the rest, such as a
+    list of models, only the status counts.
+    """
+
+    def __init__(self, vetter: Vetter, method: str, path: str, secrets: set[str]) -> None:
+        super().__init__(vetter, "reply")
+        self.waits_since: float | None = None
+        """Since when the relay has been waiting for the upstream. The relay sets it."""
+        self._vetter = vetter
+        self._is_post = method == "POST"
+        self._path = path
+        self._secrets = secrets
+        self._tools: dict[str, bytes] = {}
+        self._is_streamed = self._asks_for_stream = self._is_optional = False
+        self._stream: LiveStream | None = None
+        self._stalled_since: float | None = None
+        self._damage: str | None = None
+
+    def read_request(self, body: bytes | None, coding: str) -> None:
+        """Only the tools' schemas are kept, and only until the reply ends."""
+        request = None if body is None else _parsed(body, coding)
+        self._asks_for_stream = type(request) is dict and request.get("stream") is True
+        self._tools = self._vetter.selector.request_tools(request)
+        if (body is None and self._expected()) or not tools_fit(self._tools):
+            self._tools = {}
+            log_problem(
+                f"a request is over {MAX_REQUEST_BYTES >> 20} MiB, or its tools over "
+                f"{MAX_TOOLS_MIB} MiB, so arguments are not checked against their schemas"
+            )
+
+    def start(self, status: int, content_type: str, coding: str) -> None:
+        self._decoder = ContentDecoder(coding)
+        is_json = "json" in content_type
+        is_text = is_json or content_type.startswith("text/") or not content_type
+        expected = self._expected()
+        if status >= 400:
+            if expected and is_json:  # a gateway's page of HTML says no more than its status
+                self._open(expected)
+        elif status == 200 and (
+            content_type in _STREAM_TYPES or (self._asks_for_stream and is_text)
+        ):
+            self._is_streamed = True
+            self._open(self._vetter.selector)
+            if not self._is_post:
+                self._vetter.own.connection(self.label, Ending(http_status=200), is_stream=True)
+        elif status == 200 and expected:
+            self._open(self._vetter.selector)
+        elif status == 200 and self._is_post and is_text:
+            self._is_optional = True
+            self._open(self._recognisers())
+
+    def data(self, data: bytes) -> None:
+        if not self._stream or self._damage:
+            return
+        try:
+            for piece in self._decoder.feed(data):
+                self._stream.feed(piece)
+                if self._is_optional and self._stream.is_unrecognised:
+                    self._stream = None
+                    return
+        except InputError as error:
+            self._damage = str(error)
+
+    def tick(self) -> None:
+        if not self._stream:
+            return
+        since = self.waits_since
+        if self._is_streamed and since not in (None, self._stalled_since):
+            silent = time.monotonic() - (since or 0)
+            if silent > self._vetter.settings.idle_seconds:
+                self._stalled_since = since
+                self._stream.stall(silent)
+        self._stream.tick()
+
+    def end(self, ending: Ending) -> None:
+        if self._damage:
+            ending = replace(ending, connection_error=self._damage)
+        if not self._is_streamed:  # then the first byte comes with the last
+            ending = replace(ending, first_chunk_seconds=None)
+        if self._stream and self._stream.end(ending):
+            return
+        has_failed = ending.connection_error or (ending.http_status or 0) >= 400
+        is_empty = self._stream and not self._is_optional and not ending.caller_left
+        if (has_failed or is_empty) and (expected := self._expected()):
+            self._open(expected).end(ending, even_if_empty=True)
+        elif is_empty and not has_failed:
+            self._open(self._vetter.selector).end(ending, even_if_empty=True)
+        else:
+            self._vetter.own.connection(self.label, ending)
+
+    def abandon(self) -> None:
+        if self._stream:
+            self._stream.abandon()
+
+    def _open(self, selector: ContractSelector) -> LiveStream:
+        self._stream = LiveStream(
+            self._vetter, self.label, selector, self._tools, self._secrets, self._is_optional
+        )
+        return self._stream
+
+    def _expected(self) -> ContractSelector | None:
+        """The contract of the replies to this request, by its path."""
+        contract = self._vetter.selector.request_contract(self._path) if self._is_post else None
+        return ContractSelector(contract) if contract else None
+
+    def _recognisers(self) -> ContractSelector:
+        """Even a contract that is named must recognise the reply."""
+        named, catalog = self._vetter.selector.contract, self._vetter.settings.catalog
+        candidates = (catalog.entry(named.name),) if named else self._vetter.selector.candidates
+        return ContractSelector(None, candidates)
+
+
+def _parsed(body: bytes, coding: str) -> Any:
+    decoded = bytearray()
+    try:
+        for piece in ContentDecoder(coding).feed(body):
+            decoded += piece
+            if len(decoded) > MAX_REQUEST_BYTES:
+                return None
+        return orjson.loads(decoded)
+    except (InputError, ValueError):
+        return None
