@@ -70,7 +70,7 @@ class Review:
     def changes(self, open_incidents: Iterable[TrackedIncident]) -> Changes:
         changes = Changes([], [])
         pairs = [(each, each) for each in open_incidents]
-        known = {(each.incident.source, each.incident.indicator) for each, _ in pairs}
+        known = {each.incident.key for each, _ in pairs}
         new = [(None, self._open(*key)) for key in self.degraded if key not in known]
         for before, tracked in (*pairs, *new):
             tracked = self._settle(self._observe(tracked))
@@ -92,7 +92,7 @@ class Review:
     def _observe(self, tracked: TrackedIncident) -> TrackedIncident:
         """Replicas can differ: one lags, has other contracts, or is itself failing."""
         incident = tracked.incident
-        reading = self.degraded.get((incident.source, incident.indicator))
+        reading = self.degraded.get(incident.key)
         seen = [each for each in _DEGRADED if reading and RANK[each] <= RANK[reading.level]]
         recorded = list(filter(tracked.is_at, _DEGRADED))
         if tracked.witness in self.peers and len(seen) <= len(recorded):
@@ -140,7 +140,7 @@ class Review:
         incident = tracked.incident
         if incident.closed_at is not None:
             yield from resolutions(tracked)  # even if it is muted: the queue holds them back
-        elif not self.mutes.covering(incident.source, incident.indicator):
+        elif not self.mutes.covering(*incident.key):
             for each in self.subscriptions:
                 told = tracked.announced.get(each.receiver)
                 if event := self._event(tracked, each, told):

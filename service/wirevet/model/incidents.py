@@ -51,6 +51,10 @@ class Incident:
     muted: bool = False
     """Set when it is listed, and only of an open incident."""
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.source, self.indicator
+
     def to_dict(self) -> dict[str, Any]:
         opening = self.opening.to_dict()
         return {

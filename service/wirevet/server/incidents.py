@@ -31,10 +31,10 @@ class IncidentTracker:
 
     def __init__(self, recorder: Recorder, monitor: Monitor) -> None:
         self.sender = Sender(recorder, monitor.own)
-        self._outage = StoreOutage(recorder, monitor, self.sender)
         self._recorder = recorder
         self._monitor = monitor
         self._open = OpenIncidents(recorder.store.database)
+        self._outage = StoreOutage(recorder, monitor, self.sender, self._open)
         self._reviewing = asyncio.Lock()
         self._reviewed: object = None
         self._reviewed_at = 0.0
@@ -72,7 +72,7 @@ class IncidentTracker:
             if started - pruned_at > _PRUNE_SECONDS:
                 await self._recorder.attempt(self._prune)
                 pruned_at = started
-            await asyncio.sleep(max(_LEAST_REST_SECONDS, min(time.monotonic() - started, 1)))
+            await asyncio.sleep(max(_LEAST_REST_SECONDS, min(4 * (time.monotonic() - started), 1)))
             await self._monitor.wait(seen, _POLL_SECONDS)
 
     async def _catch_up(self) -> None:

@@ -20,7 +20,6 @@ from wirevet.health.sink import Sink
 from wirevet.model.errors import WirevetError
 from wirevet.server.grpc_server import GrpcServer
 from wirevet.server.limits import Limits
-from wirevet.server.notify.settings import NotifySettings
 from wirevet.server.publisher import Publisher
 from wirevet.server.reloading import Project, Watched, keep_loaded
 from wirevet.server.state import ServiceState
@@ -70,12 +69,12 @@ async def serve(
     watched: list[Watched[Any]] = [project, Watched("token", settings.tokens)]
     if settings.tls:
         watched.append(Watched("certificate", settings.tls))
-    (catalog, policy), notify = project.value, NotifySettings()
+    catalog, policy, notify = project.value
     writer, reader = (open_database(settings.store, create=each) for each in (True, False))
     store = Store(writer, settings.retention, policy, catalog.find)
     state = ServiceState(store, reader, catalog, policy, settings.limits, settings.tokens)
     state.incidents.sender.settings = notify
-    project.on_reload = lambda: state.enforce(*project.value, notify)
+    project.on_reload = lambda: state.enforce(*project.value)
 
     grpc = GrpcServer(settings.grpc, settings.tls, state)
     listeners: dict[str, _Listener] = {"grpc": grpc}

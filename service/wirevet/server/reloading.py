@@ -14,6 +14,7 @@ from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.loading.folders import holds_no_contract
 from wirevet.health.policy import Policy
 from wirevet.model.errors import WirevetError
+from wirevet.server.notify.settings import NotifySettings
 from wirevet.server.own_health import OwnHealth
 
 log = structlog.get_logger()
@@ -46,7 +47,7 @@ class Project:
             paths += [path for each in folders for glob in _PATTERNS for path in each.glob(glob)]
         return [each for each in paths if not each.name.endswith(".wirevet.json")]  # the sink's
 
-    def load(self) -> tuple[Catalog, Policy]:
+    def load(self) -> tuple[Catalog, Policy, NotifySettings]:
         """Everything is compiled now, so that no call waits for it or meets an error in it."""
         exists = self._settings_file.exists()
         settings = Settings.load(self._settings_file) if exists else Settings()
@@ -56,7 +57,7 @@ class Project:
         for entry in map(catalog.entry, catalog.names):
             _ = entry.contract, entry.detect, entry.guess
         self._filled = filled
-        return catalog, settings.policy
+        return catalog, settings.policy, NotifySettings.of(settings)
 
 
 class Watched(Generic[_Loaded]):

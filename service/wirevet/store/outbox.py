@@ -14,6 +14,7 @@ from wirevet.store.database import Database
 from wirevet.store.mutes import read_mutes
 
 KEPT_SECONDS = 7 * 86400
+"""From a row's `at`: when it was queued, or when the mute that holds it back expires."""
 LONGEST_WAIT_SECONDS = 600
 """No claim or pause is longer, so a later `due_at` means that a clock was set back."""
 
@@ -32,7 +33,6 @@ class Claimed(NamedTuple):
 class Backlog(NamedTuple):
     """What waits for one receiver, unless it is muted."""
 
-    waiting: int
     is_due: bool
     failing_since: float | None
     """Set once a notification has failed twice."""
@@ -55,8 +55,8 @@ def add(database: Database, notifications: Iterable[Notification]) -> None:
 def backlogs(database: Database, now: float) -> dict[str, Backlog]:
     found = {}
     with database.transaction(write=False):
-        for receiver, waiting, since in database.run(
-            f"""SELECT receiver, count(*), min(CASE WHEN failures > 1 THEN failing_since END)
+        for receiver, since in database.run(
+            f"""SELECT receiver, min(CASE WHEN failures > 1 THEN failing_since END)
                 FROM outbox WHERE {_UNMUTED} GROUP BY receiver""",
             now,
         ):
@@ -65,7 +65,7 @@ def backlogs(database: Database, now: float) -> dict[str, Backlog]:
             )
             sql = "SELECT error FROM outbox WHERE receiver = ? AND failing_since = ? LIMIT 1"
             error = database.value(sql, receiver, since) if since else None
-            found[receiver] = Backlog(waiting, bool(is_due), since, json.loads(error or b'""'))
+            found[receiver] = Backlog(bool(is_due), since, json.loads(error or b'""'))
     return found
 
 
@@ -80,8 +80,11 @@ def claim(database: Database, receiver: str, most: int, now: float, until: float
         while not claimed and (rows := database.run(sql, *_due(receiver, now), most)):
             for row, failures, body in rows:
                 note: Notification = decode(body)
-                if mute := mutes.covering(note.incident.source, note.incident.indicator):
-                    database.run("UPDATE outbox SET mute = ? WHERE id = ?", mute.id, row)
+                if mute := mutes.covering(*note.incident.key):
+                    database.run(
+                        "UPDATE outbox SET mute = ?, at = ? WHERE receiver = ? AND incident = ?",
+                        *(mute.id, mute.expires_at, receiver, note.incident.id),
+                    )
                 else:
                     database.run("UPDATE outbox SET due_at = ? WHERE id = ?", until, row)
                     claimed.append(Claimed(row, failures, note))
@@ -106,9 +109,7 @@ def settle(
 
 def prune(database: Database, now: float) -> int:
     """Call it in a write transaction. Returns how many were given up."""
-    return database.change(
-        f"DELETE FROM outbox WHERE at < ? AND {_UNMUTED}", now - KEPT_SECONDS, now
-    )
+    return database.change("DELETE FROM outbox WHERE at < ?", now - KEPT_SECONDS)
 
 
 def _due(receiver: str, now: float) -> tuple[str, float, float, float]:

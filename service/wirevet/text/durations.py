@@ -20,7 +20,7 @@ _PART = re.compile(r"\s*([0-9]{1,12}(?:\.[0-9]{1,12})?)\s*([A-Za-z]+)\s*")
 
 def parse_duration(text: str) -> float:
     """In seconds. A bare number, or `M` that may mean months, raises ValueError."""
-    parts = _PART.findall(text[:100])
+    parts = _PART.findall(text) if len(text) <= 100 else []
     if (
         not parts
         or _PART.sub("", text)

@@ -4,13 +4,12 @@ import asyncio
 import ipaddress
 import os
 import signal
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
-from typing import IO
+from typing import cast
 
 from yarl import URL
 
@@ -101,39 +100,51 @@ def _cause(error: BaseException) -> str:
 
 
 async def _run(receiver: Receiver, body: bytes) -> None:
-    """Files, not pipes: a program that reads nothing, or leaves a child behind, blocks no one."""
     environment = {name: value for name, value in os.environ.items() if name != tokens.VARIABLE}
     try:
-        with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as stderr:
-            stdin.write(body)
-            stdin.seek(0)
-            process = await asyncio.create_subprocess_exec(
-                *receiver.command,
-                stdin=stdin,
-                stdout=asyncio.subprocess.DEVNULL,
-                stderr=stderr,
-                cwd=receiver.folder,
-                env=environment,
-                start_new_session=True,
-            )
-            if status := await _wait(process, receiver.timeout):
-                ending = f"exit code {status}" if status > 0 else f"killed by signal {-status}"
-                raise DeliveryError(": ".join(filter(None, [ending, _last_line(stderr)])))
+        process, watch = await asyncio.get_running_loop().subprocess_exec(
+            _Watch,
+            *receiver.command,
+            stdout=asyncio.subprocess.DEVNULL,
+            cwd=receiver.folder,
+            env=environment,
+            start_new_session=True,
+        )
     except OSError as error:
         raise DeliveryError(f"cannot run it: {error.strerror}") from None
-
-
-async def _wait(process: asyncio.subprocess.Process, seconds: float) -> int:
     try:
-        return await asyncio.wait_for(process.wait(), seconds)
-    except TimeoutError:
-        raise DeliveryError(f"it did not end within {seconds:g} s") from None
+        stdin = cast(asyncio.WriteTransport, process.get_pipe_transport(0))
+        stdin.write(body)
+        stdin.close()
+        await asyncio.wait([watch.exited], timeout=receiver.timeout)
+        if (status := process.get_returncode()) is None:
+            raise DeliveryError(f"it did not end within {receiver.timeout:g} s")
+        if status:
+            await asyncio.wait([watch.closed], timeout=0.2)
+            ending = f"exit code {status}" if status > 0 else f"killed by signal {-status}"
+            last_line = watch.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise DeliveryError(f"{ending}: {excerpt(last_line)}" if last_line else ending)
     finally:
-        if process.returncode is None:
+        if process.get_returncode() is None:
             with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
+                os.killpg(process.get_pid(), signal.SIGKILL)
+            await asyncio.wait([watch.exited], timeout=1)
+        process.close()
 
 
-def _last_line(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
-    return excerpt(file.read().decode(errors="replace").strip().rpartition("\n")[2])
+class _Watch(asyncio.SubprocessProtocol):
+    """Unlike `communicate`, it holds little, and does not wait for a child that is left behind."""
+
+    def __init__(self) -> None:
+        self.exited: asyncio.Future[None] = asyncio.Future()
+        self.closed: asyncio.Future[None] = asyncio.Future()
+        self.stderr = b""
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.stderr = (self.stderr + data)[-4096:]
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.closed.set_result(None)

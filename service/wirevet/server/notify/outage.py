@@ -19,6 +19,7 @@ from wirevet.server.own_health import OWN_SOURCE
 from wirevet.server.recorder import Recorder
 from wirevet.store import incidents
 from wirevet.store.database import StoreError
+from wirevet.store.incidents import OpenIncidents
 
 log = structlog.get_logger()
 
@@ -33,10 +34,13 @@ class StoreOutage:
     Replicas cannot agree without the store, so each reports its own loss of it.
     """
 
-    def __init__(self, recorder: Recorder, monitor: Monitor, sender: Sender) -> None:
+    def __init__(
+        self, recorder: Recorder, monitor: Monitor, sender: Sender, known: OpenIncidents
+    ) -> None:
         self._recorder = recorder
         self._monitor = monitor
         self._sender = sender
+        self._known = known
         self._held = Changes([], [])
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
@@ -57,6 +61,8 @@ class StoreOutage:
         snapshot, settings, now = self._monitor.snapshot, self._sender.settings, time.time()
         if _KEY not in snapshot.degraded:
             return
+        if not self._held.incidents:  # a store that comes and goes is one incident
+            self._held.incidents.extend(x for x in self._known.all if x.incident.key == _KEY)
         subscriptions = [
             replace(each.subscription, hold=max(each.subscription.hold, _LEAST_HOLD_SECONDS))
             for each in settings.receivers
