@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from wirevet.model.health import RANK, Level, worst_level
+from wirevet.model.health import RANK, Level, precedence
 from wirevet.server.state import ServiceState
 
 
@@ -38,11 +38,12 @@ class _Service(Collector):
     def _health(self) -> Iterator[Metric]:
         health = self._state.monitor.snapshot.health
         indicators = health.indicators.items()
-        sources: dict[str, Level] = {}
+        sources: dict[str, tuple[Level, bool]] = {}
         for _, indicator in indicators:
             for source, own in indicator.sources.items():
                 label = self._state.meter.label(source)
-                sources[label] = worst_level([sources.get(label, "unknown"), own.level])
+                shown = own.level, own.muted
+                sources[label] = max(sources.get(label, shown), shown, key=lambda x: precedence(*x))
         yield _gauge(
             "health_level",
             "1 for the overall level, 0 for the others.",
@@ -59,7 +60,23 @@ class _Service(Collector):
             "source_level",
             "1 for the level of a source's worst indicator, 0 for the others.",
             "source level",
-            {(name, level): level == worst for name, worst in sources.items() for level in RANK},
+            {
+                (name, level): level == worst
+                for name, (worst, _) in sources.items()
+                for level in RANK
+            },
+        )
+        yield _gauge(
+            "indicator_muted",
+            "1 if the reading behind an indicator's level is muted.",
+            "indicator",
+            {(name,): each.muted for name, each in indicators},
+        )
+        yield _gauge(
+            "source_muted",
+            "1 if the reading behind a source's level is muted.",
+            "source",
+            {(name,): is_muted for name, (_, is_muted) in sources.items()},
         )
         yield _gauge(
             "indicator_value",
