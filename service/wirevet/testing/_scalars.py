@@ -7,7 +7,7 @@ from typing import Any
 from hypothesis import strategies as st
 from hypothesis_jsonschema import from_schema
 
-from wirevet.testing._normal_form import NUMBER_KEYWORDS, STRING_KEYWORDS
+from wirevet.contracts.schema.normal_form import NUMBER_KEYWORDS, STRING_KEYWORDS
 
 _KEYWORDS = {"string": STRING_KEYWORDS, "integer": NUMBER_KEYWORDS, "number": NUMBER_KEYWORDS}
 _MORE_FORMATS: dict[str, st.SearchStrategy[str]] = {
