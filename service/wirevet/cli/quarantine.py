@@ -171,5 +171,9 @@ def _described(record: dict[str, Any], paint: Painter) -> str:
         place = f" at {printable(finding['path'])}" if finding["path"] else ""
         severity = paint(finding["severity"], finding["severity"])
         lines.append(f"    {severity} {finding['code']}{place}: {printable(finding['message'])}")
-    text = "(too large to keep)" if record["message"] is None else excerpt(record["message"], 160)
+    is_large = record["findings"][-1]["code"] == "too_large"
+    absent = "(too large to keep)" if is_large else "(not kept, since it may hold private fields)"
+    text = absent if record["message"] is None else excerpt(record["message"], 160)
+    if trace := record.get("metadata", {}).get("trace_id"):
+        lines.append(f"    trace {excerpt(trace, 40)}")
     return "\n".join([*lines, f"    {paint.dim(text)}", ""])

@@ -66,8 +66,10 @@ def rejection(
     raw = None
     if type(hidden) is dict:
         raw = json.dumps(hidden, ensure_ascii=False).encode()
-    if metadata and "attributes" in metadata:
-        metadata = {**metadata, "attributes": private.hidden(metadata["attributes"])}
+    # An error's text may repeat the request that caused it.
+    metadata = {key: each for key, each in (metadata or {}).items() if key != "status_message"}
+    if "attributes" in metadata:
+        metadata["attributes"] = private.hidden(metadata["attributes"])
     return Rejection(verdict, raw, metadata, is_redacted=True)
 
 

@@ -90,7 +90,7 @@ class TextReport(Report):
         ]
         self._groups = {}
         lines += [""] if lines else []
-        contract = verdict.contract or "no contract"
+        contract = verdict.contract or ("mixed" if verdict.counts.accepted else "no contract")
         title = self._paint(printable(file), bold=True)
         lines.append(f"{title} ({contract}): {tally(verdict.counts, self._paint)}")
         if verdict.values:

@@ -39,6 +39,10 @@ def message_view(message: object, verdict: Verdict) -> Iterator[str]:
         yield from _lines("", value, [(_steps(each.path), each) for each in verdict.findings], "")
 
 
+def findings_view(findings: Sequence[Finding]) -> Iterator[str]:
+    yield from (_note(each, "", with_path=True) for each in findings[:_MAX_STREAM_FINDINGS])
+
+
 def stream_view(stream: Stream, report: StreamReport) -> Iterator[str]:
     lines = encode(stream).split(b"\n") if isinstance(stream, bytes | str) else stream
     by_line = dict(enumerate(lines, 1)) if isinstance(lines, list) else {}

@@ -13,7 +13,7 @@ from wirevet.engine.options import Options
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.model.errors import UnknownContractError, WirevetError
 from wirevet.model.verdicts import Finding, Verdict
-from wirevet.testing._failures import headline, message_view, stream_view
+from wirevet.testing._failures import findings_view, headline, message_view, stream_view
 from wirevet.testing._project import PytestProject
 
 FailOn = Literal["error", "warning"]
@@ -46,7 +46,8 @@ class Vet:
         problem = _unwanted(verdict.findings, codes, fail_on)
         if verdict.status != "accepted":
             problem = [headline(f"is {verdict.status}", verdict.findings)]
-        _require_none(problem, "the message", verdict.contract, message_view(message, verdict))
+        view = self._unless_private(message_view(message, verdict), verdict, contract)
+        _require_none(problem, "the message", verdict.contract, view)
         return verdict
 
     def rejects(
@@ -58,7 +59,8 @@ class Vet:
         problem = _unexpected(verdict.findings, codes)
         if verdict.status != "rejected":
             problem = [f"is {verdict.status}, not rejected", *problem[1:]]
-        _require_none(problem, "the message", verdict.contract, message_view(message, verdict))
+        view = self._unless_private(message_view(message, verdict), verdict, contract)
+        _require_none(problem, "the message", verdict.contract, view)
         return verdict
 
     def stream_conforms(
@@ -78,7 +80,8 @@ class Vet:
             findings = [each._replace(line=rejected[0].line) for each in rejected[0].findings]
             share = f"{len(rejected):,} of {report.counts.messages:,}"
             problem = [headline(f"has {share} messages rejected", findings)]
-        _require_none(problem, "the stream", report.contract, stream_view(stream, report))
+        view = self._unless_private(stream_view(stream, report), report, contract)
+        _require_none(problem, "the stream", report.contract, view)
         return report
 
     def stream_rejects(
@@ -93,8 +96,22 @@ class Vet:
             problem = ["conforms, and is not rejected", *problem[1:]]
         elif codes is None and not report.counts.accepted + report.counts.rejected:
             problem = [headline("was not checked at all", report.findings)]
-        _require_none(problem, "the stream", report.contract, stream_view(stream, report))
+        view = self._unless_private(stream_view(stream, report), report, contract)
+        _require_none(problem, "the stream", report.contract, view)
         return report
+
+    def _unless_private(
+        self,
+        view: Iterator[str],
+        outcome: Verdict | _api.StreamReport,
+        contract: str | Contract | None,
+    ) -> Iterator[str]:
+        """A view shows the message, so under a contract with private fields there is none."""
+        used = self._choose(contract)[0].find(outcome.contract or "")
+        if not used or not used.private:
+            return view
+        findings = outcome.findings if isinstance(outcome, Verdict) else outcome.all_findings
+        return findings_view(findings)
 
     def _choose(self, contract: str | Contract | None) -> tuple[ContractSelector, Options]:
         __tracebackhide__ = True

@@ -75,8 +75,8 @@ class _ProducerCall(BatchCall):
     async def check_records(self, records: Sequence[Record]) -> None:
         self._charge(len(records))
         seen = self._state.monitor.snapshot.sources.get(self.source)
-        _known = tuple(dict.fromkeys(each.contract for each in seen.readings)) if seen else ()
-        self._options = replace(self._options, values=False)
+        known = tuple(dict.fromkeys(each.contract for each in seen.readings)) if seen else ()
+        self._options = replace(self._options, known_contracts=known, values=False)
         with closing(self._open_session(stream=False, format="otlp")) as session:
             verdicts = await session.check_messages(records)
             self._outcome = Outcome(session.counts, verdicts)
