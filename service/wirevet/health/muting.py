@@ -4,11 +4,17 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from wirevet.health.policy import matches
+from wirevet.model.health import RANK, Level, is_degraded
 from wirevet.model.incidents import Mute
 
 
 def covers(pattern: str | None, name: str) -> bool:
     return pattern is None or matches(name, pattern)
+
+
+def precedence(level: Level, is_muted: bool) -> tuple[bool, int, bool]:
+    """The greatest is shown: a muted amber or red too, unless it would hide an unmuted one."""
+    return is_degraded(level) and not is_muted, RANK[level], not is_muted
 
 
 class Mutes:

@@ -8,7 +8,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from wirevet.model.health import RANK, Level, precedence
+from wirevet.health.muting import precedence
+from wirevet.model.health import RANK, Level
 from wirevet.server.state import ServiceState
 
 
