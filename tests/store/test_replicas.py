@@ -90,6 +90,13 @@ def test_a_writer_goes_on_while_its_adopter_is_frozen(open_store, catalog, monke
     assert samples(slow) == samples(adopter) == 2
 
 
+def undated(value):
+    """Without `since`, which needs a writer that was watching when the level changed."""
+    if not isinstance(value, dict):
+        return value
+    return {key: undated(each) for key, each in value.items() if key != "since"}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_whatever_befalls_the_writers_their_shares_add_up(seed, open_store, catalog):
     chance, stores = random.Random(seed), [open_store() for _ in range(3)]
@@ -123,11 +130,12 @@ def test_whatever_befalls_the_writers_their_shares_add_up(seed, open_store, cata
         if fate > 0.8:
             stores[number] = open_store()
         chance.choice(stores).tidy(at, never_open)
-        assert health(chance.choice(stores), at) == overview(reference.readings(at)).to_dict()
+        expected = overview(reference.readings(at)).to_dict()
+        assert undated(health(chance.choice(stores), at)) == undated(expected)
     for seconds in (0, LOST_AFTER_SECONDS):
         stores[0].tidy(at + seconds, never_open)
     assert rows_in(stores[0], "writers") == 1
-    assert health(open_store(), at) == overview(reference.readings(at)).to_dict()
+    assert undated(health(open_store(), at)) == undated(expected)
 
 
 @pytest.mark.parametrize("restarts", [False, True])

@@ -20,6 +20,7 @@ from wirevet.store.opening import open_database
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.receipts import batch_digest
 from wirevet.store.shares import LOST_AFTER_SECONDS
+from wirevet.text.times import timestamp
 
 
 def test_stored_health_is_that_of_an_aggregator_in_memory(open_store, catalog):
@@ -147,7 +148,45 @@ def test_a_short_red_stays_in_the_history(open_store, catalog):
         store.record([batch(catalog, *messages, contract="solver.complete")])
         store.record_history(Health.from_dict(health(store)), NOW + second)
     points = browsing.history(store.database, 0)["search_conformance"]
-    assert [(p["level"], p["samples"]) for p in points] == [("red", 2), ("green", 103)]
+    assert [(p["level"], p["samples"]) for p in points] == [
+        ("green", 1),
+        ("red", 2),
+        ("green", 102),
+        ("green", 103),
+    ]
+
+
+def test_a_minute_keeps_its_first_worst_and_last_point(open_store, catalog):
+    store, other = open_store(), open_store()
+    store.record([batch(catalog, solve(), source="steady")])
+    for second, (good, bad) in enumerate([(1, 1), (0, 2), (0, 6), (5, 0), (5, 0)]):
+        messages = [solve()] * good + [b"x"] * bad
+        store.record([batch(catalog, *messages, contract="solver.complete")])
+        for each in (store, other)[: 1 + second % 2]:
+            each.record_history(overview(store.readings(NOW)), NOW + second)
+    store.leave()
+
+    def values(source):
+        points = browsing.history(store.database, 0, source)["search_conformance"]
+        return [each["value"] for each in points]
+
+    assert values(None) == values("a") == [0.5, 0.1, 0.55]
+    assert values("steady") == [1]
+    assert store.forget("a") and not browsing.history(store.database, 0, "a")
+
+
+def test_since_is_the_same_on_every_replica_and_after_a_kill(open_store, catalog):
+    def since(store):
+        return health(store)["indicators"]["search_conformance"]["since"]
+
+    first, second = open_store(), open_store()
+    first.record([batch(catalog, solve(), at=NOW - 50)])
+    assert since(first) == since(second) == timestamp(NOW - 50)
+    for at in (NOW - 40, NOW - 30):
+        first.record([batch(catalog, solve(hMin=None), at=at)])
+        assert since(first) == timestamp(NOW - 40)
+    second.record([batch(catalog, solve(hMin=None), at=NOW - 20)])
+    assert since(second) == since(open_store()) == timestamp(NOW - 40)
 
 
 def test_the_commonest_findings_come_first(open_store, catalog):

@@ -127,7 +127,12 @@ class HealthAggregator:
         levels = {key: each for key, each in evaluation.levels.items() if each != held.get(key)}
         if (evaluation.notes or levels) and (known := self._whole(name)):
             source = self._edit(name, known.last_seen)
-            source.levels |= levels
+            for key, since in levels.items():
+                stored = known.levels.get(key)
+                if stored == held.get(key) or (
+                    stored and stored.level != since.level and stored.at < since.at
+                ):
+                    source.levels[key] = since
             for (contract, indicator), each in evaluation.notes.items():
                 source.tracks.setdefault(contract, Track()).noted[indicator] = each
 

@@ -82,7 +82,7 @@ def evaluate(
         decided = [_in_context(each, source, contracts) for each in decided]
     now = source.last_seen  # a kind of traffic that the source has given up retires too
     current = [each for each in decided if not policy.retired(name, each.at or now, now)]
-    levels = _levels(current, source, previous.levels if previous else {})
+    levels = _levels(current, source, previous)
     current = [
         each if each.level == "unknown" else replace(each, since=levels[each.indicator].at)
         for each in current
@@ -123,13 +123,17 @@ def _in_context(reading: Reading, source: Source, contracts: Contracts) -> Readi
 
 
 def _levels(
-    readings: list[Reading], source: Source, remembered: dict[str, Since]
+    readings: list[Reading], source: Source, previous: Evaluation | None
 ) -> dict[str, Since]:
     """When each indicator reached its level. A change is dated by the data that brought it."""
     known = dict(source.levels)
-    for name, each in remembered.items():  # what is later than the source is from a wrong clock
-        if (name not in known or each.at > known[name].at) and each.at < source.last_seen + 1:
-            known[name] = each
+    for name, seen in previous.levels.items() if previous else ():
+        stored, before = known.get(name), previous and previous.source.levels.get(name)
+        # Of replicas that see one change, the first to store it dates it for all.
+        is_settled = stored and stored != before and stored.level == seen.level
+        is_news = not stored or (seen.at > stored.at and not is_settled)
+        if is_news and seen.at < source.last_seen + 1:  # or else a clock was wrong
+            known[name] = seen
     current = {each.indicator: each for each in readings}
     for name in known.keys() | current.keys():
         reading, held = current.get(name), known.get(name)

@@ -1,58 +1,73 @@
-"""wirevet's block in the Markdown sink."""
+"""wirevet's block in the Markdown sink. It is at most 60 lines, whatever health holds."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby
 
-from wirevet.health.yaml_text import to_yaml
-from wirevet.model.health import RANK, Health
+from wirevet.health.sink_block import BEGIN, END
+from wirevet.health.yaml_text import in_line, to_yaml
+from wirevet.model.health import Health, IndicatorHealth, is_degraded
 from wirevet.text.quoting import printable
 from wirevet.text.times import timestamp
 
-BEGIN, END = "<!-- wirevet:begin -->", "<!-- wirevet:end -->"
+_MOST_ROWS = 14
+"""Indicators with lines of their own. A doctor may archive a file that grows long."""
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
-
-def block_span(document: bytes) -> tuple[int, int] | None:
-    """From the last opening marker before a closing one, so that a stray marker costs no text."""
-    begin, end = BEGIN.encode(), END.encode()
-    first = document.find(begin)
-    stop = document.find(end, first) if first >= 0 else -1
-    return (document.rfind(begin, first, stop), stop + len(end)) if stop >= 0 else None
-
-
-def with_block(document: bytes, block: bytes) -> bytes:
-    """Every byte outside the block is kept."""
-    if span := block_span(document):
-        return document[: span[0]] + block + document[span[1] :]
-    gap = b"" if not document else b"\n" if document.endswith(b"\n") else b"\n\n"
-    return document + gap + block + b"\n"
+_Named = list[tuple[str, IndicatorHealth]]
 
 
 def render(
     health: Health, destination: str, written_at: str | None, expires_at: str | None
 ) -> bytes:
-    indicators = health.indicators
+    """`sink_block.py` must recognise every line."""
+    ordered = health.worst_first()
+    rows = [each for each in ordered if each[1].level != "unknown"][:_MOST_ROWS]
+    rest = [list(each) for _, each in groupby(ordered[len(rows) :], lambda each: each[1].level)]
     validity = f" Unless refreshed, it says nothing after {expires_at}." if expires_at else ""
     lines = [BEGIN, f"## wirevet: {health.level}", "", f"Written at {written_at}.{validity}", ""]
-    if indicators:
+    if rows:
         lines += ["| indicator | level | value | source | updated | reason |", "|---" * 6 + "|"]
-    else:
-        lines.append(markdown_text(health.reason or "No data yet."))
-    for name, each in indicators.items():
-        updated = timestamp(each.updated_at)
-        cells = (name, each.level, each.display, each.source, updated, each.reason)
-        lines.append(f"| {' | '.join(markdown_text(cell or '-') for cell in cells)} |")
-    deciding = max(indicators.values(), key=lambda each: RANK[each.level], default=None)
+        lines += [*(_row(*each) for each in rows), ""]
+    elif health.reason or not ordered:
+        lines += [markdown_text(health.reason or "No data yet."), ""]
+    if rest:
+        lines += [*map(_listing, rest), ""]
     result = {
         "representation": "binary",
         "value": int(health.level in ("green", "amber")),
         "updated_at": timestamp(health.updated_at),
-        "source": deciding and deciding.source,
+        "source": ordered[0][1].source if ordered else None,
     }
     status = {"stream_destination": destination, "result": result, "expires_at": expires_at}
-    document = {"status": status, "indicators": health.to_dict()["indicators"]}
-    lines += ["", "```yaml", to_yaml(document) + "```", END]
-    return "\n".join(lines).encode()
+    document = to_yaml({"status": status}) + "\n".join(_indicators(rows, ordered[len(rows) :]))
+    return "\n".join([*lines, "```yaml", document, "```", END]).encode()
+
+
+def _row(name: str, each: IndicatorHealth) -> str:
+    reason = each.reason
+    if is_degraded(each.level):
+        since = f"since {timestamp(each.since)}" if each.since else ""
+        reason = "; ".join(filter(None, [reason, since, ", ".join(map(str, each.causes))]))
+    level = f"{each.level} (muted)" if each.muted else each.level
+    cells = (name, level, each.display, each.source, timestamp(each.updated_at), reason)
+    return f"| {' | '.join(markdown_text(cell or '-') for cell in cells)} |"
+
+
+def _listing(group: _Named) -> str:
+    level, names = group[0][1].level, ", ".join(name for name, _ in group)
+    return f"- {'Without data' if level == 'unknown' else f'Also {level}'}: {markdown_text(names)}"
+
+
+def _indicators(rows: _Named, rest: _Named) -> Iterator[str]:
+    """One line for each row of the table, one for the others, and one for those without data."""
+    lines = [[each] for each in rows]
+    lines += [list(each) for _, each in groupby(rest, lambda each: each[1].level == "unknown")]
+    yield "indicators: {" if lines else "indicators: {}"
+    for number, line in enumerate(lines, 1):
+        entries = in_line({name: each.to_dict() for name, each in line})
+        yield f"  {entries}{'}' if number == len(lines) else ','}"
 
 
 def markdown_text(text: str) -> str:

@@ -90,6 +90,7 @@ def _indicator(by_source: dict[str, Reading], mutes: Mutes) -> IndicatorHealth:
         since=_whole(reading.since),
         causes=reading.causes,
         muted=source in muted,
+        worst=reading.worst,
     )
 
 

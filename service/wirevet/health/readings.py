@@ -110,8 +110,9 @@ def read(indicator: Indicator, summary: Summary, weight: float = 1.0) -> Reading
 
 def _causes(indicator: Indicator, summary: Summary, reading: Reading) -> tuple[Cause, ...]:
     findings = summary.findings
-    causes = [each for each in findings.others.values() if indicator.explained_by(each.code)]
-    if indicator.counts_rejections or reading.value is None:
+    lacks_value = reading.value is None  # then any finding may be why
+    causes = [e for e in findings.others.values() if lacks_value or indicator.explained_by(e.code)]
+    if indicator.counts_rejections or lacks_value:
         causes += findings.rejecting.values()
     if own := indicator.cause:
         count = own.count(None, summary, None, [], reading.value)

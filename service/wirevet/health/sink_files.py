@@ -17,6 +17,7 @@ from wirevet._stamps import Stamp, stamp
 from wirevet.health import markdown
 from wirevet.health.overview import SourceReadings
 from wirevet.health.readings import Reading
+from wirevet.health.sink_block import END, block_span, with_block
 from wirevet.model.errors import WirevetError
 from wirevet.model.health import Health, read_causes
 from wirevet.text.times import seconds_of, timestamp
@@ -108,10 +109,10 @@ class SinkFiles:
         self._stamps.pop(self.json_path, None)
         with suppress(OSError):
             document = self._markdown.read_bytes()
-            if span := markdown.block_span(document):
+            if span := block_span(document):
                 block = markdown.render(health, str(self.path), timestamp(now), None)
-                body = block.removesuffix(markdown.END.encode())
-                _overwrite(self._markdown, span[0], span[1] - len(markdown.END), body)
+                body = block.removesuffix(END.encode())
+                _overwrite(self._markdown, span[0], span[1] - len(END), body)
         try:
             if old := self.read():  # its amber and red readings return with the next write
                 sources = {name: each.unconfirmed(reason) for name, each in old.sources.items()}
@@ -178,7 +179,7 @@ class SinkFiles:
         """False if it was there already."""
         for _ in range(3):  # the other program that writes this file takes no lock
             before, document = stamp(self._markdown), _bytes_or_none(self._markdown)
-            updated = markdown.with_block(document or b"", self._block)
+            updated = with_block(document or b"", self._block)
             if updated == document:
                 self._stamps[self._markdown] = before
                 return False

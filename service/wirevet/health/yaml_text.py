@@ -9,16 +9,23 @@ from typing import Any
 _PLAIN = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)[a-z][\w.-]*", re.ASCII | re.I)
 # `<` and the backtick could end the Markdown block or its fence.
 _SPECIAL = '"\\<`'
+_LONGEST_KEY = 1000  # a longer one must be announced
 
 
 def to_yaml(mapping: dict[str, Any]) -> str:
     return "".join(_lines(mapping, ""))
 
 
+def in_line(mapping: dict[str, Any]) -> str:
+    """The entries in flow style, without the braces around them."""
+    entries = ((_string(key), _scalar(value)) for key, value in mapping.items())
+    return ", ".join(f"{'? ' * (len(key) > _LONGEST_KEY)}{key}: {each}" for key, each in entries)
+
+
 def _lines(mapping: dict[str, Any], indent: str) -> Iterator[str]:
     for key, value in mapping.items():
         name = _string(key)
-        if len(name) > 1000:  # a longer key must be announced
+        if len(name) > _LONGEST_KEY:
             name = f"? {name}\n{indent}"
         if isinstance(value, dict) and value:
             yield f"{indent}{name}:\n"
@@ -35,7 +42,7 @@ def _scalar(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_scalar, value))}]"
     if isinstance(value, dict):
-        return f"{{{', '.join(f'? {_string(k)} : {_scalar(each)}' for k, each in value.items())}}}"
+        return f"{{{in_line(value)}}}"
     text = "null" if value is None else repr(value)
     return text if "." in text else text.replace("e", ".0e")  # YAML 1.1 wants the dot
 

@@ -66,6 +66,8 @@ class IndicatorHealth:
     causes: tuple[Cause, ...] = ()
     """The commonest first. Only an amber or red has any."""
     muted: bool = False
+    worst: str = field(default="lowest", compare=False)
+    """Which end of its values is bad. It is not part of the JSON."""
 
     @property
     def unmuted_level(self) -> Level:
@@ -142,6 +144,15 @@ class Health:
     indicators: Mapping[str, IndicatorHealth] = field(default_factory=dict)
     reason: str = ""
     """Why the level is unknown, if the cause is not a lack of data."""
+
+    def worst_first(self) -> list[tuple[str, IndicatorHealth]]:
+        """Those without data come last, and muted ones after the others that are degraded."""
+
+        def order(named: tuple[str, IndicatorHealth]) -> tuple[bool, int]:
+            each = named[1]
+            return each.muted or not is_degraded(each.level), -RANK[each.level]
+
+        return sorted(self.indicators.items(), key=order)
 
     def as_unknown(self, reason: str) -> "Health":
         """The same indicators without their values, for when these may be out of date."""

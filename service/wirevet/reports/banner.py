@@ -1,8 +1,9 @@
 """The health banner."""
 
 import textwrap
+import time
 
-from wirevet.model.health import RANK, Health, IndicatorHealth
+from wirevet.model.health import RANK, Health, IndicatorHealth, is_degraded
 from wirevet.reports.styling import Painter
 from wirevet.text.quoting import printable
 
@@ -17,12 +18,12 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
     lines = [
         f"Health: {paint(level.upper(), level, bold=True)}" + (f" ({reason})" if reason else "")
     ]
-    known = {name: each for name, each in indicators.items() if each.level != "unknown"}
+    known = {name: each for name, each in health.worst_first() if each.level != "unknown"}
     name_width = max(map(len, known), default=0)
     value_width = max(
         (len(_display_value(each)) for each in known.values() if not each.color), default=0
     )
-    for name, each in sorted(known.items(), key=lambda item: -RANK[item[1].level]):
+    for name, each in known.items():
         color = each.color if each.color in _CONTRACT_COLORS else each.level
         cells = [
             paint(f"{each.level:5}", each.level),
@@ -33,6 +34,7 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
             paint.dim(_origin(each, now)) if now else "",
         ]
         lines.append(("  " + "  ".join(filter(None, cells))).rstrip())
+        lines += [" " * 9 + line for line in _explanation(each, now)]
         if others := _other_sources(each):
             lines.append(" " * 9 + paint.dim(others))
     if missing := [printable(name) for name in indicators if name not in known]:
@@ -46,6 +48,22 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
 def _display_value(indicator: IndicatorHealth) -> str:
     value = indicator.value
     return printable(indicator.display or ("-" if value is None else str(value)))
+
+
+def _explanation(indicator: IndicatorHealth, now: float | None) -> list[str]:
+    """Since when and why: a line for each cause."""
+    if not is_degraded(indicator.level):
+        return []
+    causes = [
+        printable(f"{each}: {each.message}" if each.message != indicator.reason else str(each))
+        for each in indicator.causes
+    ]
+    if not (now and indicator.since):
+        return causes
+    pattern = "%H:%M" if abs(now - indicator.since) < 12 * 3600 else "%Y-%m-%d %H:%M"
+    since = time.strftime(pattern, time.localtime(indicator.since))
+    head = f"{indicator.level} since {since}, {printable(indicator.source)}"
+    return [": ".join([head, *causes[:1]]), *causes[1:]]
 
 
 def _origin(indicator: IndicatorHealth, now: float) -> str:

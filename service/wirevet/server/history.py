@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 
 from wirevet.model.health import Health
+from wirevet.server.level_log import log_changes
 from wirevet.server.recorder import Recorder
 
 _MOST_UNWRITTEN = 1440
 
 
 class HistoryWriter:
-    """Records health whenever it changes, and once a minute.
+    """Records and logs health whenever it changes, and once a minute.
 
     Points are queued while the store is down, so that its outage shows in history afterwards.
     """
@@ -26,6 +27,7 @@ class HistoryWriter:
     async def record(self, health: Health) -> None:
         now, recorder = time.time(), self._recorder
         if health != self._latest or now // 60 != self._latest_at // 60:
+            log_changes(self._latest, health)
             gone = {
                 name: replace(
                     each, value=None, level="unknown", display="gone", samples=0, source=""

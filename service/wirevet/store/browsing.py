@@ -4,7 +4,8 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from wirevet.store.database import Database, Row
+from wirevet.store.database import Database
+from wirevet.store.history import overall_points, source_points
 from wirevet.store.rows import FINDING, STATUSES
 from wirevet.text.times import timestamp
 
@@ -14,25 +15,20 @@ History = dict[str, list[dict[str, Any]]]
 """For each indicator its points, oldest first: at, level, value, display, samples, source."""
 
 
-def history(database: Database, since: float) -> History:
+def history(database: Database, since: float, source: str | None = None) -> History:
+    """Of all sources, or of one. One source's points have no display, and no samples."""
+    found = (
+        overall_points(database, since)
+        if source is None
+        else source_points(database, source, since)
+    )
     points: History = defaultdict(list)
-    for indicator, at, level, source, body in history_rows(database, since):
-        point = {"at": timestamp(at), "level": level, "source": source}
-        points[indicator].append(point | json.loads(body))
+    for indicator, each in found:
+        shown = {
+            key: getattr(each, key) for key in ("level", "source", "value", "display", "samples")
+        }
+        points[indicator].append({"at": timestamp(each.at), **shown})
     return dict(sorted(points.items()))
-
-
-def history_rows(database: Database, since: float) -> list[Row]:
-    """Oldest first. Every replica writes its own points; of each, the newest is kept."""
-    with database.transaction(write=False):
-        return database.run(
-            """SELECT indicator, at, level, source, body FROM (
-                   SELECT indicator, at, level, source, body, row_number() OVER (
-                       PARTITION BY minute, indicator, level ORDER BY at DESC) AS age
-                   FROM history WHERE minute >= ?) AS ranked
-               WHERE age = 1 ORDER BY at, indicator""",
-            int(since // 60),
-        )
 
 
 def commonest_findings(database: Database, since: float, limit: int) -> list[dict[str, Any]]:

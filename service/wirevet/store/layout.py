@@ -65,10 +65,15 @@ FORMAT_2 = (
         hour {int}, source TEXT, contract TEXT, what TEXT, path {bytes}, version {int},
         release TEXT, replica TEXT, count {int} NOT NULL, at {float} NOT NULL, example {bytes},
         PRIMARY KEY (hour, source, contract, what, path, version, release, replica))""",
+    # See history.py.
     """CREATE TABLE history (
         minute {int}, indicator TEXT, level TEXT, replica TEXT, at {float} NOT NULL,
         source TEXT NOT NULL, body {bytes} NOT NULL,
         PRIMARY KEY (minute, indicator, level, replica))""",
+    """CREATE TABLE source_history (
+        minute {int}, source TEXT, replica TEXT, at {float} NOT NULL, body {bytes} NOT NULL,
+        PRIMARY KEY (minute, source, replica))""",
+    "CREATE INDEX source_history_by_source ON source_history (source, minute)",
     # See drift.py.
     """CREATE TABLE drift (
         source TEXT, contract TEXT, revision {int} NOT NULL, at {float} NOT NULL,
@@ -93,6 +98,6 @@ FORMAT_2 = (
     "CREATE INDEX outbox_by_turn ON outbox (receiver, due_at, id)",
 )
 
-SOURCE_TABLES = ("tallies", "history", "drift")
+SOURCE_TABLES = ("tallies", "history", "source_history", "drift")
 """Tables with a column `source`, whose rows go when it is forgotten, besides those that
 `retention.py` and `shares.py` manage."""

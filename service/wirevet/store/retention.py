@@ -18,7 +18,11 @@ HOUSEKEEPING = "housekeeping"
 
 FAIR_TABLES = ("accepted", "quarantine", "receipts")
 """Each has `id`, `at`, `source` and `size`, and an index that starts with source and time."""
-_PERIODIC_TABLES = {"tallies": ("hour", 3600), "history": ("minute", 60)}
+_PERIODIC_TABLES = {
+    "tallies": ("hour", 3600),
+    "history": ("minute", 60),
+    "source_history": ("minute", 60),
+}
 """Each has `at`, and a key that starts with this column, which counts periods of these seconds."""
 
 # Of the size limit. What is left is for health, and for the database's own log.
@@ -28,6 +32,7 @@ _SHARES = {
     "receipts": 0.08,
     "tallies": 0.04,
     "history": 0.04,
+    "source_history": 0.02,
     "drift": 0.04,
 }
 _SUMMARY_ROW_BYTES = 500

@@ -17,6 +17,7 @@ from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
 from wirevet.store import incidents
 from wirevet.store.database import Database, marks
+from wirevet.store.history import HistoryRows
 from wirevet.store.layout import SOURCE_TABLES
 from wirevet.store.mutes import read_mutes
 from wirevet.store.receipts import Progress, digests_of
@@ -82,6 +83,7 @@ class Store:
         self._identity = 0
         self._shares = Shares(database)
         self._rows = RowWriter(database, self.replica)
+        self._history = HistoryRows(database, self.replica)
         self._reader = HealthAggregator(contracts, policy)
         self._unpruned_rows = 0
         self._unpruned_share = 0.0
@@ -184,21 +186,11 @@ class Store:
         return outcomes
 
     def record_history(self, health: Health, now: float) -> None:
-        """A point a minute for each level, so that a short red is not lost to a later green."""
-        rows = []
-        for name, each in health.indicators.items():
-            body = dump({"value": each.value, "display": each.display, "samples": each.samples})
-            rows.append((int(now // 60), name, each.level, self.replica, now, each.source, body))
-        with self.database.transaction(write=True):
-            self.database.insert(
-                "history",
-                rows,
-                """ON CONFLICT (minute, indicator, level, replica) DO UPDATE
-                   SET at = excluded.at, source = excluded.source, body = excluded.body""",
-            )
+        self._history.record(health, now)
 
     def tidy(self, now: float, is_open: Callable[[str], bool]) -> None:
         """Show that this writer lives, adopt the shares of lost ones, and delete what is old."""
+        self._history.flush()
         self.refresh()
         with self.changing(adopt=self._shares.lost(now)) as (aggregator, _):
             counters: dict[str, int] = dict(self.database.run("SELECT name, value FROM counters"))
@@ -210,6 +202,7 @@ class Store:
 
     def leave(self) -> None:
         """Lets another writer adopt this one's share at once."""
+        self._history.flush()
         if self._shares.all[0].revision:
             with self.changing() as (aggregator, _):
                 self._settle(aggregator, lambda _: False, self._clock())
@@ -263,6 +256,8 @@ class Store:
     def _add_to_health(self, entry: PendingWrite, aggregator: HealthAggregator) -> str:
         now = self._clock()
         at = min(entry.at, now)
+        if evaluation := self._reader.evaluations.get(entry.source):
+            aggregator.note(entry.source, evaluation)  # newer data would blur when a level began
         if entry.replaces:
             aggregator.withdraw(entry.source, entry.replaces, at)
         if entry.progress and not entry.updates:

@@ -18,8 +18,8 @@ import apsw.ext
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract, Expression
 from wirevet.model.errors import WirevetError
-from wirevet.store.browsing import history_rows
 from wirevet.store.database import Database, Row, marks
+from wirevet.store.history import overall_points
 from wirevet.store.quarantine import Filter, quarantined
 from wirevet.store.rows import FINDING, dump
 from wirevet.store.scanning import scan
@@ -75,9 +75,8 @@ def _finding_paths(database: Database) -> Iterator[Row]:
 
 
 def _history(database: Database) -> Iterator[Row]:
-    for indicator, at, level, source, body in history_rows(database, 0):
-        point = json.loads(body)
-        yield timestamp(at), indicator, level, source, point["value"], point["samples"]
+    for indicator, each in overall_points(database, 0):
+        yield timestamp(each.at), indicator, each.level, each.source, each.value, each.samples
 
 
 # Small enough to be copied whole.
