@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiler import compile_contract
 from wirevet.contracts.loading.bundled import bundled
-from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.loading.definition import _LAYOUT, Definition
+from wirevet.contracts.loading.toml_files import require_layout
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.duplicate_keys import duplicate_keys
 from wirevet.engine.options import Options
-from wirevet.engine.session import Session
+from wirevet.engine.session import Session, check_message
 from wirevet.health.aggregator import HealthAggregator
 from wirevet.health.overview import overview
 from wirevet.health.policy import Policy
@@ -134,6 +135,44 @@ def _check(choice: ContractSelector, pieces: list[bytes]) -> str:
     return messages
 
 
+def migration(data: bytes) -> None:
+    """The first line is a message, and the rest a migration, which is refused at load or runs.
+
+    What comes out is accepted as the version asked for, and has the field `keep` unchanged.
+    """
+    message, _, text = data.partition(b"\n")
+    folder = _SAMPLES / "versions"
+    try:
+        table = tomllib.loads(text.decode())
+    except (ValueError, RecursionError):
+        return
+    written = _versioned(folder) | {"migration": [{"from": 1, "to": 2} | table]}
+    try:
+        require_layout(written, _LAYOUT, "contract.toml")
+        definition = Definition(written, folder / "contract.toml", folder)
+        selector = ContractSelector(compile_contract(definition))
+    except ContractError:
+        return
+    for target in (1, 2):
+        verdict = check_message(selector, Options(convert_to=target), message)
+        is_refused = any(each.code == "not_convertible" for each in verdict.findings)
+        assert bool(verdict.converted) == (bool(verdict) and not is_refused)
+        if verdict.converted:
+            again = check_message(selector, Options(all_verdicts=True), verdict.converted)
+            assert (again.status, again.version) == ("accepted", target), again
+            assert b"\n" not in verdict.converted
+            if "keep" not in repr(table):
+                kept = [
+                    json.loads(e, parse_float=str).get("keep") for e in (message, verdict.converted)
+                ]
+                assert kept[0] == kept[1]
+
+
+@cache
+def _versioned(folder: Path) -> dict[str, Any]:
+    return Definition.read(folder / "contract.toml", folder).data
+
+
 def _strings(value: Any, keys: tuple[str, ...], key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for name, each in value.items():
@@ -177,6 +216,10 @@ def _expressions() -> list[bytes]:
     return [*found, *(_SAMPLES / "expressions.txt").read_bytes().splitlines()]
 
 
+def _migrations() -> list[bytes]:
+    return (_SAMPLES / "migrations.txt").read_bytes().split(b"\n\n")
+
+
 class Target(NamedTuple):
     check: Callable[[bytes], None]
     seeds: Callable[[], list[bytes]]
@@ -188,4 +231,5 @@ TARGETS = {
     "parser": Target(parser, _messages),
     "table": Target(table, lambda: _files("*.csv")),
     "expression": Target(expression, _expressions),
+    "migration": Target(migration, _migrations),
 }

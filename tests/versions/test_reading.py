@@ -214,3 +214,19 @@ def test_format_1_keeps_its_levels_where_nothing_was_lost(tmp_path, toml, new):
 def test_a_mistake_in_a_rules_versions(versions, more, problem):
     with pytest.raises(wirevet.ContractError, match=problem):
         versions(rule("true", more), fields(), fields())
+
+
+def test_a_discriminator_follows_a_renamed_tag(versions):
+    toml = RENAME + "[[discriminator]]\nfield = 'a'\nschemas = { job = '#/$defs/job' }\n"
+    toml += "unknown = { code = 'new_kind' }"
+    job = {"$defs": {"job": {"required": ["id"]}}}
+    mine = versions(toml, fields(a=TEXT) | job, fields(b=TEXT) | job)
+    for tag, head in (("a", {}), ("b", {"v": 2})):
+        assert codes(verdict_of(mine, head | {tag: "job"})) == ["missing_field"]
+        [finding] = verdict_of(mine, head | {tag: "other"}).findings
+        assert (finding.code, finding.path) == ("new_kind", f"/{tag}")
+
+
+def test_a_rename_cannot_lift_a_fields_privacy(versions):
+    with pytest.raises(wirevet.ContractError, match="covers a, but not that field's other name, b"):
+        versions("private = ['a']\n" + RENAME, fields(a=TEXT), fields(b=TEXT))

@@ -112,11 +112,13 @@ class Indicator:
 
 @dataclass
 class Shortcuts:
-    """A contract's shortcuts, by version and by whether they make a store's rows."""
+    """A contract's shortcuts, by their versions and by whether they make a store's rows."""
 
     messages: int = 0
     """How many could have used one, counted until building one pays."""
-    built: dict[tuple[int, bool], Callable[..., Any] | None] = field(default_factory=dict)
+    built: dict[tuple[tuple[int, ...], bool], Callable[..., Any] | None] = field(
+        default_factory=dict
+    )
 
 
 @dataclass(frozen=True)

@@ -169,7 +169,7 @@ def _compile(
             for rule in rules["message"]
             if rule.rejects and (rule.needs_stream or uses(("in_stream",), rule.when))
         ),
-        private=compile_private(definition, checks, versioning.path),
+        private=compile_private(definition, checks, versioning.path, steps),
         on_rejection=on_rejection,
         instead={
             code: (table["code"], table["severity"])

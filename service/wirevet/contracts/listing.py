@@ -21,7 +21,7 @@ def generated_code(contract: CompiledContract) -> str:
     fields = {key: ", ".join(sorted(map(str, reads(*each)))) for key, each in trees.items()}
     lines = [f"#   {repr(f'{key}: {names}')[1:-1]}" for key, names in fields.items() if names]
     shortcuts = [
-        write_shortcut(contract, each, keeps=False) for each in contract.versioning.schemas
+        write_shortcut(contract, [each], keeps=False) for each in contract.versioning.schemas
     ]
     sources = contract.program.sources() + [each.source for each in shortcuts if each]
     return "\n\n\n".join(["\n".join([_LEGEND, *lines]), *sources])

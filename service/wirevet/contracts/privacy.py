@@ -13,6 +13,8 @@ from wirevet.contracts.expressions.analysis import FieldPath, path_of
 from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.tree import NONE, Node
 from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.versions.paths import show_path
+from wirevet.contracts.versions.step import Step
 from wirevet.text.quoting import quote
 
 PLACEHOLDER = "[private]"
@@ -76,12 +78,19 @@ class PrivateFields:
 
 
 def compile_private(
-    definition: Definition, expressions: Iterable[Expression], section: tuple[str, ...]
+    definition: Definition,
+    expressions: Iterable[Expression],
+    section: tuple[str, ...],
+    steps: Iterable[Step],
 ) -> PrivateFields | None:
     """An expression that reads a private value would see a blank, and be wrong in silence."""
     if not (patterns := definition.data.get("private")):
         return None
     private = PrivateFields(patterns)
+    for old, new in (pair for step in steps for pair in step.moves.items()):
+        if private.depth_of(section + old) and not private.depth_of(section + new):
+            problem = f"it covers {show_path(old)}, but not that field's other name"
+            raise definition.error("private", f"{problem}, {show_path(new)}")
     for expression in expressions:
         paths = _values_read(expression.tree)
         if path := next((each for each in paths if _is_hidden(private, each, section)), None):

@@ -25,7 +25,10 @@ def compile_rules(
     """The rules that run at one point: "message", "segment_end", "stall" or "end"."""
     data, section = builder.definition.data, versioning.path
     tags = data.get("discriminator", ()) if at == "message" else ()
-    rules = [_unknown_tag(table, section) for table in tags if "unknown" in table]
+    rules = []
+    for table in (each for each in tags if "unknown" in each):
+        rule = _unknown_tag(table, section, Translator(builder.vocabulary, "message"))
+        rules += for_each_version(rule, [], builder.vocabulary.version, section, fields)
     for table in data.get("rule", ()):
         versions = versions_of(builder.definition, table, versioning)
         if table.get("at", "message") == at == "message":
@@ -60,14 +63,16 @@ def _rule(
     )
 
 
-def _unknown_tag(table: dict[str, Any], section: tuple[str, ...]) -> Rule:
+def _unknown_tag(table: dict[str, Any], section: tuple[str, ...], scope: Translator) -> Rule:
     field, known = table["field"], list(table["schemas"])
     key, tag = f"discriminator {field}", _read(field)
 
     def show(value: Any) -> str:
         return quote(value) + did_you_mean(value, known)
 
-    words = Placeholder(f"the contract does not know the {field} ", Expression(key, tag), show)
+    words = Placeholder(
+        f"the contract does not know the {field} ", Expression(key, scope.finished(tag)), show
+    )
     finding = FindingTemplate(
         table["unknown"]["code"],
         table["unknown"].get("severity", "warning"),
@@ -76,7 +81,7 @@ def _unknown_tag(table: dict[str, Any], section: tuple[str, ...]) -> Rule:
     )
     tests = [t.contains(t.constant(values), _read(name)) for name, values in within(table).items()]
     tests += [t.negation(t.equal(tag, t.NONE)), t.negation(t.contains(t.constant(known), tag))]
-    return Rule(key, None, t.conjunction(*tests), finding)
+    return Rule(key, None, scope.finished(t.conjunction(*tests)), finding)
 
 
 def _read(field: str) -> Node:

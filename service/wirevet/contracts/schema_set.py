@@ -9,6 +9,7 @@ from wirevet.contracts.expressions.functions import Kind
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.schema.references import References, read_json
 from wirevet.contracts.schema.validate import Schema
+from wirevet.contracts.versions.tags import discriminators_in
 from wirevet.text.quoting import quote
 
 _KINDS: dict[str, Kind] = {
@@ -26,14 +27,16 @@ def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
     """
     data = definition.data
     if "versioned" not in data:
-        schema = _load(definition, data.get("schema"), "schema", with_cases=True)
+        schema = _load(definition, data.get("schema"), "schema", data.get("discriminator", ()))
         return None, single_version(schema, data.get("version", 1))
     table = data["versioned"]
     for key in ("field", "schemas"):
         if key not in table:
             raise definition.error(f"versioned.{key}", "is missing")
     schemas = {
-        int(version): _load(definition, file, f"versioned.schemas.{version}", with_cases=True)
+        int(version): _load(
+            definition, file, f"versioned.schemas.{version}", discriminators_in(data, int(version))
+        )
         for version, file in sorted(table["schemas"].items(), key=lambda each: int(each[0]))
     }
     retired = {
@@ -79,9 +82,11 @@ def single_version(schema: Schema, version: int = 1) -> Versioning:
 
 
 def _load(
-    definition: Definition, file: str | None, key: str, *, with_cases: bool = False
+    definition: Definition,
+    file: str | None,
+    key: str,
+    discriminators: Sequence[dict[str, Any]] = (),
 ) -> Schema:
-    discriminators = definition.data.get("discriminator", []) if with_cases else []
     formats = definition.data.get("formats", False)
     if file is None:
         if discriminators:

@@ -1,8 +1,13 @@
-"""A faster way for the usual message: valid, of one version, and with nothing to report.
+"""A faster way for the usual message: valid, of an expected version, and with nothing to report.
 
 It decodes JSON straight into structs and runs the same rules on them. It can only accept: at
 anything else it stops, having changed nothing, and the plain path takes that message.
 """
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -17,19 +22,59 @@ from wirevet.contracts.structs import Place, UnsupportedError
 _GIVE_UP = "break"
 
 
-def write_shortcut(contract: CompiledContract, version: int, *, keeps: bool) -> Function | None:
+def write_shortcut(
+    contract: CompiledContract, versions: Sequence[int], *, keeps: bool
+) -> Function | None:
     """None if the contract can have none. With `keeps`, it also makes a store's rows.
 
-    The function runs until a frame that it cannot accept, and gives how many it did and that frame.
-    It skips fields unseen, so the caller must know that they are UTF-8 and not nested too deeply.
+    The function runs until a frame that it cannot accept. It gives how many it did accept of each
+    version, and that frame. It skips fields unseen, so the caller must know that they are UTF-8
+    and not nested too deeply.
     """
     if contract.follows_order or contract.reads_origin or contract.reads_text or contract.private:
         return None
+    counts = "".join(f"accepted{version}, " for version in versions)
+    function = Function("shortcut", "frames, run, rows")
+    function.add(f"{counts.replace(',', ' =')}0")
+    function.add("for line, raw in frames:")
+    written = 0
+    for version in versions:
+        test = "" if version == versions[-1] else _looks_like(function, contract, version)
+        with suppress(UnsupportedError):
+            _write_version(function, contract, version, test, keeps=keeps)
+            written += 1
+    function.add(_GIVE_UP, 2)
+    function.add(f"else: return ({counts}), None")
+    function.add(f"return ({counts}), (line, raw)")
+    return function if written else None
+
+
+def _looks_like(function: Function, contract: CompiledContract, version: int) -> str:
+    """A quick guess from the bytes. A wrong one costs only time: the struct tests the version."""
+    versioning = contract.versioning
+    others = [each.shape for number, each in versioning.schemas.items() if number != version]
+    for name in versioning.schemas[version].shape.always_required:
+        if not any(name in shape.declared for shape in others):
+            return f"{json.dumps(name).encode()!r} in raw"
+    tag = re.escape(json.dumps(versioning.field))
+    pattern = rf"{tag}\s*:\s*{version}\b"
+    if version == versioning.default:  # which need not be stated
+        pattern = rf"{tag}\s*:\s*(?!{version}\b)\d"
+    search = function.constant("states_version", re.compile(pattern.encode()).search)
+    return f"{'not ' * (version == versioning.default)}{search}(raw)"
+
+
+def _write_version(
+    function: Function, contract: CompiledContract, version: int, test: str, *, keeps: bool
+) -> None:
     root, section = _places(contract, version)
+    depth = 3 if test else 2
 
     def resolve(tree: Node) -> Node | None:
         if tree.op == "found":
             return t.FALSE  # or else the shortcut has given up already
+        if tree.op == "version":
+            return t.constant(version)
         path = path_of(tree)
         if path is None or None in path.steps:
             return None
@@ -41,28 +86,21 @@ def write_shortcut(contract: CompiledContract, version: int, *, keeps: bool) -> 
     def resolve_unchecked(tree: Node) -> Node | None:
         return t.member(t.variable("root"), tree.name) if tree.op == "field" else None
 
-    function = Function("shortcut", "frames, run, rows")
-    function.add("accepted = 0")
-    function.add("for line, raw in frames:")
-    try:
-        with function.block(resolve, depth=2) as block:
-            if select := contract.program.select:
-                selects = Simplifier(resolve_unchecked)(select.tree)
-                _require(block, "select", selects)
-            for condition in list(root.conditions()):
-                _require(block, "a bound of the schema", condition)
-            _write_steps(block, contract, version, keeps=keeps)
-            decode = function.constant("decode", msgspec.json.Decoder(root.annotation()).decode)
-            function.add(f"try: {root.variable} = {decode}(raw)", 2)
-            function.add(f"except {function.constant('Refusal', msgspec.DecodeError)}: break", 2)
-            for statement in root.assignments():
-                function.add(statement, 2)
-    except UnsupportedError:
-        return None
-    function.add("accepted += 1", 2)
-    function.add("else: return accepted, None")
-    function.add("return accepted, (line, raw)")
-    return function
+    with function.block(resolve, depth=depth) as block:
+        if select := contract.program.select:
+            selects = Simplifier(resolve_unchecked)(select.tree)
+            _require(block, "select", selects)
+        for condition in list(root.conditions()):
+            _require(block, "a bound of the schema", condition)
+        _write_steps(block, contract, version, keeps=keeps)
+        decode = function.constant("decode", msgspec.json.Decoder(root.annotation()).decode)
+        if test:
+            function.add(f"if {test}:", 2)
+        function.add(f"try: {root.variable} = {decode}(raw)", depth)
+        function.add(f"except {function.constant('Refusal', msgspec.DecodeError)}: break", depth)
+        for statement in root.assignments():
+            function.add(statement, depth)
+    function.add(f"accepted{version} += 1; continue", depth)
 
 
 def _places(contract: CompiledContract, version: int) -> tuple[Place, Place]:

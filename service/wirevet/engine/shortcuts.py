@@ -19,28 +19,37 @@ def not_accepted(
     frames: Sequence[Frame], run: StreamState, version: int, records: PendingRecords | None
 ) -> Iterator[Parsed]:
     """The JSON messages that the shortcut leaves. Check each before asking for the next."""
-    shortcut = _shortcut(run.contract, version, len(frames), keeps=records is not None)
+    versions = _expected(run.contract, version)
+    shortcut = _shortcut(run.contract, versions, len(frames), keeps=records is not None)
     if shortcut is None or not hides_nothing(frames):
         return parse_each(frames)
-    return _misses(shortcut, iter(frames), run, version, records)
+    return _misses(shortcut, iter(frames), run, versions, records)
+
+
+def _expected(contract: CompiledContract, latest: int) -> tuple[int, ...]:
+    """While there is a migration, versions come mixed. A deprecated one always has a finding."""
+    if not contract.routes:
+        return (latest,)
+    schemas, deprecated = contract.versioning.schemas, contract.versioning.deprecated
+    return tuple(each for each in schemas if each not in deprecated)
 
 
 def _misses(
     shortcut: Callable[..., Any],
     frames: Iterator[Frame],
     run: StreamState,
-    version: int,
+    versions: tuple[int, ...],
     records: PendingRecords | None,
 ) -> Iterator[Parsed]:
     rows = None if records is None else records.rows
     credit = _FREE_MISSES
     while credit > 0:  # a miss is parsed twice, so a batch with many is better off without
-        accepted, frame = shortcut(frames, run, rows)
-        if accepted:
+        counts, frame = shortcut(frames, run, rows)
+        if accepted := sum(counts):
             run.counts.accepted += accepted
             run.truncated = False
             if records is not None:
-                records.versions[version] += accepted
+                records.versions.update({v: n for v, n in zip(versions, counts, strict=True) if n})
         if frame is None:
             return
         credit += accepted - 1
@@ -49,7 +58,7 @@ def _misses(
 
 
 def _shortcut(
-    contract: CompiledContract, version: int, frames: int, *, keeps: bool
+    contract: CompiledContract, versions: tuple[int, ...], frames: int, *, keeps: bool
 ) -> Callable[..., Any] | None:
     shortcuts = contract.shortcuts
     if contract.follows_order or frames < _FEWEST_FRAMES:
@@ -57,9 +66,9 @@ def _shortcut(
     if shortcuts.messages < MESSAGES_BEFORE_BUILDING:
         shortcuts.messages += frames
         return None
-    if (version, keeps) not in shortcuts.built:
+    if (versions, keeps) not in shortcuts.built:
         from wirevet.contracts.shortcut import write_shortcut
 
-        function = write_shortcut(contract, version, keeps=keeps)
-        shortcuts.built[version, keeps] = function.compile() if function else None
-    return shortcuts.built[version, keeps]
+        function = write_shortcut(contract, versions, keeps=keeps)
+        shortcuts.built[versions, keeps] = function.compile() if function else None
+    return shortcuts.built[versions, keeps]
