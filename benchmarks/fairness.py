@@ -125,6 +125,9 @@ CALLS: dict[str, Case] = {
     "a stream that remembers 16 MiB": lambda at: stream(at, "wide", (unique() + b"\n") * 2),
     "a stream of 16 MiB, detected": lambda at: stream(at, None, SAY % many(b"{}") + b"\n"),
     "a stream of tiny bad lines": lambda at: stream(at, "solver.complete", b"1\n" * 200_000),
+    "a stream of lines with 100 faults": lambda at: stream(
+        at, "llm.claude-code", (INIT % many(b"1", 200) + b"\n") * 5000
+    ),
     "HTTP: an indented document": lambda at: http(
         at, "/v1/validate", b"{\n" + reward(b"0.1", b"[]")[1:]
     ),

@@ -24,6 +24,7 @@ from wirevet.model.errors import UnknownContractError
 from wirevet.model.health import Health
 from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, StreamVerdict, Verdict
+from wirevet.server.committing import commit
 from wirevet.server.groups import GroupHealth
 from wirevet.server.limits import MAX_BATCH_ID, require_batch
 from wirevet.server.own_health import OWN_SOURCE
@@ -32,14 +33,12 @@ from wirevet.server.sessions import AsyncSession
 from wirevet.server.state import ServiceState
 from wirevet.server.stream_writer import StreamWriter
 from wirevet.server.tokens import Grant
-from wirevet.store.database import StoreError
 from wirevet.store.receipts import batch_digest
 from wirevet.store.store import PendingWrite
 
 log = structlog.get_logger()
 
 _INLINE_DIGEST_BYTES = 1024 * 1024
-_COMMIT_SECONDS = 30
 
 
 class Request(NamedTuple):
@@ -133,11 +132,7 @@ class _Call:
         return PendingWrite(self.source, now, updates, "", batch, self._release, self._group)
 
     async def _commit(self, entry: PendingWrite) -> bool:
-        try:
-            async with asyncio.timeout(_COMMIT_SECONDS):
-                is_fresh = await self._state.recorder.submit(entry)
-        except (StoreError, TimeoutError) as error:
-            raise RefusedError("UNAVAILABLE", str(error) or "the store does not answer") from None
+        is_fresh = await commit(self._state.recorder, entry)
         if is_fresh:
             self._state.drift.note(entry)
         return is_fresh

@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import structlog
 
@@ -24,7 +24,6 @@ _FRESHNESS_WAIT_SECONDS = 0.25
 
 _UNDECIDED_SECONDS = 0.05
 _ENTRIES_A_COMMIT = 256  # each may take one of PostgreSQL's few thousand locks
-_HEAVY_BYTES = 512 * 1024
 
 _Waiting = tuple[PendingWrite, asyncio.Future[bool]]
 _Result = TypeVar("_Result")
@@ -46,7 +45,7 @@ class Recorder:
         self._reading = ThreadPoolExecutor(1, "wirevet-browse")
         self._waiting: list[_Waiting] = []
         self._preparing = ThreadPoolExecutor(1, "wirevet-prepare")
-        self._spawned: set[asyncio.Task[None]] = set()
+        self._spawned: set[asyncio.Task[Any]] = set()
         self._committing: asyncio.Task[None] | None = None
         self._refreshing: asyncio.Task[None] | None = None
         self._stream_numbers = count()
@@ -72,13 +71,15 @@ class Recorder:
         done.add_done_callback(lambda each: each.cancelled() or each.exception())
         if failure := self.failure:
             done.set_exception(StoreError(failure))
-        elif not entry.rows and _weight(entry) > _HEAVY_BYTES:
-            self._delay(self._prepare(entry), done)
         else:
             self._enqueue(entry, done)
         return done
 
-    def spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    async def prepare(self, entry: PendingWrite) -> PendingWrite:
+        """In a thread of its own, so that others' commits go on meanwhile."""
+        return await asyncio.wrap_future(self._preparing.submit(self.store.prepare, entry))
+
+    def spawn(self, work: Coroutine[None, None, _Result]) -> asyncio.Task[_Result]:
         """For work on its way to a commit: it outlives its caller, and `close` waits for it."""
         self._spawned.add(task := asyncio.create_task(work))
         task.add_done_callback(self._spawned.discard)
@@ -147,18 +148,9 @@ class Recorder:
         self.store.probe()
         self._failure = None
 
-    async def _prepare(self, entry: PendingWrite) -> PendingWrite:
-        """In a thread of its own, so that others' commits go on meanwhile."""
-        return await asyncio.wrap_future(self._preparing.submit(self.store.prepare, entry))
-
-    def _delay(self, ready: Awaitable[PendingWrite], done: asyncio.Future[bool]) -> None:
-        async def enqueue() -> None:
-            try:
-                self._enqueue(await ready, done)
-            except Exception as error:
-                _fail(done, error)
-
-        self.spawn(enqueue())
+    async def _enqueue_later(self, entry: PendingWrite, done: asyncio.Future[bool]) -> None:
+        await asyncio.sleep(_UNDECIDED_SECONDS)
+        self._enqueue(entry, done)
 
     def _enqueue(self, entry: PendingWrite, done: asyncio.Future[bool]) -> None:
         self._waiting.append((entry, done))
@@ -185,7 +177,7 @@ class Recorder:
         if done.done():
             return
         if outcome == "undecided":
-            self._delay(asyncio.sleep(_UNDECIDED_SECONDS, entry), done)
+            self.spawn(self._enqueue_later(entry, done))
         elif outcome == "unstorable":
             problem = "the encoding of the service's database cannot hold this source or release"
             done.set_exception(RefusedError("INVALID_ARGUMENT", problem))
@@ -212,17 +204,6 @@ class Recorder:
         finally:
             if self.store.version is not before:
                 self._on_change()
-
-
-def _weight(entry: PendingWrite) -> int:
-    """Roughly, the bytes to be masked and serialised. Values are estimated from the first row."""
-    return sum(
-        sum(len(each.raw or b"") + 200 for each in records.rejections)
-        + len(records.rows) * sum(len(v) if type(v) in (str, list) else 8 for v in first)
-        for update in entry.updates
-        if (records := update.records)
-        for first in records.rows[:1] or [()]
-    )
 
 
 def _fail(done: asyncio.Future[bool], error: Exception) -> None:

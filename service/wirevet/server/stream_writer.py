@@ -17,6 +17,7 @@ from wirevet.store.store import PendingWrite
 
 _PIECE_BYTES = 1024 * 1024
 _PIECE_LINES = 4000
+_PIECE_VALUES = 64 * 1024  # each can be a finding to store
 
 Commit = Callable[[PendingWrite], Awaitable[bool]]
 
@@ -26,7 +27,10 @@ def cut(data: bytes, boundary: int = 0) -> Iterator[bytes]:
     start = 0
     while start < len(data):
         end = min(start + _PIECE_BYTES, boundary if start < boundary else len(data))
-        while data.count(b"\n", start, end) > _PIECE_LINES:
+        while (
+            data.count(b"\n", start, end) > _PIECE_LINES
+            or data.count(b",", start, end) > _PIECE_VALUES
+        ):
             end = (start + end) // 2
         yield data[start:end]
         start = end

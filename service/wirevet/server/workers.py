@@ -147,7 +147,7 @@ def _leave_service(keep: int) -> None:
     # Or the service's ports, and the sink's lock, would outlive a killed service.
     os.closerange(0, keep)
     os.closerange(keep + 1, os.sysconf("SC_OPEN_MAX"))
-    os.nice(10)
+    os.nice(5)
     _renew_locks()
 
 

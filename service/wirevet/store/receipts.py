@@ -34,6 +34,11 @@ def batch_digest(source: str, batch_id: str, content: bytes) -> bytes:
     return _prefix(source) + digest.digest()[:16]
 
 
+def part_digest(batch: bytes, number: int) -> bytes:
+    """For the later commits of a batch that is too large for one."""
+    return batch + number.to_bytes(_STEP_BYTES)
+
+
 def stream_digest(source: str, stream_id: str, step: int) -> bytes:
     digest = hashlib.sha256(dump(["stream", source, stream_id])).digest()[:16]
     return _prefix(source) + digest + step.to_bytes(_STEP_BYTES)
