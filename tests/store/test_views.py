@@ -91,6 +91,7 @@ def test_a_limit_or_a_filter_reads_little_and_misses_nothing(long_store):
         assert len(everything) == 600 < fetched
         for condition, count in [
             ("true LIMIT 1", 1),
+            ("true ORDER BY received_at DESC LIMIT 2", 2),
             ("source = 's7'", 3),
             ("source IN ('s7', 's8') AND received_at > '2027-01-15T08:03:27Z'", 3),
             ("received_at >= '2027-01-15T08:09:55Z'", 5),
@@ -105,6 +106,15 @@ def test_a_limit_or_a_filter_reads_little_and_misses_nothing(long_store):
             assert set(rows) <= set(everything)
         for condition, count in [("source = 'S7' COLLATE NOCASE", 3), ("received_at > 5", 600)]:
             assert long_store(f"SELECT count(*) FROM {view} WHERE {condition}")[0] == [(count,)]
+
+
+@pytest.mark.parametrize("view", ["solver_complete", "quarantine"])
+def test_rows_come_in_the_order_that_is_asked_for(view, long_store):
+    for where in ("true", "source IN ('s9', 's10')", "source = 's9' OR source = 's10' OR line = 0"):
+        rows = long_store(f"SELECT received_at FROM {view} WHERE {where}")[0]
+        for order in ("ASC", "DESC"):
+            sql = f"SELECT received_at FROM {view} WHERE {where} ORDER BY received_at {order}"
+            assert long_store(sql)[0] == sorted(rows, reverse=order == "DESC"), sql
 
 
 def test_findings_are_counted_by_source_and_path(open_store, catalog):

@@ -22,6 +22,7 @@ FINDING = "finding "
 OTHER_PATHS = b"*"
 
 _MOST_PATHS = 20
+_MOST_PATHS_A_WRITE = 500
 _METADATA_BYTES = 4096
 _PATH_CHARACTERS = 200
 _INDEX = re.compile(r"/\d+(?=/|\Z)")
@@ -87,7 +88,7 @@ class Rows:
                         self.count_status(contract, status, count, version)
                         left -= count
                 self.count_status(contract, status, left)
-            for count, finding in records.paths.values():
+            for count, finding in _first_paths(records.paths.values()):
                 self.count_finding(contract, finding, count)
 
     def add_receipt(self, digest: bytes, progress: bytes | None) -> None:
@@ -161,6 +162,18 @@ class RowWriter:
         if len(paths) < _MOST_PATHS:
             paths.add(counted.path)
         return counted if counted.path in paths else counted._replace(path=OTHER_PATHS)
+
+
+def _first_paths(counted: Iterable[tuple[int, Finding]]) -> list[tuple[int, Finding]]:
+    """Bounds the work left for the transaction: a code's later paths count as one."""
+    seen, first, others = Counter[str](), [], dict[str, tuple[int, Finding]]()
+    for count, finding in counted:
+        seen[finding.code] += 1
+        if seen[finding.code] <= _MOST_PATHS_A_WRITE:
+            first.append((count, finding))
+        else:
+            others[finding.code] = others.get(finding.code, (0,))[0] + count, finding
+    return first + [(n, each._replace(path=OTHER_PATHS.decode())) for n, each in others.values()]
 
 
 def _quarantined(

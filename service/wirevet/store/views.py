@@ -34,8 +34,8 @@ _decode = json.JSONDecoder(parse_constant=lambda _: None).decode
 _QUARANTINE = "id received_at source contract line codes findings message"
 
 
-def _quarantine(database: Database, wanted: Filter) -> Iterator[Row]:
-    for each in quarantined(database, wanted):
+def _quarantine(database: Database, wanted: Filter, newest_first: bool) -> Iterator[Row]:
+    for each in quarantined(database, wanted, newest_first=newest_first):
         record = each.to_dict()
         origin = [record[key] for key in ("id", "received_at", "source", "contract", "line")]
         yield *origin, ",".join(each.codes), dump(record["findings"]).decode(), record["message"]
@@ -190,13 +190,13 @@ class Views:
                 insert = f"INSERT INTO {name} VALUES ({marks(self.columns[name])})"
                 self._scratch.executemany(insert, _GENERAL[name][1](self._database))
 
-    def _batches(self, wanted: Filter) -> Iterator[Row]:
+    def _batches(self, wanted: Filter, newest_first: bool) -> Iterator[Row]:
         """The accepted messages of a commit are one row, with a JSON array of their values."""
         equal = {"source": wanted.source, "contract": wanted.contract}
         stored = "id, at, source, contract, names, body"
         span = wanted.since, wanted.until
         for key, at, source, contract, names, body in scan(
-            self._database, "accepted", stored, equal, span
+            self._database, "accepted", stored, equal, span, newest_first
         ):
             lines, versions, *rest = _decode(body.decode())
             by_name: dict[str, Any] = dict(zip(_decode(names.decode()), rest, strict=True))
@@ -205,8 +205,9 @@ class Views:
                     if name not in by_name and other in by_name:
                         by_name[name] = [formula(None, None, None, [], e) for e in by_name[other]]
             columns = [by_name.get(name, repeat(None)) for name in self._values.get(contract, ())]
-            rows = dump(list(zip(lines, versions, *columns, strict=False))).decode()
-            yield key, timestamp(at), source, contract, rows
+            rows = list(zip(lines, versions, *columns, strict=False))
+            batch = dump(rows[::-1] if newest_first else rows).decode()
+            yield key, timestamp(at), source, contract, batch
 
     def _explained(self, error: Exception) -> WirevetError:
         problem, _, name = str(error).partition(": ")

@@ -12,7 +12,8 @@ from wirevet.store.database import Row
 from wirevet.store.quarantine import Filter
 from wirevet.text.times import timestamp
 
-Fetch = Callable[[Filter], Iterator[Row]]
+Fetch = Callable[[Filter, bool], Iterator[Row]]
+"""Gives rows in the order of `received_at`: with True, the newest first."""
 
 _EQUAL = apsw.SQLITE_INDEX_CONSTRAINT_EQ
 _ABOVE = {_EQUAL, apsw.SQLITE_INDEX_CONSTRAINT_GE, apsw.SQLITE_INDEX_CONSTRAINT_GT}
@@ -58,6 +59,8 @@ class VirtualTable:
             ):
                 used.append((column, operator))
                 plan.set_aConstraintUsage_argvIndex(index, len(used))
+        if plan.nOrderBy == 1 and self._columns[plan.get_aOrderBy_iColumn(0)] == "received_at":
+            plan.orderByConsumed, plan.idxNum = True, int(plan.get_aOrderBy_desc(0))
         plan.idxStr, plan.estimatedCost = json.dumps(used), 10.0 ** (6 - len(used))
         return True
 
@@ -74,8 +77,8 @@ class _Cursor:
         self._rows: Iterator[Row] = iter(())
         self._row: Row = ()
 
-    def Filter(self, _: int, used: str, values: Sequence[Any]) -> None:
-        self._rows = self._fetch(_filter(json.loads(used), values))
+    def Filter(self, newest_first: int, used: str, values: Sequence[Any]) -> None:
+        self._rows = self._fetch(_filter(json.loads(used), values), bool(newest_first))
         self.Next()
 
     def Next(self) -> None:
