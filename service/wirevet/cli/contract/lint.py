@@ -37,9 +37,10 @@ def command(
 
     For each migration it proves that every valid message converts, or prints one that does not.
 
-    Exits 0 when all load; 1 for such a message, or for warnings under --fail-on warning; and 2
+    Exits 0 when all load; 1 for an error, or for warnings under --fail-on warning; and 2
     when a contract is broken.
     """
+    from wirevet.contracts.hidden_fields import hidden_fields
     from wirevet.contracts.lint import lint
 
     catalog, names = chosen_contracts(targets, contracts, settings)
@@ -48,6 +49,7 @@ def command(
         try:
             contract = catalog[name]
             notes = [("warning", text) for text in lint(contract)]
+            notes += dict.fromkeys(hidden_fields(contract))
             if contract.routes:
                 from wirevet.compat.migrations import check_migrations
 
