@@ -123,14 +123,14 @@ def test_what_cannot_be_read_is_listed_and_raises_nothing(project):
         "placeholder"
     ] * 2
     assert sum(each["kind"] == "unread" for each in record["remarks"]) == len(cells)
-    assert project.codes({"queue_load": 0.7}) == []
+    assert project.codes({"queue_load": 0.7}) == ["queue_load_unverified"]
 
 
 def test_another_metric_is_not_taken_for_a_nickname(project):
     rows = [("Healthy", "`corr >= 0`"), ("Critical", "`corr < 0` AND `wait > 3`")]
     record = project.record(page(rows, field="`wait_size_correlation`", Range="`[-1, 1]`"))
     assert "wait" in remarks(record)["other_field"]
-    assert project.codes({"wait_size_correlation": -1}) == []
+    assert project.codes({"wait_size_correlation": -1}) == ["wait_size_correlation_unverified"]
     assert project.codes({"wait_size_correlation": -1, "wait": 4}) == [
         "wait_size_correlation_critical"
     ]
@@ -375,3 +375,36 @@ def test_a_finding_points_to_the_place_that_gave_the_value(project):
     ]
     verdicts = project.check(*(message for message, _ in expected)).verdicts
     assert [[x.path for x in each.findings] for each in verdicts] == [[x] for _, x in expected]
+
+
+SPREAD = [("Healthy", "`value >= 0`"), ("Warning", "`P90 - P10 > 50`")]
+
+
+def test_a_condition_reads_the_field_of_a_sibling_record(project):
+    pages = [
+        page(SPREAD, number, f"`{name}`", Range="`[0, inf)`")
+        for number, name in enumerate(["lag_p10", "lag_p90", "size_p90"], 1)
+    ]
+    project.load(
+        *pages, arguments=["--map", "TELE-1=STEP:data.low", "--map", "TELE-2=STEP:data.high"]
+    )
+    for wide in ({"lag_p10": 0, "lag_p90": 80}, event(low=0, high=80)):
+        assert project.codes(wide) == ["lag_p10_warning", "lag_p90_warning"]
+    assert project.health("lag_p10", {"lag_p10": 40, "lag_p90": 80}) == (40, "green")
+    assert project.health("lag_p10", {"lag_p10": 40}) == (None, "unknown")
+    assert project.codes({"size_p90": 99, "lag_p10": 0})[-1] == "size_p90_unverified"
+
+
+def test_a_metric_whose_warning_was_not_read_is_never_healthy(project):
+    project.load(page([LOAD_ROWS[0], ("Warning", "Rising for three batches"), LOAD_ROWS[2]]))
+    assert project.health("queue_load", {"queue_load": 0.1}) == (None, "unknown")
+    assert project.codes({"queue_load": 0.1}, {"queue_load": 0.2}) == ["queue_load_unverified"]
+    assert project.health("queue_load", {"queue_load": 0.7}) == (0.7, "amber")
+    assert project.health("queue_load", {"queue_load": 0.95}) == (0.95, "red")
+
+
+def test_an_alarm_that_the_value_alone_rules_out_needs_no_other_field(project):
+    project.load(page([("Healthy", "`value >= 0`"), ("Warning", "`value > 0.5 AND retries > 3`")]))
+    assert project.health("queue_load", {"queue_load": 0.1}) == (0.1, "green")
+    assert project.health("queue_load", {"queue_load": 0.6}) == (None, "unknown")
+    assert project.health("queue_load", {"queue_load": 0.6, "retries": 0}) == (0.6, "green")

@@ -136,7 +136,8 @@ def test_what_cannot_be_true_is_accepted_with_one_warning(changes):
 
 
 def test_rounding_in_a_mean_is_not_implausible():
-    assert check(solve(hMin=0.1, hMax=0.1, hMean=0.10000000000000002)).findings == []
+    constant = solve(hMin=0.1, hMax=0.1, hMean=0.10000000000000002, hVariance=1e-34, pctSameH=1)
+    assert codes(check(constant)) == ["heuristic_not_discriminating"]
 
 
 def test_other_traffic_is_ignored_but_a_solve_without_type_is_not():

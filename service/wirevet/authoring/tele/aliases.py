@@ -1,4 +1,4 @@
-"""Which of the names in a record's conditions stand for its own field."""
+"""Which field a name in a record's conditions stands for."""
 
 import re
 from collections.abc import Iterable
@@ -15,6 +15,16 @@ def own_names(key: str, names: Iterable[str]) -> set[str]:
     elif len({name.lower() for name in fitting}) > 1:
         fitting = {name for name in fitting if _abbreviates(name.split("_")[-1], words[-1])}
     return fitting | {"value"}
+
+
+def sibling_key(name: str, own_key: str, keys: Iterable[str]) -> str | None:
+    """The one other field that `name` can mean: beside wait_p10, P90 is wait_p90."""
+    keys, words = list(keys), set(name.lower().split("_"))
+    allowed = words | set(own_key.lower().split("_"))
+    fitting = [key for key in keys if key.lower() == name.lower()] or [
+        key for key in keys if words < set(key.lower().split("_")) <= allowed
+    ]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _shortens(name: str, words: list[str]) -> bool:

@@ -24,8 +24,15 @@ _SCALARS = {"number": float, "integer": float, "series": float, "boolean": bool,
 class ConditionResolver:
     """Binds the names in a record's conditions to its fields, and converts units."""
 
-    def __init__(self, fields: list[Field], subject: Field | None, own_names: set[str]) -> None:
+    def __init__(
+        self,
+        fields: list[Field],
+        subject: Field | None,
+        own_names: set[str],
+        siblings: dict[str, Field],
+    ) -> None:
         """A name that is none of these is read as one more field of the message."""
+        self._siblings = siblings
         self._fields = {field.key: field for field in fields}
         self._subject = subject
         self._own_names = own_names
@@ -102,7 +109,8 @@ class ConditionResolver:
             if self._subject is None:
                 raise ConditionError("it does not say which of the record's fields it means")
             name = self._subject.key
-        kind = self._fields[name].kind if name in self._fields else "any"
+        field = self._fields.get(name) or self._siblings.get(name)
+        name, kind = (field.key, field.kind) if field else (name, "any")
         if compared_with and kind != "any" and _SCALARS.get(kind) is not compared_with:
             raise ConditionError(f"the comparison does not suit the type of {name}")
         return ast.Name(name)

@@ -11,7 +11,7 @@ from wirevet.authoring.tele import expressions
 from wirevet.authoring.tele.conditions import tests_in
 from wirevet.authoring.tele.documents import Record
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.gauges import Gauge, Rank, Threshold
+from wirevet.authoring.tele.gauges import UNVERIFIED, Gauge, Rank, Threshold
 from wirevet.authoring.tele.places import EventPath, Places, path_expression
 from wirevet.authoring.tele.review import ReviewNote
 from wirevet.reports.styling import plural
@@ -72,15 +72,24 @@ def section(gauges: list[Gauge], review_notes: list[ReviewNote], places: Places)
         yield from _field(record, field, places[field])
     for gauge in gauges:
         level = _level_name(gauge, places)
-        if gauge.by_precedence:
+        if gauge.by_precedence or gauge.has_unread_alarm:
             yield _table(f"[values.{level}]", **{"from": expressions.level(gauge, places)})
         for threshold in gauge.thresholds:
             if threshold.marks_no_value:
                 yield from _rule(
                     gauge, threshold, expressions.condition(threshold, gauge, places), places
                 )
-            elif threshold in gauge.by_precedence:
+            elif threshold in gauge.by_precedence and (
+                threshold.is_alarm or not gauge.has_unread_alarm
+            ):
                 yield from _rule(gauge, threshold, f"{level} == {threshold.label!r}", places)
+            elif threshold in gauge.by_precedence:
+                holds = expressions.condition(threshold, gauge, places)
+                yield from _rule(
+                    gauge, threshold, f"{level} == {UNVERIFIED!r} and ({holds})", places
+                )
+        if gauge.may_be_unverified:
+            yield _unverified(gauge, level)
         yield _indicator(gauge, level)
 
 
@@ -95,6 +104,7 @@ def _field(record: Record, field: Field, places: list[EventPath]) -> Iterator[st
     about = f"{record.id} {record.title}."
     if not field.is_declared:
         about = f"Named by a condition of {record.id}."
+        about += f" It is the field of {field.sibling.record}." if field.sibling else ""
     elif field.default is not None:
         about += f" The dashboard's default, {quote(field.default)}, is never filled in."
     yield _table(
@@ -158,6 +168,22 @@ def _rule(gauge: Gauge, threshold: Threshold, when: str, places: Places) -> Iter
     )
 
 
+def _unverified(gauge: Gauge, level: str) -> str:
+    if gauge.has_unread_alarm:
+        row, why = next(x.row for x in gauge.thresholds if x.is_alarm and x.problem), "was not read"
+    else:
+        row, why = gauge.alarms_on_other_fields[0].row, "needs a field that the message lacks"
+    return _table(
+        "[[rule]]",
+        code=f"{gauge.name}_{UNVERIFIED}",
+        severity="info",
+        once=True,
+        when=f"{level} == {UNVERIFIED!r}",
+        message=f"{gauge.name} has no level: "
+        + _text(f"the {row.level} row of {gauge.record.id} {why} ({row.condition})"),
+    )
+
+
 def _indicator(gauge: Gauge, level: str) -> str:
     record, field = gauge.record, gauge.subject
     levels = {"green": "true"}
@@ -179,6 +205,8 @@ def _indicator(gauge: Gauge, level: str) -> str:
     representation, value = _measurement(field) if field else ("enum", f"last({level})")
     if not field and not gauge.by_precedence:
         representation, value = _measurement(record.fields[0])
+    if gauge.may_be_unverified:  # neither green, which nothing shows, nor an alarm
+        value = f"null if last({level}) == {UNVERIFIED!r} else {value}"
     return _table(
         "[[indicator]]",
         name=gauge.name,

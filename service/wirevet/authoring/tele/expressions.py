@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from wirevet.authoring.tele.conditions import names_in, substitute, tests_in
 from wirevet.authoring.tele.fields import Field
-from wirevet.authoring.tele.gauges import Gauge, Threshold
+from wirevet.authoring.tele.gauges import UNVERIFIED, Gauge, Threshold
 from wirevet.authoring.tele.limits import with_names
 from wirevet.authoring.tele.places import EventPath, Places, path_expression
 
@@ -78,7 +78,7 @@ def within_range(field: Field) -> str:
 def level(gauge: Gauge, places: Places) -> str:
     """An expression for the label of the first row that holds, or null if there is no value."""
     keys = dict.fromkeys(key for each in gauge.by_precedence for key in each.keys)
-    fields = [gauge.subject] if gauge.subject else [gauge.field(key) for key in keys]
+    fields = [gauge.subject] if gauge.subject else [*map(gauge.field, keys)] or gauge.record.fields
     tests = (test for each in gauge.by_precedence if each.test for test in tests_in(each.test))
     nulls = [_write(x, gauge, places, None) for x in tests if isinstance(x, ast.Call)]
     nulls = [each for each in nulls if each != "false"]
@@ -88,6 +88,15 @@ def level(gauge: Gauge, places: Places) -> str:
         f"{each.label!r} if {condition(each, gauge, places, known)}" for each in gauge.by_precedence
     ]
     rest = "'uncovered'" if gauge.defines_healthy else "'unrated'"
+    alarms = sum(each.is_alarm for each in gauge.by_precedence)
+    if gauge.has_unread_alarm:
+        # Outside every row that is not an alarm, a value is in trouble whatever that one says.
+        covered = [condition(x, gauge, places, known) for x in gauge.by_precedence[alarms:]]
+        steps[alarms:] = [f"{UNVERIFIED!r} if {' or '.join(covered)}"] * bool(covered)
+        rest = rest if gauge.defines_healthy else repr(UNVERIFIED)
+    elif others := gauge.alarms_on_other_fields:
+        doubts = [_write(x.test, gauge, places, known, in_doubt=True) for x in others if x.test]
+        steps.insert(alarms, f"{UNVERIFIED!r} if {tidy(' or '.join(doubts))}")
     is_empty = re.sub(r"^not (\w+) != null$", r"\1 == null", tidy(f"not ({gate})"))
     return "\nelse ".join([f"null if {is_empty}", *steps, rest])
 
@@ -104,12 +113,15 @@ def tidy(expression: str) -> str:
     return ast.unparse(ast.parse(expression))
 
 
-def _write(test: ast.expr, gauge: Gauge, places: Places, known: Field | None) -> str:
+def _write(
+    test: ast.expr, gauge: Gauge, places: Places, known: Field | None, *, in_doubt: bool = False
+) -> str:
+    """With `in_doubt`, a comparison holds if one of its fields has no value."""
     fields = [gauge.field(key) for key in names_in(test)]
     match test:
         case ast.BoolOp(operator, parts):
             word = " and " if isinstance(operator, ast.And) else " or "
-            written = [_write(part, gauge, places, known) for part in parts]
+            written = [_write(part, gauge, places, known, in_doubt=in_doubt) for part in parts]
             if word == " or ":
                 written = [each for each in written if each != "false"] or ["false"]
             return word.join(f"({each})" for each in written) if written[1:] else written[0]
@@ -128,6 +140,8 @@ def _write(test: ast.expr, gauge: Gauge, places: Places, known: Field | None) ->
         for field in fields
         if field is not known or field.kind == "any"
     ]
+    if in_doubt:
+        return " or ".join([*(f"not ({guard})" for guard in guards), comparison])
     return " and ".join([*guards, comparison])
 
 

@@ -58,6 +58,8 @@ class Field:
     may_be_nan: bool = False
     is_declared: bool = True
     """False for one that only a condition names."""
+    sibling: "Field | None" = None
+    """For such a one, the field of another record that it stands for."""
     name: str = ""
     """Its name in the contract, where no two may be alike."""
 

@@ -12,7 +12,7 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 
-from wirevet.authoring.tele.aliases import own_names
+from wirevet.authoring.tele.aliases import own_names, sibling_key
 from wirevet.authoring.tele.conditions import ConditionResolver, holds, names_in, tests_in
 from wirevet.authoring.tele.documents import Record, ThresholdRow
 from wirevet.authoring.tele.fields import Field, Scalar, slug
@@ -20,6 +20,8 @@ from wirevet.authoring.tele.limits import Limit, limits_in
 from wirevet.authoring.tele.parsing import ConditionError, is_placeholder, parse
 
 OTHER_TEXT = "\0"
+UNVERIFIED = "unverified"
+"""The level of a value for which an alarm could not be ruled out."""
 
 _RESERVED = (
     "root prev first stream true false null accepted rejected value "
@@ -130,6 +132,20 @@ class Gauge:
         return next((each for each in self.by_precedence if each.holds(values)), None)
 
     @property
+    def has_unread_alarm(self) -> bool:
+        return any(each.is_alarm and each.problem for each in self.thresholds)
+
+    @property
+    def alarms_on_other_fields(self) -> list[Threshold]:
+        """These cannot be evaluated for a message that lacks one of those fields."""
+        alarms = [each for each in self.by_precedence if each.is_alarm]
+        return [x for x in alarms if not all(self.field(key).is_declared for key in x.keys)]
+
+    @property
+    def may_be_unverified(self) -> bool:
+        return self.has_unread_alarm or bool(self.alarms_on_other_fields)
+
+    @property
     def defines_healthy(self) -> bool:
         """Whether the healthy rows are all understood, so that any other value is unhealthy."""
         healthy = [x for x in self.thresholds if x.rank == Rank.HEALTHY and (x.test or x.problem)]
@@ -152,13 +168,16 @@ def _around(edges: list[float], *, whole: bool) -> list[Scalar]:
 
 def read_gauges(records: list[Record]) -> list[Gauge]:
     """Also adds to each record the fields that only its conditions name, and names all fields."""
-    gauges = [gauge for record in records for gauge in _gauges(record)]
+    siblings = {record.id: _siblings(record, records) for record in records}
+    gauges = [gauge for record in records for gauge in _gauges(record, siblings[record.id])]
     for gauge in gauges:
         fields = gauge.record.fields
         for threshold in gauge.thresholds:
             for key in threshold.keys:
                 if all(field.key != key for field in fields):
-                    fields.append(Field(gauge.record.id, key, is_declared=False))
+                    linked = (x for x in siblings[gauge.record.id].values() if x.key == key)
+                    sibling = next(linked, None)
+                    fields.append(Field(gauge.record.id, key, is_declared=False, sibling=sibling))
                 if threshold.marks_no_value and "is_nan" in ast.unparse(
                     threshold.test or ast.Pass()
                 ):
@@ -167,11 +186,33 @@ def read_gauges(records: list[Record]) -> list[Gauge]:
     return gauges
 
 
-def _gauges(record: Record) -> list[Gauge]:
-    each = [Gauge(record, field, _thresholds(record, field)) for field in record.fields]
+def _names(record: Record) -> list[str]:
+    names: list[str] = []
+    for row in record.rows:
+        with suppress(ConditionError):
+            names += names_in(parse(row.condition))
+    return names
+
+
+def _siblings(record: Record, records: list[Record]) -> dict[str, Field]:
+    """By the names in its conditions, the single values of other records that they stand for."""
+    own = [field.key for field in record.fields]
+    others = [
+        field
+        for each in records
+        for field in each.fields
+        if field.key not in own and field.kind not in ("series", "array", "object")
+    ]
+    keys = [field.key for field in others]
+    found = {name: sibling_key(name, "_".join(own), keys) for name in _names(record)}
+    return {name: others[keys.index(key)] for name, key in found.items() if key and name != "value"}
+
+
+def _gauges(record: Record, siblings: dict[str, Field]) -> list[Gauge]:
+    each = [Gauge(record, field, _thresholds(record, field, siblings)) for field in record.fields]
     if len(each) == 1 or (not record.group and all(map(_tests_its_subject, each))):
         return each
-    together = Gauge(record, None, _thresholds(record, None))
+    together = Gauge(record, None, _thresholds(record, None, siblings))
     if any(threshold.test for threshold in together.thresholds):
         return [together]
     return [Gauge(record, field, together.thresholds) for field in record.fields]
@@ -183,19 +224,17 @@ def _tests_its_subject(gauge: Gauge) -> bool:
     return gauge.subject is not None and gauge.subject.key in compared
 
 
-def _thresholds(record: Record, subject: Field | None) -> list[Threshold]:
-    names: list[str] = []
-    for row in record.rows:
-        with suppress(ConditionError):
-            names += names_in(parse(row.condition))
+def _thresholds(
+    record: Record, subject: Field | None, siblings: dict[str, Field]
+) -> list[Threshold]:
     is_scalar = subject is not None and subject.kind not in ("array", "object")
-    own = own_names(subject.key, names) if subject and is_scalar else {"value"}
-    reader = ConditionResolver(record.fields, subject, own)
+    own = own_names(subject.key, _names(record)) if subject and is_scalar else {"value"}
+    reader = ConditionResolver(record.fields, subject, own, siblings)
     thresholds: list[Threshold] = []
     for row in record.rows:
         rank = Rank.LABEL if row.is_context else _rank(row.level)
         words = re.split(r"[(;,.]", row.meaning)[0] if row.is_context else row.level
-        taken = {"uncovered", "unrated", *(each.label for each in thresholds)}
+        taken = {"uncovered", "unrated", UNVERIFIED, *(each.label for each in thresholds)}
         threshold = Threshold(row, rank, _unique(slug(words[:40]) or "row", taken))
         thresholds.append(threshold)
         if not is_placeholder(row.condition):

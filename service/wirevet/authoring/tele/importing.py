@@ -57,6 +57,8 @@ class TeleImport:
         for record in self.records:
             for field in record.fields if record.group else ():
                 places[field].append(EventPath((record.group, field.key)))
+        for field, own in places.items():
+            own += [x for x in places[field.sibling] if x not in own] if field.sibling else []
         every_gauge = [gauge for each in self.gauges.values() for gauge in each]
         blocks = list(contract.head(name, self.records, every_gauge, places))
         for number, gauges in self.gauges.items():

@@ -30,7 +30,11 @@ def _of_row(gauge: Gauge, threshold: Threshold) -> Iterator[ReviewNote]:
         yield ReviewNote("unread", f"not read: {threshold.problem}", row)
     if not threshold.test:
         return
-    if others := [key for key in threshold.keys if not gauge.field(key).is_declared]:
+    if others := [
+        f"{field.key} (of {field.sibling.record})" if field.sibling else field.key
+        for field in map(gauge.field, threshold.keys)
+        if not field.is_declared
+    ]:
         yield ReviewNote("other_field", f"needs {' and '.join(others)} in the same message", row)
     if threshold.rank == Rank.LABEL and not row.is_context:
         yield ReviewNote("no_severity", "the level names no severity, so it raises no finding", row)
