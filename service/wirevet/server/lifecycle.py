@@ -87,6 +87,7 @@ async def serve(
     addresses |= {name: str(each.address) for name, each in listeners.items()}
 
     gc.freeze()  # full collections need not walk all that was just compiled
+    gc.set_threshold(50_000, 1, 100)  # short pauses, even while a large call's findings are held
     sys.setswitchinterval(0.0005)  # or the threads of the store and the sink slow every call
 
     sink = settings.sink.files

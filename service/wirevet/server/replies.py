@@ -63,6 +63,19 @@ def batch_reply(outcome: Outcome, limit: int) -> pb.ValidateResponse:
     return reply
 
 
+def encoded_batch_reply(outcome: Outcome, limit: int) -> bytes:
+    """Encoding holds the GIL, so do it in pieces. Joined, they read as one message."""
+    reply = batch_reply(outcome, limit)
+    if len(reply.verdicts) <= _FEW:
+        return reply.SerializeToString()
+    pieces = [
+        pb.ValidateResponse(verdicts=reply.verdicts[start : start + _FEW]).SerializeToString()
+        for start in range(0, len(reply.verdicts), _FEW)
+    ]
+    reply.ClearField("verdicts")
+    return b"".join([reply.SerializeToString(), *pieces])
+
+
 def stream_replies(outcome: Outcome, before: int, received: int) -> list[pb.ValidateStreamResponse]:
     """As many as the verdicts need. Only the last acknowledges more than the bytes `before`."""
     counts = _counts(outcome)

@@ -32,7 +32,7 @@ class ValidationService(ValidationServiceServicer):
         self._limits, self._tokens = state.limits, state.tokens
         self._health_reply = replies.HealthReply()
 
-    async def Validate(self, request: pb.ValidateRequest, context: Context) -> pb.ValidateResponse:
+    async def Validate(self, request: pb.ValidateRequest, context: Context) -> Any:
         try:  # cheaper than `refusing`, on the one path where that shows
             grant = self.grant(context)
             if request.HasField("end") and not request.whole_stream:
@@ -42,7 +42,8 @@ class ValidationService(ValidationServiceServicer):
             messages = [*map(str.encode, request.messages), *request.raw_messages]
             ending = wire.ending(request.end) if request.whole_stream else None
             outcome = await call.check(messages, request.batch_id, ending)
-            return await replies.build(replies.batch_reply, outcome, replies.batch_limit(request))
+            limit = replies.batch_limit(request)
+            return await replies.build(replies.encoded_batch_reply, outcome, limit)
         except RefusedError as error:
             await self._refuse(context, error)
 

@@ -82,7 +82,7 @@ class AsyncSession:
 
     async def check_lines(self, lines: Sequence[bytes]) -> list[Verdict]:
         """A whole input, whose lines cannot be read in slices."""
-        if sum(map(len, lines)) > _HEAVY_BYTES or any(map(_is_heavy, lines)):
+        if sum(map(len, lines)) > _HEAVY_BYTES or _holds_heavy(lines):
             job = partial(_check_lines, lines, time.time(), self._sampling(len(lines)))
             return list((await self._run(job, heavy=True)).result)
         frames = (await self._run(methodcaller("read_lines", lines))).result
@@ -114,15 +114,11 @@ class AsyncSession:
     async def _check(self, frames: Sequence[Frame]) -> AsyncIterator[list[Verdict]]:
         contents = [each.raw if type(each) is Payload else each for _, each in frames]
         ends = [0, *accumulate(map(len, contents))]
-        has_heavy = max(map(len, contents), default=0) > _HEAVY_VALUES and any(
-            map(_is_heavy, contents)
-        )
         start = 0
         while start < len(frames):
-            heavy = has_heavy or self._is_slow
-            end = len(frames)
-            if not heavy:
-                end = max(bisect_right(ends, ends[start] + self._slice_bytes) - 1, start + 1)
+            end = max(bisect_right(ends, ends[start] + self._slice_bytes) - 1, start + 1)
+            if heavy := self._is_slow or _holds_heavy(contents[start:end]):
+                end = len(frames)
             job = methodcaller("check", frames[start:end], time.time(), self._sampling(end - start))
             done = await self._run(job, heavy=heavy)
             self._is_slow = done.seconds > _SLOW_SECONDS
@@ -173,6 +169,10 @@ class AsyncSession:
 
 def _check_lines(lines: Sequence[bytes], now: float, sampled: float, session: Session) -> Any:
     return session.check(session.read_lines(lines), now, sampled)
+
+
+def _holds_heavy(contents: Sequence[Any]) -> bool:
+    return max(map(len, contents), default=0) > _HEAVY_VALUES and any(map(_is_heavy, contents))
 
 
 def _is_heavy(content: object) -> bool:
