@@ -135,6 +135,10 @@ def test_a_formula_that_fails_is_a_refusal(versions):
     assert "too large" in refusal(mine, b'{"x": 3e-400}', 2)[1]
 
 
+def test_a_message_that_is_no_object_has_no_place_for_its_version(versions):
+    assert refusal(versions(STEP, {}, {}), [1], 2)[1].endswith("it is not an object")
+
+
 def test_what_would_fail_the_target_schema_is_refused(versions):
     mine = versions(STEP, fields(k={"enum": ["a"]}), fields(k={"enum": ["a", "b"]}), fields())
     path, message = refusal(mine, {"v": 2, "k": "b"}, 1)

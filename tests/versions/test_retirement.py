@@ -26,7 +26,7 @@ def without_version(message):
 
 
 def test_an_inherited_version_can_be_retired_and_still_be_served(tmp_path):
-    both = 'deprecated = { 1 = "2027-03-01" }\nretired = [1]'
+    both = "deprecated = { 1 = 2027-03-01 }\nretired = [1]"
     solver = selector_for(write_solver_v2(tmp_path, versioned=both))
     verdict = verdict_of(solver, solve(1))
     assert (verdict.status, verdict.version) == ("rejected", 1)

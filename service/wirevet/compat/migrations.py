@@ -15,11 +15,13 @@ from wirevet.compat.logic.truth import NotModelledError
 from wirevet.compat.preimage import Preimage
 from wirevet.compat.rules import likely_accepted
 from wirevet.compat.sides import Side, side_of
+from wirevet.compat.sources import Subschema
 from wirevet.compat.time_limit import within
 from wirevet.compat.translation import FormulaTranslator
 from wirevet.contracts.catalog import accepting_retired
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.functions import FAILURES, Skip
+from wirevet.contracts.schema_set import having
 from wirevet.contracts.selector import ContractSelector, LazyContract
 from wirevet.contracts.versions.arithmetic import compute
 from wirevet.contracts.versions.paths import Path, show_path
@@ -80,10 +82,11 @@ def _decide(side: Side, step: Step) -> DirectionResult:
 
 
 def _search(side: Side, step: Step) -> DirectionResult:
-    """As `contract diff` does, it takes a producer to send only the fields that it declares."""
+    """A producer is taken to send objects, with only the fields that its schema declares."""
     translator, find, cases = FormulaTranslator(), Solver().find, side.cases({})
     sent = translator.formula(cases[step.source]) & translator.formula(side.listed_tags())
     sent &= DeclaredFields(translator).only([cases[step.source]])
+    sent &= translator.formula(Subschema(having(side.contract.versioning.path, {"type": "object"})))
     gap = sent & _fails(side.contract, step, translator.formula(cases[step.target]))
     doubt = None
     for formula in (gap & likely_accepted(side), gap) if find(gap) else ():

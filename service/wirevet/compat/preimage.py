@@ -50,7 +50,7 @@ class Preimage:
                 holder = self._sources.get(new[:length]) if length < len(new) else None
                 there = holder or self._kept_source(new[:length])
                 in_the_way = TRUE if length == len(new) else ~f.is_a("object")
-                if there is not None:
+                if there not in (None, old):
                     cases.append(_anywhere(item, _at(old, TRUE) & _at(there, in_the_way)))
         return any_of(cases)
 

@@ -46,6 +46,8 @@ def convert(
     message = section = opened(text)
     for name in versioning.path:
         section = _opened(section, name)
+    if type(section) is not dict:  # a schema without a type lets one in, as the default version
+        return _refusal(version, target, pointer(versioning.path), "it is not an object")
     try:
         for step in contract.routes[version, target]:
             _apply(step, section)

@@ -19,6 +19,9 @@ def outline(contract: CompiledContract) -> dict[str, Any]:
         "name": contract.name,
         "description": definition.description,
         "versions": list(versioning.schemas),
+        "deprecated": {str(n): day for n, day in versioning.deprecated.items()},
+        "retired": list(versioning.retired),
+        "migrations": data.get("migration", []),
         "path": str(definition.path),
         "extends": data.get("extends"),
         "detect": data.get("detect"),
@@ -71,6 +74,19 @@ def render_outline(contract: dict[str, Any], paint: Painter) -> str:
             ]
             for version, fields in contract["fields"].items()
         },
+        "Versions": [
+            *(
+                (f"version {n}", f"deprecated; to be retired on {day}")
+                for n, day in contract["deprecated"].items()
+            ),
+            *((f"version {n}", "retired") for n in contract["retired"]),
+            *(
+                (f"{each['from']} to {each['to']}", f"{key} {quote(value, 200)}")
+                for each in contract["migrations"]
+                for key, value in each.items()
+                if key not in ("from", "to")
+            ),
+        ],
         "Thresholds": [(name, quote(value, 80)) for name, value in contract["thresholds"].items()],
         "Definitions": list(contract["definitions"].items()),
         "Rules": [(each["code"], each["severity"], each["when"]) for each in contract["rules"]],

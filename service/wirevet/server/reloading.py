@@ -56,6 +56,8 @@ class Project:
         catalog = settings.catalog(filled)
         for entry in map(catalog.entry, catalog.names):
             _ = entry.contract, entry.detect, entry.guess
+            for note in entry.contract.notes:
+                log.warning("contract_warning", contract=entry.contract.name, problem=note)
         self._filled = filled
         return catalog, settings.policy, NotifySettings.of(settings)
 

@@ -1,6 +1,7 @@
 """A contract as written: its TOML, with what it extends and the user's overrides merged in."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ class Definition:
                 f"{path}: format_version {version} needs a newer wirevet; "
                 f"this one reads {FORMAT_VERSION}"
             )
+        _spell_dates(data)
         require_layout(data, _LAYOUT, str(path))
         for key in _SINCE_FORMAT_2 if version == 1 else ():
             if key in data:
@@ -93,6 +95,13 @@ class Definition:
             f"{self.path}, as {self.overridden_in} changes it" if self.overridden_in else self.path
         )
         return ContractError(f"{where}: {key}: {problem}")
+
+
+def _spell_dates(data: dict[str, Any]) -> None:
+    """A date of deprecation may also be written as TOML's own, without quotes."""
+    match data:
+        case {"versioned": {"deprecated": dict(days)}}:
+            days |= {version: str(day) for version, day in days.items() if type(day) is date}
 
 
 def merge(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
