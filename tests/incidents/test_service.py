@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -87,8 +88,8 @@ def test_a_mute_shows_everywhere_and_sends_nothing_until_lifted(start_service, c
     spoil(service)
 
     done = run("doctor", *server)
-    [line] = [each for each in done.out.splitlines() if INDICATOR in each]
-    assert done.returncode == 0 and "red" in line and "muted" in line
+    assert done.returncode == 0 and done.out.startswith("Health: GREEN (red is muted)")
+    assert re.search(f"red +{INDICATOR} .* MUTED", done.out)
     metrics = service.fetch("/metrics").text
     for sample in (
         'wirevet_health_level{level="green"}',
@@ -99,7 +100,7 @@ def test_a_mute_shows_everywhere_and_sends_nothing_until_lifted(start_service, c
         assert f"{sample} 1.0" in metrics
     eventually(lambda: service.published()["indicators"].get(INDICATOR, {}).get("muted"))
     assert run("doctor", "--sink", service.sink).returncode == 0
-    assert "red, muted" in service.sink.read_text()
+    assert "red (muted)" in service.sink.read_text()
     assert ask(service, "incidents")["incidents"][0]["muted"]
     assert "a deploy" in run("incidents", "--store", service.store).out
 

@@ -64,7 +64,11 @@ export class Service {
 
   /** The exit code is the level, so it is no failure. */
   doctor(): Promise<string> {
-    const command = ["doctor", "--server", this.address, "--format", "json"];
+    return this.json("doctor");
+  }
+
+  json(name: string): Promise<string> {
+    const command = [name, "--server", this.address, "--format", "json"];
     return new Promise((done) => {
       execFile(WIREVET, command, { cwd: this.folder, env }, (_, stdout) => done(stdout));
     });

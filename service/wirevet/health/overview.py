@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from wirevet.health.muting import NO_MUTES, Mutes
+from wirevet.health.muting import NO_MUTES, Mutes, precedence
 from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy, matches
 from wirevet.health.readings import Reading
 from wirevet.model.health import (
-    RANK,
     Cause,
     Health,
     IndicatorHealth,
@@ -71,7 +70,6 @@ def degraded_readings(
 
 
 def _indicator(by_source: dict[str, Reading], mutes: Mutes) -> IndicatorHealth:
-    """A muted amber or red shows, unless it would hide one that is not muted."""
     muted = {name for name, each in by_source.items() if mutes.covering(name, each.indicator)}
     source = max(by_source, key=lambda name: _concern(by_source[name], name in muted))
     reading = by_source[source]
@@ -97,8 +95,7 @@ def _indicator(by_source: dict[str, Reading], mutes: Mutes) -> IndicatorHealth:
 def _concern(reading: Reading, is_muted: bool) -> tuple[object, ...]:
     """Of sources at one level, one bad message must not outrank thousands."""
     trouble = reading.trouble if is_degraded(reading.level) else 0
-    alarms = is_degraded(reading.level) and not is_muted
-    return alarms, RANK[reading.level], not is_muted, trouble, reading.badness
+    return precedence(reading.level, is_muted), trouble, reading.badness
 
 
 def _source(each: Reading, is_muted: bool) -> SourceHealth:

@@ -3,7 +3,7 @@
 import textwrap
 import time
 
-from wirevet.model.health import RANK, Health, IndicatorHealth, is_degraded
+from wirevet.model.health import RANK, Health, IndicatorHealth, is_degraded, worst_level
 from wirevet.reports.styling import Painter
 from wirevet.text.quoting import printable
 
@@ -14,7 +14,7 @@ _OTHER_SOURCES_SHOWN = 5
 def banner(health: Health, paint: Painter, now: float | None = None) -> str:
     """Render health as text. With `now`, each indicator also shows its source and its age."""
     level, indicators = health.level, health.indicators
-    reason = health.reason or ("no data" if level == "unknown" else "")
+    reason = health.reason or _qualifier(health)
     lines = [
         f"Health: {paint(level.upper(), level, bold=True)}" + (f" ({reason})" if reason else "")
     ]
@@ -29,6 +29,7 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
             paint(f"{each.level:5}", each.level),
             printable(name).ljust(name_width),
             paint(_display_value(each), color) + " " * (value_width - len(_display_value(each))),
+            paint("MUTED", bold=True) if each.muted else "",
             printable(each.reason),
             paint.dim(f"({printable(each.checker)})") if each.checker else "",
             paint.dim(_origin(each, now)) if now else "",
@@ -43,6 +44,15 @@ def banner(health: Health, paint: Painter, now: float | None = None) -> str:
         )
         lines.append(paint.dim(listing))
     return "\n".join(lines) + "\n"
+
+
+def _qualifier(health: Health) -> str:
+    readings = [x for each in health.indicators.values() for x in each.sources.values() if x.muted]
+    if health.level == "unknown":
+        has_data = any(each.level != "unknown" for each in readings)
+        return "everything with data is muted" if has_data else "no data"
+    hidden = worst_level(each.level for each in readings)
+    return f"{hidden} is muted" if is_degraded(hidden) else ""
 
 
 def _display_value(indicator: IndicatorHealth) -> str:
@@ -73,11 +83,12 @@ def _origin(indicator: IndicatorHealth, now: float) -> str:
 
 
 def _other_sources(indicator: IndicatorHealth) -> str:
-    others = [
-        (name, each.level) for name, each in indicator.sources.items() if name != indicator.source
+    others = [(name, each) for name, each in indicator.sources.items() if name != indicator.source]
+    others.sort(key=lambda each: -RANK[each[1].level])
+    shown = [
+        f"{printable(name)} {each.level}{' (muted)' * each.muted}"
+        for name, each in others[:_OTHER_SOURCES_SHOWN]
     ]
-    others.sort(key=lambda each: -RANK[each[1]])
-    shown = [f"{printable(name)} {level}" for name, level in others[:_OTHER_SOURCES_SHOWN]]
     if len(others) > len(shown):
         shown.append(f"{len(others) - len(shown)} more")
     return f"also: {', '.join(shown)}" if shown else ""

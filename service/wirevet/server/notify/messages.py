@@ -111,7 +111,9 @@ def _alerts(note: Notification, receiver: Receiver, page: str, now: float) -> li
             **({"generatorURL": link} if link else {}),
         }
 
-    fires = not incident.resolution and RANK[incident.level] >= RANK[receiver.subscription.level]
-    ended = [alert(before, note.at)] if before and not note.is_reminder else []
+    least = RANK[receiver.subscription.level]
+    fires = not incident.resolution and RANK[incident.level] >= least
+    ends = before and RANK[before] >= least and not note.is_reminder
+    ended = [alert(before, note.at)] if before and ends else []
     life = _TEST_ALERT_SECONDS if note.is_test else ALERT_LIFE_SECONDS
     return ended + ([alert(incident.level, now + life)] if fires else [])
