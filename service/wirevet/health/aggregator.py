@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from wirevet.health.evaluation import Contracts, Evaluation, counts_yet, decide, evaluate
-from wirevet.health.newest import ENOUGH_SAMPLES, is_pooled_ratio
+from wirevet.health.newest import has_enough
 from wirevet.health.overview import SourceReadings, overview
 from wirevet.health.policy import DEFAULT_SOURCE, MAX_SOURCES, SHARED_SOURCE, Policy
 from wirevet.health.readings import read
@@ -236,11 +236,10 @@ class HealthAggregator:
         for indicator in contract.indicators if contract else ():
             if indicator.per_stream:
                 _add_ended(source, Ended(now, read(indicator, summary, weight), group))
-            elif is_pooled_ratio(indicator):
+            elif indicator.is_ratio:
                 ended = Ended(now, read(indicator, summary, weight), group)
                 last = last_stream.get(indicator.name)
-                is_clean = indicator.is_automatic and summary.accepted >= ENOUGH_SAMPLES
-                if ended.reading.samples >= ENOUGH_SAMPLES or is_clean:
+                if has_enough(indicator, ended.reading, summary):
                     last_stream[indicator.name] = last.then(ended) if last else ended
                 elif last and group and last.group == group:  # the same input goes on
                     last_stream[indicator.name] = replace(last, at=now)

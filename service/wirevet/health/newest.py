@@ -1,6 +1,6 @@
 """A ratio's newest evidence, which its average over the window must not hide."""
 
-from collections.abc import Iterable, Iterator
+import math
 from dataclasses import replace
 
 from wirevet.contracts.compiled import Indicator
@@ -10,12 +10,16 @@ from wirevet.model.health import RANK
 from wirevet.model.summary import Summary
 
 ENOUGH_SAMPLES = 20
-_OUTAGE_SHARE = 0.2
-"""A ratio that cannot turn red has an outage when no more than this is good."""
+
+# Where 1% is bad, four of twenty come together by chance on one day in sixteen.
+_LEAST_BAD = 5
+_SIGMAS = 5
 
 
-def is_pooled_ratio(indicator: Indicator) -> bool:
-    return indicator.is_ratio and not indicator.per_stream
+def has_enough(indicator: Indicator, reading: Reading, summary: Summary) -> bool:
+    """The automatic indicator has no samples where all is clean, though that is evidence too."""
+    is_clean = indicator.is_automatic and reading.level == "unknown"
+    return (summary.accepted if is_clean else reading.samples) >= ENOUGH_SAMPLES
 
 
 def with_newest(
@@ -27,45 +31,42 @@ def with_newest(
     *,
     is_strict: bool,
 ) -> Reading:
-    """`whole`, unless the newest minute or the last ended stream alone shows an outage."""
-    if whole.level == "red" or whole.samples <= ENOUGH_SAMPLES or not whole.trouble:
+    """`whole`, unless the newest minute or the last ended stream alone shows an outage.
+
+    A minute that has only begun is joined with those before it, or an outage would blink green.
+    """
+    if whole.level == "red" or not whole.trouble:
         return whole
-    candidates = []
-    if newest := _newest_minutes(indicator, buckets, weight):
-        minute, reading = newest
-        candidates.append((reading, "the newest data"))
-        if last_stream and last_stream.at // 60 < minute:
-            last_stream = None
+    candidates, summary = [], Summary()
+    for minute in sorted(buckets, reverse=True)[:-1]:
+        summary = buckets[minute] + summary
+        reading = read(indicator, summary, weight)
+        if max(reading.samples, summary.accepted + summary.rejected) >= ENOUGH_SAMPLES:
+            candidates.append((reading, "the newest data"))
+        if has_enough(indicator, reading, summary):
+            if last_stream and last_stream.at // 60 < minute:
+                last_stream = None
+            break
     if last_stream:
         candidates.insert(0, (last_stream.reading, "one run"))
-    for reading, origin in _outages(whole, candidates, is_strict=is_strict):
-        reason = f"{reading.reason} in {origin}; {whole.display} overall".lstrip()
-        return replace(reading, reason=reason, at=whole.at)
+    for reading, origin in candidates:
+        if _is_outage(reading, whole, is_strict=is_strict):
+            reason = f"{reading.reason} in {origin}; {whole.display} overall".lstrip()
+            return replace(reading, reason=reason, at=whole.at)
     return whole
 
 
-def _newest_minutes(
-    indicator: Indicator, buckets: Window, weight: float
-) -> tuple[int, Reading] | None:
-    """The first minute, and the reading, of as few of the newest as have enough samples.
-
-    Going back past a minute that has only begun keeps an outage from blinking green.
-    """
-    summary = Summary()
-    for minute in sorted(buckets, reverse=True)[:-1]:
-        summary = buckets[minute] + summary
-        if (reading := read(indicator, summary, weight)).samples >= ENOUGH_SAMPLES:
-            return minute, reading
-    return None
+def _is_outage(part: Reading, whole: Reading, *, is_strict: bool) -> bool:
+    needs_several = part.worst == "lowest" or part.samples < ENOUGH_SAMPLES
+    if RANK[part.level] <= RANK[whole.level] or (needs_several and part.trouble < _LEAST_BAD):
+        return False
+    if whole.trouble < part.trouble / 2:  # it has left the window, or a replay has mended it
+        return False
+    return part.level == "red" or (is_strict and _stands_out(part, whole))
 
 
-def _outages(
-    whole: Reading, candidates: Iterable[tuple[Reading, str]], *, is_strict: bool
-) -> Iterator[tuple[Reading, str]]:
-    for reading, origin in candidates:
-        is_worse = RANK[reading.level] > RANK[whole.level]
-        is_mostly_bad = reading.trouble >= (1 - _OUTAGE_SHARE) * reading.samples
-        # Otherwise its messages have left the window, or a replay has mended them.
-        still_counts = whole.trouble >= reading.trouble / 2
-        if is_worse and still_counts and (reading.level == "red" or (is_strict and is_mostly_bad)):
-            yield reading, origin
+def _stands_out(part: Reading, whole: Reading) -> bool:
+    """For a ratio that cannot turn red: half of it is bad, and far more than is usual."""
+    usual = max(whole.trouble - part.trouble, 0) / max(whole.samples - part.samples, 1)
+    expected = usual * part.samples
+    return part.trouble >= max(part.samples / 2, expected + _SIGMAS * math.sqrt(expected + 1))
