@@ -211,12 +211,12 @@ def test_a_kill_or_a_stall_in_a_turn(agent):
     ("agent", "second", "total"),
     [
         (claude, claude.end((20, 5), modelUsage={"m": {"inputTokens": 30}}), (30, 8)),
-        (qwen, qwen.end((20, 5)), (30, 8)),
+        (qwen, qwen.end((20, 5)), (20, 5)),
         (cursor, cursor.end((20, 5)), (30, 8)),
         (gemini, gemini.end((20, 5)), (30, 8)),
-        (codex, codex.start() + codex.end((20, 5)), (20, 5)),
-        (codex, codex.start() + codex.end((7, 1)), (17, 4)),
-        (codex, codex.start("other") + codex.end((20, 5)), (30, 8)),
+        (codex, [*codex.start(), codex.say(), *codex.end((20, 5))], (20, 5)),
+        (codex, [*codex.start(), codex.say(), *codex.end((7, 1))], (17, 4)),
+        (codex, [*codex.start("other"), codex.say(), *codex.end((20, 5))], (30, 8)),
     ],
 )
 def test_tokens_of_several_turns_count_once(agent, second, total):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from builtin.dialect_samples import ALL, claude, codex, cursor, gemini, good_run, qwen, run
+from builtin.dialect_samples import ALL, claude, codex, cursor, gemini, good_run, mind, qwen, run
 from support import figures, lines, run_json
 
 FAILED = {"stream_failed"}
@@ -105,6 +105,9 @@ def test_a_tool_server_on_stderr_does_not_hide_the_cause(order):
 )
 def test_stderr_of_a_good_run(stderr, warns):
     expected = ({"client_init_warning"}, "WARN") if warns else (set(), "OK")
+    assert called(mind.name, good_run(mind), exit_code=0, stderr=stderr) == expected
+    # For other agents, it must concern the provider.
+    expected = expected if "API_KEY" in stderr else (set(), "OK")
     assert called(gemini.name, good_run(gemini), exit_code=0, stderr=stderr) == expected
 
 

@@ -27,7 +27,10 @@ def test_real_runs_are_detected_counted_and_called_what_they_are(traffic):
         assert report.contract == f"llm.{case['dialect']}", path
         assert report.counts.accepted == report.counts.messages == case["lines"], path
         keys = ("tool_calls", "tool_results", "terminal", "input_tokens", "output_tokens")
-        assert [report.values.get(key) for key in keys] == [case[key] for key in keys], path
+        values = dict(report.values)
+        if case["dialect"] == "claude-code":  # the list has the main loop's tokens alone
+            values |= {key: values.get(f"main_{key}") for key in keys[-2:]}
+        assert [values.get(key) for key in keys] == [case[key] for key in keys], path
         watched = {"unknown_event", "rule_error", "rate_limited", "stream_unfinished", *REFUSED}
         assert watched & set(codes(report)) == set(BAD_RUNS.get(path.stem, ())), path
         connectivity = report.health["indicators"]["api_connectivity"]["value"]

@@ -43,7 +43,7 @@ def test_a_contract_knows_its_agents_command(tmp_path):
         "hi",
         env=os.environ | {"PATH": str(tmp_path)},
     )
-    assert Path("seen").read_text() == "exec --json hi\n"
+    assert Path("seen").read_text() == "exec --json --skip-git-repo-check hi\n"
 
 
 def test_after_a_failure_the_next_run_is_held_back_until_the_key_changes(agent):

@@ -44,10 +44,15 @@ class ContractSelector(NamedTuple):
         return next(hits, None)
 
     def guess(self, messages: list[tuple[Any, Origin]]) -> CompiledContract | None:
-        """The candidate whose weaker test, `guess`, holds for the most messages."""
+        """The candidate whose weaker test, `guess`, holds for the most messages.
+
+        Where there is a last resort, it must hold for most objects: one event that looks familiar
+        does not make a producer known.
+        """
         hits = {e: sum(holds(e.guess, *each) for each in messages) for e in self.candidates}
         best = max(hits, key=hits.__getitem__, default=None)
-        return best.contract if best and hits[best] else None
+        objects = sum(type(message) is dict for message, _ in messages) if self.last_resort else 0
+        return best.contract if best and hits[best] > objects / 2 else None
 
     def request_tools(self, request: Any) -> dict[str, bytes]:
         """For `Options.tools`: the tools in a request's parsed body, whichever dialect it is in."""

@@ -94,6 +94,8 @@ class Sampling(NamedTuple):
         if where == t.FALSE:
             return
         arguments = [block.simplify(each) for each in aggregate.arguments]
+        if aggregate.family == "last" and arguments == [t.NONE] and where.is_safe:
+            return
         tests: list[str | Node] = [] if where == t.TRUE else [" and ", *_bracketed(where)]
         samples = []
         for number, (tree, nullable) in enumerate(zip(arguments, aggregate.nullable, strict=True)):
@@ -179,7 +181,7 @@ def write_updates(block: Block, states: Sequence[State]) -> None:
             block.line(f"if {new} is not None: {store}")
         else:
             block.line(
-                f"if type({new}) is float or type({new}) is int and not {new} >> 30: {store}"
+                f"if type({new}) is float or type({new}) is int and not {new} >> 60: {store}"
             )
             block.line(f"elif {new} is not None: run.update_state({each.name!r}, {new}, out)")
 

@@ -30,7 +30,8 @@ class ContractDetector:
             if contract := self._selector.detect(*with_origin(parsed)):
                 return contract
             if len(self._held) == LOOKAHEAD or self._held_bytes > 2 * DEFAULT_MAX_BYTES:
-                return self.guess() or unbound()
+                last_resort = self._selector.last_resort
+                return self.guess() or (last_resort.contract if last_resort else unbound())
         return None
 
     def guess(self) -> CompiledContract | None:

@@ -96,9 +96,16 @@ class Session:
         self._follow_format()
         return self._check.feed(frames, self._reader.format, now)
 
-    def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
-        """The producer of a stream has been silent past its limit, but may yet go on."""
-        return self._check.stall(seconds, now) if isinstance(self._check, StreamCheck) else ([], [])
+    def stall(
+        self, seconds: float, now: float, *, one_shot: bool = False
+    ) -> tuple[list[Verdict], list[Finding]]:
+        """The producer of a stream has been silent past its limit, but may yet go on.
+
+        With `one_shot` it awaits no further input, so it should exit once its work is done.
+        """
+        if not isinstance(self._check, StreamCheck):
+            return [], []
+        return self._check.stall(seconds, now, one_shot=one_shot)
 
     def finish(self, ending: Ending, now: float) -> tuple[list[Verdict], StreamVerdict]:
         """The remaining verdicts, and the verdict on the input as a whole."""

@@ -97,11 +97,12 @@ class StreamState:
                 self.fold()
                 self._note(tracker.check_ended(self._facts(Ending()), self._segment, self))
 
-    def stall(self, seconds: float) -> list[Finding]:
+    def stall(self, seconds: float, *, one_shot: bool = False) -> list[Finding]:
         """The producer has been silent past its limit, but may yet go on."""
         self.fold()
         out: list[Finding] = []
-        scope = (self._facts(Ending(silent_seconds=seconds)), self._stream, self, out)
+        facts = self._facts(Ending(silent_seconds=seconds, one_shot=one_shot))
+        scope = (facts, self._stream, self, out)
         self.contract.program.routine("stall")(*scope)
         self._note(out)
         return out

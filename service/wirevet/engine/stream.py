@@ -64,12 +64,14 @@ class StreamCheck:
         assert self._validator
         return parallel.merge(self._validator.run, result)
 
-    def stall(self, seconds: float, now: float) -> tuple[list[Verdict], list[Finding]]:
+    def stall(
+        self, seconds: float, now: float, *, one_shot: bool
+    ) -> tuple[list[Verdict], list[Finding]]:
         """Messages held for detection wait no longer, if there is a guess to go by."""
         if contract := self.contract:
             validator = self._validator or self._bind(contract)
             verdicts = validator.verdicts(self._detector.release(), now)
-            return verdicts, validator.settle(validator.run.stall(seconds))
+            return verdicts, validator.settle(validator.run.stall(seconds, one_shot=one_shot))
         if self._last_resort is None:
             return [], []
         # The producer may yet show what it is, so the stream is not bound to the last resort.
@@ -82,13 +84,18 @@ class StreamCheck:
     def finish(
         self, ending: Ending, reader: Reader, now: float
     ) -> tuple[list[Verdict], StreamVerdict]:
-        validator = self._validator or self._bind(self._detector.guess() or self._fallback(ending))
+        fallback = self._fallback(ending)
+        validator = self._validator or self._bind(self._detector.guess() or fallback)
         verdicts = validator.verdicts(self._detector.release(), now)
         validator.run.finding_counter.count_run_findings(reader.format.findings)
         findings, values = validator.run.end(ending)
         counts = validator.run.counts
         is_explained = not counts.messages and validator.contract.name and ending.explains_silence
-        if not is_explained and (unchecked := why_unchecked(validator.contract, counts, reader)):
+        definition = validator.contract.definition
+        # A long input gets the last resort before it is known to come from a running producer.
+        is_last_resort = self._last_resort and self._last_resort.definition is definition
+        contract = fallback if is_last_resort else validator.contract
+        if not is_explained and (unchecked := why_unchecked(contract, counts, reader)):
             findings.insert(len(findings) if counts.messages else 0, unchecked)
         findings = validator.settle(findings + reader.format.findings)
         if validator.records is not None:

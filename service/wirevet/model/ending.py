@@ -17,6 +17,8 @@ class Ending:
     first_chunk_seconds: float | None = None
     duration_seconds: float | None = None
     silent_seconds: float | None = None
+    one_shot: bool = False
+    """At a stall: the producer awaits no further input, so it should exit once its work is done."""
     credential: str | None = None
     """Where the producer's key was found: empty if nowhere, None if nobody looked."""
     http_status: int | None = None

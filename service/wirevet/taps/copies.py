@@ -92,6 +92,6 @@ class Forwarder(Listener):
 def end_stream(stream: "Stream", ending: Ending) -> None:
     """Tell the service how the run ended, and wait until it has recorded that."""
     fields = vars(ending).copy()
-    del fields["silent_seconds"]  # that is of a stall
+    del fields["silent_seconds"], fields["one_shot"]  # those are of a stall
     is_whole, stderr = fields.pop("ending") == "finished", fields.pop("stderr") or ""
     stream.end(cut_off=not is_whole, stderr_tail=stderr.encode(), **fields)

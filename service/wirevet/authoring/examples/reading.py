@@ -16,7 +16,7 @@ FOLDER_NAME = "examples"
 
 _LAYOUT = Path(__file__).with_name("layout.schema.json")
 _INPUTS = ("message", "stream", "file")
-_FOR_STREAMS = ("rejected", "ignored", "stall", "end")
+_FOR_STREAMS = ("rejected", "ignored", "stall", "one_shot", "end")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Example:
     rejected: int = 0
     ignored: int = 0
     stall: float | None = None
+    one_shot: bool = False
     ending: Ending = field(default_factory=Ending)
     checks_info: bool = True
 
@@ -108,6 +109,7 @@ def _example(path: Path, table: dict[str, Any]) -> Example:
         rejected=int(table.get("rejected", table.get("status") == "rejected")),
         ignored=int(table.get("ignored", table.get("status") == "ignored")),
         stall=table.get("stall"),
+        one_shot=table.get("one_shot", False),
         ending=Ending(**table.get("end", {})),
     )
 

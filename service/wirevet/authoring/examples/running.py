@@ -36,7 +36,7 @@ def run_example(contract: CompiledContract, example: Example) -> ExampleResult:
     session = Session(selector, options)
     verdicts = session.feed(example.data, 0.0)
     if example.stall is not None:
-        verdicts += session.stall(example.stall, 0.0)[0]
+        verdicts += session.stall(example.stall, 0.0, one_shot=example.one_shot)[0]
     rest, whole = session.finish(example.ending, 0.0)
     verdicts += rest
     located = [each._replace(line=v.line) for v in verdicts for each in v.findings]

@@ -15,7 +15,7 @@ from wirevet.contracts.schema.shape import Shape
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
-_MAX_NODES = 5000  # after definitions are expanded
+_MAX_NODES = 20_000  # after definitions are expanded
 FINDING_COUNTERS = ("flagged_messages", "flagged_runs", "ended_runs")
 _LITERALS = {"true": True, "false": False, "null": None}
 _ARITHMETIC = {

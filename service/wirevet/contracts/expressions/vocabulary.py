@@ -53,6 +53,7 @@ STREAM_FACTS = (
     "first_chunk_seconds",
     "duration_seconds",
     "silent_seconds",
+    "one_shot",
     "credential",
     "http_status",
     "connection_error",
