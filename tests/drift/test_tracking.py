@@ -7,6 +7,7 @@ import pytest
 
 from drift_support import Live, events, found, solves
 from support import write_contract
+from versions_support import solve, write_solver_v2
 from wirevet.contracts.catalog import Catalog
 from wirevet.health.drift.budget import SampleBudget
 
@@ -120,10 +121,32 @@ def test_what_a_new_version_asks_for_is_no_drift(chance):
 
 
 def test_the_number_of_samples_does_not_grow_with_traffic_or_sources():
-    for sources, most in ((1, 30), (100, 300)):
+    for sources, most in ((1, 15), (100, 120)):
         budget, samples = SampleBudget(), 0
         for tick in range(600):
             shares = [budget.share(str(each), "", 10_000, tick / 5) for each in range(sources)]
             samples += 10_000 * sum(shares) * (tick >= 300)
         assert most / 3 < samples / 60 < most
-        assert budget.share("0", "", 1, 120 + 20) > 0.9
+        assert budget.share("0", "", 1, 120 + 20) > 0.7
+
+
+def test_many_new_sources_at_once_share_one_reserve():
+    budget, samples = SampleBudget(), 0
+    for source in map(str, range(500)):
+        taken = round(1000 * budget.share(source, "", 1000, 1))
+        budget.settle(source, "", taken, 0)
+        samples += taken
+    assert 3000 < samples <= 6000
+
+
+def test_a_short_tail_of_a_burst_is_enough(chance):
+    live = Live()
+    live.send(solves(chance, 4000) + solves(chance, 200, cost=...), seconds=0.1)
+    assert live.amber(after=20) == COST
+
+
+def test_a_declared_rename_is_no_loss(tmp_path):
+    live = Live(within=Catalog([write_solver_v2(tmp_path / "solver")]))
+    for version, release in ((1, ""), (2, ""), (1, "a"), (2, "b")):
+        assert live.send([solve(version)] * 100, release, seconds=50, batch=10) is None
+    assert [each for each in live.changes() if each.kind != "field_added"] == []

@@ -17,7 +17,6 @@ from wirevet.health.drift.status import ReleaseStatus
 from wirevet.health.policy import Policy
 from wirevet.health.readings import Reading
 from wirevet.model.drift import Change, in_order
-from wirevet.model.profile import BLOCK_SAMPLES
 from wirevet.server.monitor import Monitor
 from wirevet.server.recorder import Recorder
 from wirevet.server.refusals import RefusedError
@@ -32,9 +31,9 @@ from wirevet.text.times import timestamp
 log = structlog.get_logger()
 
 _TICK_SECONDS = 1
-_LONGEST_WAIT_SECONDS = 5
+_LONGEST_WAIT_SECONDS, _ENOUGH_SAMPLES = 4, 64
 _PRUNING_SECONDS = 60
-_CPU_SHARE, _MOST_CPU_SECONDS = 0.04, 1
+_CPU_SHARE, _MOST_CPU_SECONDS = 0.03, 0.5
 _ATTEMPTS = 20
 _MOST_LISTED = 1000
 _FAILURE_SHOWN_SECONDS = 15 * 60
@@ -70,7 +69,8 @@ class DriftWatch:
             if (records := update.records) is None:
                 continue
             others = records.counts.rejected + records.counts.ignored
-            self._budget.refund(entry.source, entry.release, others)
+            samples = sum(each.count for each in records.profiles)
+            self._budget.settle(entry.source, entry.release, samples, others)
             if (records.profiles or update.ended) and update.contract in self._catalog:
                 backlog = self._backlogs.setdefault(Key(entry.source, update.contract), Backlog())
                 backlog.add(update, self._catalog[update.contract], entry.release, entry.at)
@@ -137,7 +137,7 @@ class DriftWatch:
             self._credited_at = time.monotonic()
             for key, backlog in list(self._backlogs.items()):
                 is_ripe = abs(time.time() - backlog.samples[0].began) > _LONGEST_WAIT_SECONDS
-                if self._credit > 0 and (at_once or is_ripe or backlog.count >= BLOCK_SAMPLES):
+                if self._credit > 0 and (at_once or is_ripe or backlog.count >= _ENOUGH_SAMPLES):
                     await self._observe(key, self._backlogs.pop(key))
             read = partial(stored.statuses, known=self._statuses)
             self._statuses = await self._recorder.browse(read)

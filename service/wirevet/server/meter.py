@@ -16,6 +16,7 @@ log = structlog.get_logger()
 MAX_SOURCE_LABELS = 100
 
 _LOG_SECONDS = 60
+_MOST_VERSION_SERIES = 500
 
 
 class Meter:
@@ -24,6 +25,8 @@ class Meter:
         """By source, contract and status."""
         self.findings: Counter[tuple[str, str]] = Counter()
         """By contract and code."""
+        self.versions: dict[tuple[str, str, str, str], tuple[int, float]] = {}
+        """By contract, version, source and release: the messages, and when the last came."""
         self.refusals: Counter[tuple[str]] = Counter()
         """By reason."""
         self._labels: dict[str, str] = {}
@@ -44,6 +47,13 @@ class Meter:
                     self.messages[source, contract, status] += getattr(records.counts, status)
                 for code, count in records.findings.items():
                     self.findings[contract, code] += count
+                rejected = Counter(each.verdict.version for each in records.rejections)
+                for version, count in (*records.versions.items(), *rejected.items()):
+                    if version:
+                        key = (contract, str(version), source, entry.release)
+                        self.versions[key] = self.versions.pop(key, (0,))[0] + count, entry.at
+        while len(self.versions) > _MOST_VERSION_SERIES:
+            del self.versions[next(iter(self.versions))]
 
     def refused(self, error: RefusedError, peer: str | None) -> None:
         """Few are logged, so that a caller who is kept out cannot fill the disk."""

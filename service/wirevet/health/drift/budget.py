@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 from wirevet.health.drift.releases import MAX_RELEASES
 
-# Samples a second, in steady traffic.
-_SOURCE_RATE, _LEAST_SOURCE_RATE, _SERVICE_RATE = 20, 0.5, 200
+# Samples a second, in steady and heavy traffic. Light traffic may have twice as many.
+_SOURCE_RATE, _LEAST_SOURCE_RATE, _SERVICE_RATE = 10, 0.2, 80
 _MEMORY_SECONDS = 20
+_LIGHT_FACTOR = 12
+_RESERVE = 6000
+"""Samples that the service may take beyond its rate, such as when many sources are new."""
 _IDLE_SECONDS = 60
 
 
 @dataclass
 class _Load:
-    """Two fading counts of messages. The short one ends a burst's shadow within seconds."""
+    """Counts of messages that fade over _MEMORY_SECONDS, and over one second."""
 
     at: float
     long: float = 0
@@ -28,6 +31,7 @@ class SampleBudget:
 
     def __init__(self) -> None:
         self._loads: dict[str, dict[str, _Load]] = {}
+        self._reserve, self._at = float(_RESERVE), 0.0
 
     def share(self, source: str, release: str, messages: int, now: float) -> float:
         """Counts the messages, and gives the chance with which to choose each."""
@@ -40,13 +44,19 @@ class SampleBudget:
         load.long = load.long * math.exp(-elapsed / _MEMORY_SECONDS) + messages
         load.short = load.short * math.exp(-elapsed) + messages
         rate = max(min(_SOURCE_RATE, _SERVICE_RATE / len(self._loads)), _LEAST_SOURCE_RATE)
-        per_second = min(load.long / _MEMORY_SECONDS, 2 * load.short)
-        return rate / max(per_second, rate)
+        # A few thousand messages that come at once, as from a file, are worth many samples.
+        allowance = 2 * rate * _MEMORY_SECONDS / max(load.long, 1)
+        allowance *= min(_LIGHT_FACTOR * allowance, 1)
+        earned, self._at = 2 * _SERVICE_RATE * max(now - self._at, 0), now
+        self._reserve = min(self._reserve + earned, _RESERVE)
+        thrift = min(max(3 * self._reserve / _RESERVE, 0), 1)
+        return thrift * min(max(allowance, rate / max(load.short, 1e-9)), 1)
 
-    def refund(self, source: str, release: str, messages: int) -> None:
-        """For those that were not accepted, or a feed's other traffic would crowd out the rest."""
+    def settle(self, source: str, release: str, samples: int, others: int) -> None:
+        """`others` were not accepted. They are taken back, or they would crowd out the rest."""
+        self._reserve -= samples
         if load := self._loads.get(source, {}).get(release):
-            load.long, load.short = max(load.long - messages, 0), max(load.short - messages, 0)
+            load.long, load.short = max(load.long - others, 0), max(load.short - others, 0)
 
     def forget_idle(self, now: float) -> None:
         self._loads = {

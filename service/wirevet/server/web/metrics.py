@@ -1,4 +1,4 @@
-"""Prometheus metrics. Of all labels only `source` is a producer's choice, and it is capped."""
+"""Prometheus metrics. Of all labels a producer chooses `source` and `release`, which are capped."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -29,6 +29,10 @@ class _Service(Collector):
         meter = self._state.meter
         yield _counter("messages", "Messages recorded.", "source contract status", meter.messages)
         yield _counter("findings", "Findings recorded.", "contract code", meter.findings)
+        labels, versions = "contract version source release", meter.versions.items()
+        counts, times = ({key: each[column] for key, each in versions} for column in (0, 1))
+        yield _counter("version_messages", "Messages recorded, by version.", labels, counts)
+        yield _gauge("version_last_seen_timestamp_seconds", "When the last came.", labels, times)
         yield _counter("refusals", "Calls turned away.", "reason", meter.refusals)
         yield _gauge(
             "open_streams", "Streams and uploads.", "", {(): self._state.limits.streams.taken}
