@@ -176,9 +176,8 @@ class Tracker:
             latest = compare(baseline, newest, _NEWEST_ERROR_RATE)
             wide = compare(baseline, recent, _RECENT_ERROR_RATE)
             is_previous = baseline is self.previous
-            surer = {(each.key, each.after, each.loss): each for each in wide.changes}
             for found in (latest, wide):
-                for change in (surer.get((x.key, x.after, x.loss), x) for x in found.changes):
+                for change in found.changes:
                     sites = found.sites[change.key]
                     if change.key not in shown and not _is_back(change, sites, latest):
                         self._note(change, sites, now, is_previous=is_previous)
