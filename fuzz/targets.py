@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +24,16 @@ from wirevet.health.overview import overview
 from wirevet.health.policy import Policy
 from wirevet.inputs.base import ReadOptions
 from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.otlp.json_requests import KEYS
 from wirevet.inputs.reader import Reader
 from wirevet.inputs.sse import EventReader
 from wirevet.model.ending import Ending
 from wirevet.model.errors import ContractError
 from wirevet.reports.formats import new_report
+from wirevet.server.otlp.splitting import ExportRequest, Splitter
+from wirevet.server.refusals import RefusedError
+from wirevet.store.retention import Retention
+from wirevet.store.rows import Rows
 from wirevet_client import Finding
 
 OPTIONS = Options(max_bytes=2048, all_verdicts=True, inspectors=(duplicate_keys,))
@@ -64,6 +70,22 @@ def events(data: bytes) -> None:
     assert [each[1].raw for each in found if type(each) is not Finding] == expected
     choice = _catalog().choose(None)
     assert _check(choice, [data]) == _check(choice, _cut(data))
+
+
+def otlp(data: bytes) -> None:
+    """No cut may change the verdicts on OTLP JSON, and the receiver may only refuse or decode."""
+    choice = _catalog().choose(None)
+    assert _check(choice, [data]) == _check(choice, _cut(data))
+    for signal, is_json in product(KEYS, (True, False)):
+        splitter = Splitter(ExportRequest(signal, data, is_json))
+        with suppress(RefusedError):
+            while splitter.step():
+                pass
+        for records in splitter.batches.values():
+            session = Session(choice, Options(keeps=True), format="otlp")
+            session.check(session.read_messages(records), 1.0)
+            assert session.counts.messages == len(records)
+            Rows("source", 1.0).add(session.take_updates(), Retention(60, 2**20))
 
 
 def parser(data: bytes) -> None:
@@ -228,6 +250,7 @@ class Target(NamedTuple):
 TARGETS = {
     "framer": Target(framer, _documents),
     "events": Target(events, _event_streams),
+    "otlp": Target(otlp, lambda: (_SAMPLES / "requests.otlp").read_bytes().splitlines()),
     "parser": Target(parser, _messages),
     "table": Target(table, lambda: _files("*.csv")),
     "expression": Target(expression, _expressions),

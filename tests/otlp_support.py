@@ -1,10 +1,15 @@
-"""Export requests for tests, in OTLP's JSON form and as protobuf."""
+"""Export requests for tests, in OTLP's JSON form and as protobuf, and ways to send them."""
 
+import gzip
 import json
+import re
 from base64 import b64encode
+from contextlib import closing
 from itertools import count
 
-from google.protobuf import json_format
+import grpc
+from google.protobuf import json_format, message_factory
+from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -15,6 +20,8 @@ REQUESTS = {
     "resourceMetrics": ExportMetricsServiceRequest,
 }
 PATHS = dict(zip(REQUESTS, ("/v1/logs", "/v1/traces", "/v1/metrics"), strict=True))
+CONTENT_TYPES = {"json": "application/json", "protobuf": "application/x-protobuf"}
+TRANSPORTS = ("grpc", *CONTENT_TYPES)
 
 _clock = count(1_800_000_000 * 10**9, 10**6)
 
@@ -109,3 +116,75 @@ def chat(**changes):
         "usage__output_tokens": 8,
     } | changes
     return {f"gen_ai.{k.replace('__', '.')}": v for k, v in attributes.items() if v is not None}
+
+
+def export(service, request, transport, *, token=None, compress=False):
+    """Returns the number of rejected records and the message, or raises `ExportError`."""
+    [key] = request
+    body = json.dumps(request).encode() if transport == "json" else as_protobuf(request)
+    return export_bytes(service, key, body, transport, token=token, compress=compress)
+
+
+class ExportError(Exception):
+    def __init__(self, code, status, metadata):
+        super().__init__(code, status.message)
+        self.code, self.status, self.metadata = code, status, metadata
+
+
+def export_bytes(service, key, body, transport, *, token=None, compress=False):
+    package = REQUESTS[key].DESCRIPTOR.file
+    [described] = package.services_by_name.values()
+    reply = message_factory.GetMessageClass(described.methods[0].output_type)()
+    headers = {"authorization": f"Bearer {token}"} if token else {}
+    if transport == "grpc":
+        compression = grpc.Compression.Gzip if compress else None
+        with grpc.insecure_channel(service.address, [("grpc.enable_http_proxy", 0)]) as channel:
+            call = channel.unary_unary(f"/{described.full_name}/Export")
+            try:
+                answer = call(body, 60, tuple(headers.items()), compression=compression)
+            except grpc.RpcError as error:
+                trailers = dict(error.trailing_metadata())
+                status = Status.FromString(trailers.get("grpc-status-details-bin", b""))
+                raise ExportError(error.code().name, status, trailers) from None
+        reply.ParseFromString(answer)
+    else:
+        _post(service, PATHS[key], body, transport, headers, reply, compress=compress)
+    partial = reply.partial_success
+    assert reply.HasField("partial_success") == bool(partial.error_message)
+    return getattr(partial, partial.DESCRIPTOR.fields[0].name), partial.error_message
+
+
+def _post(service, path, body, transport, headers, reply, *, compress):
+    headers["Content-Type"] = CONTENT_TYPES[transport]
+    if compress:
+        body, headers["Content-Encoding"] = gzip.compress(body, 1), "gzip"
+    with closing(service.connection()) as connection:
+        connection.request("POST", path, body, headers)
+        response = connection.getresponse()
+        answer = response.read()
+    assert response.headers["Content-Type"] == CONTENT_TYPES[transport]
+    message = reply if response.status == 200 else Status()
+    json_format.Parse(answer, message) if transport == "json" else message.ParseFromString(answer)
+    if response.status != 200:
+        raise ExportError(response.status, message, response.headers)
+
+
+def health_of(service, source):
+    """The value and level of each indicator that has data."""
+    indicators = service.fetch("/health.json").json["indicators"].items()
+    found = {name: each["sources"].get(source) for name, each in indicators}
+    return {k: (x["value"], x["level"]) for k, x in found.items() if x and x["level"] != "unknown"}
+
+
+def counts_of(service, source):
+    pattern = rf'messages_total{{contract="(.*?)",source="{source}",status="(\w+)"}} ([1-9]\d*)'
+    found = re.findall(pattern, service.fetch("/metrics").text)
+    return {(contract, status): int(number) for contract, status, number in found}
+
+
+def all_that_is_kept(service):
+    """Every byte that a service with a SQLite store has written, and what it serves."""
+    pages = [service.fetch(path).text for path in ("/status.json", "/health.json", "/v1/drift")]
+    assert service.stop() == 0
+    files = [each for each in service.log.parent.rglob("*") if each.is_file()]
+    return b"".join([*map(str.encode, pages), *(each.read_bytes() for each in files)])

@@ -51,7 +51,8 @@ def _parent(_turn):
         process = subprocess.Popen(
             [PYTHON, __file__, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
-            env=_SESSION | {"GRPC_VERBOSITY": "NONE"},  # as the command sets before it imports grpc
+            # As the command and the service set before they import grpc.
+            env=_SESSION | {"GRPC_VERBOSITY": "NONE", "GRPC_ENABLE_FORK_SUPPORT": "0"},
             **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         )
     assert ours.recv(1), process.stderr.read().decode()

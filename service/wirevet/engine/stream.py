@@ -8,6 +8,7 @@ from wirevet.contracts.selector import ContractSelector, unbound
 from wirevet.engine import parallel
 from wirevet.engine.detection import ContractDetector, recognition, why_unchecked
 from wirevet.engine.options import Options
+from wirevet.engine.redaction import redacted
 from wirevet.engine.validator import Validator
 from wirevet.inputs.base import FormatReader
 from wirevet.inputs.frames import Frame
@@ -87,7 +88,8 @@ class StreamCheck:
         fallback = self._fallback(ending)
         validator = self._validator or self._bind(self._detector.guess() or fallback)
         verdicts = validator.verdicts(self._detector.release(), now)
-        validator.run.finding_counter.count_run_findings(reader.format.findings)
+        of_input = redacted(validator.contract.private, reader.format.findings)
+        validator.run.finding_counter.count_run_findings(of_input)
         findings, values = validator.run.end(ending)
         counts = validator.run.counts
         is_explained = not counts.messages and validator.contract.name and ending.explains_silence
@@ -97,7 +99,7 @@ class StreamCheck:
         contract = fallback if is_last_resort else validator.contract
         if not is_explained and (unchecked := why_unchecked(contract, counts, reader)):
             findings.insert(len(findings) if counts.messages else 0, unchecked)
-        findings = validator.settle(findings + reader.format.findings)
+        findings = validator.settle(findings + of_input)
         if validator.records is not None:
             validator.records.note_findings(findings)
         return verdicts, StreamVerdict(counts, findings, values, validator.contract.name or None)

@@ -113,13 +113,14 @@ class Vet:
         findings = outcome.findings if isinstance(outcome, Verdict) else outcome.all_findings
         return findings_view(findings)
 
-    def _choose(self, contract: str | Contract | None) -> tuple[ContractSelector, Options]:
+    def _choose(self, contract: str | Contract | None) -> tuple[ContractSelector, _api._Setup]:
         __tracebackhide__ = True
         if not isinstance(contract, str | None):
             return _api._choose(contract, None)
         limit = self._project.settings.options().get("max_message_bytes", DEFAULT_MAX_BYTES)
         try:
-            return self._project.catalog.choose(contract), Options(limit, all_verdicts=True)
+            setup = _api._Setup(Options(limit, all_verdicts=True), self._project.settings.policy)
+            return self._project.catalog.choose(contract), setup
         except WirevetError as error:
             if isinstance(error, UnknownContractError) and not self._project.contracts:
                 hint = 'for your own, put contracts = "contracts" in wirevet.toml'

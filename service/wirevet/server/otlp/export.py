@@ -112,7 +112,9 @@ def _problems(outcomes: Sequence[Outcome]) -> list[str]:
     rejections = (x for each in outcomes for x in each.verdicts if x.status == "rejected")
     examples = {}
     for verdict in rejections:
-        finding = next((x for x in verdict.findings if x.severity == "error"), verdict.findings[0])
+        finding = max(
+            verdict.findings, key=lambda each: (each.severity == "error", bool(each.path))
+        )
         examples[verdict.contract, finding.code, finding.path] = finding.message
         if len(examples) == _LISTED_PROBLEMS:
             break
