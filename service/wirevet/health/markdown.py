@@ -19,11 +19,15 @@ _Named = list[tuple[str, IndicatorHealth]]
 
 
 def render(
-    health: Health, destination: str, written_at: str | None, expires_at: str | None
+    health: Health,
+    destination: str,
+    written_at: str | None,
+    expires_at: str | None,
+    indicators: str | None = None,
 ) -> bytes:
-    """`sink_block.py` must recognise every line."""
+    """`sink_block.py` must recognise every line. `indicators` is `indicators_yaml(health)`."""
     ordered = health.worst_first()
-    rows = [each for each in ordered if each[1].level != "unknown"][:_MOST_ROWS]
+    rows = _with_rows(ordered)
     rest = [list(each) for _, each in groupby(ordered[len(rows) :], lambda each: each[1].level)]
     validity = f" Unless refreshed, it says nothing after {expires_at}." if expires_at else ""
     lines = [BEGIN, f"## wirevet: {health.level}", "", f"Written at {written_at}.{validity}", ""]
@@ -41,8 +45,18 @@ def render(
         "source": ordered[0][1].source if ordered else None,
     }
     status = {"stream_destination": destination, "result": result, "expires_at": expires_at}
-    document = to_yaml({"status": status}) + "\n".join(_indicators(rows, ordered[len(rows) :]))
+    document = to_yaml({"status": status}) + (indicators or indicators_yaml(health))
     return "\n".join([*lines, "```yaml", document, "```", END]).encode()
+
+
+def indicators_yaml(health: Health) -> str:
+    """The one part of the block whose cost grows with the number of sources."""
+    rows = _with_rows(ordered := health.worst_first())
+    return "\n".join(_indicators(rows, ordered[len(rows) :]))
+
+
+def _with_rows(ordered: _Named) -> _Named:
+    return [each for each in ordered if each[1].level != "unknown"][:_MOST_ROWS]
 
 
 def _row(name: str, each: IndicatorHealth) -> str:

@@ -128,6 +128,17 @@ def presence(
     }
 
 
+def presence_deadlines(
+    sources: Mapping[str, SourceReadings], policy: Policy, since: float
+) -> list[float]:
+    """The times, in order, after which `presence` may differ though nothing has arrived."""
+    if not policy.sources:
+        return []
+    seen = dict.fromkeys(policy.sources, 0.0) | {n: each.judged_at for n, each in sources.items()}
+    limits = ((at or since, policy.of(name).expected_within) for name, at in seen.items())
+    return sorted(at + limit for at, limit in limits if limit is not None)
+
+
 def _presence(source: SourceReadings | None, limit: float, since: float, now: float) -> Reading:
     """Only judged messages count: a producer's keep-alives go on when its work has stopped."""
     seen = (source and source.judged_at) or None

@@ -68,6 +68,7 @@ class SinkFiles:
         self._lock_path = _beside(self._markdown, "lock")
         self._lock: BaseFileLock | None = None
         self._block = b""
+        self._rendered: tuple[Health, str] | None = None
         self._stamps: dict[Path, Stamp] = {}
         """Each file as this process left it."""
 
@@ -85,7 +86,11 @@ class SinkFiles:
     def write(self, snapshot: Snapshot, now: float) -> None:
         """Call it inside `locked`. If it fails, the sink is left saying `unknown`."""
         expires_at = timestamp(snapshot.expires_at)
-        self._block = markdown.render(snapshot.health, str(self.path), timestamp(now), expires_at)
+        if not self._rendered or self._rendered[0] is not snapshot.health:
+            self._rendered = snapshot.health, markdown.indicators_yaml(snapshot.health)
+        health, indicators = self._rendered
+        times = timestamp(now), expires_at
+        self._block = markdown.render(health, str(self.path), *times, indicators)
         record = orjson.dumps(_record(snapshot, now), option=orjson.OPT_INDENT_2) + b"\n"
         with self._updating():
             if not self._is_unchanged(self._lock_path):  # its folder was removed or replaced

@@ -2,11 +2,20 @@
 
 import asyncio
 import time
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from wirevet.contracts.catalog import Catalog
-from wirevet.health.overview import SourceReadings, degraded_readings, overview, presence
+from wirevet.health.muting import Mutes
+from wirevet.health.overview import (
+    SourceReadings,
+    degraded_readings,
+    overview,
+    presence,
+    presence_deadlines,
+)
 from wirevet.health.policy import RETIRE_AFTER_SECONDS, Policy
 from wirevet.health.readings import Reading
 from wirevet.health.sink_files import Snapshot
@@ -18,6 +27,21 @@ from wirevet.text.times import timestamp
 _TICK_SECONDS = 0.25
 _LEAST_REST_SECONDS = 0.1
 _REST_FACTOR = 4
+
+
+class _Inputs(NamedTuple):
+    sources: dict[str, SourceReadings]
+    own: list[Reading]
+    presence: dict[str, Reading]
+    mutes: Mutes
+    since: float
+
+
+def _describe(inputs: _Inputs, now: float) -> Snapshot:
+    every = inputs.sources | {OWN_SOURCE: SourceReadings(now, inputs.own)}
+    health = overview(every, inputs.presence, inputs.mutes)
+    degraded = degraded_readings(every, inputs.presence)
+    return Snapshot(health, inputs.sources, inputs.since, degraded=degraded)
 
 
 class Monitor:
@@ -34,6 +58,8 @@ class Monitor:
         self._drift: dict[str, Reading] = {}
         self._stale = True
         self._timed_inputs: object = None
+        self._described: _Inputs | None = None
+        self._deadlines: list[float] = []
         self._computing = asyncio.Lock()
         self._changed = asyncio.Event()
         self.use(catalog, policy)
@@ -81,11 +107,12 @@ class Monitor:
 
     def describe(self, sources: dict[str, SourceReadings], now: float) -> Snapshot:
         """The health that these readings amount to. Any thread may call it."""
-        own = {OWN_SOURCE: SourceReadings(now, self.own.readings)}
-        store, every, expected = self._recorder.store, sources | own, self._presence(sources, now)
-        health = overview(every, expected, store.mutes.at(now))
-        degraded = degraded_readings(every, expected)
-        return Snapshot(health, sources, store.created_at, degraded=degraded)
+        return _describe(self._inputs(sources, now), now)
+
+    def _inputs(self, sources: dict[str, SourceReadings], now: float) -> _Inputs:
+        store = self._recorder.store
+        expected = presence(sources, self._policy, store.created_at, now)
+        return _Inputs(sources, self.own.readings, expected, store.mutes.at(now), store.created_at)
 
     async def _update(self) -> Snapshot:
         async with self._computing:
@@ -93,11 +120,12 @@ class Monitor:
             self._check_store(now)
             # Time alone changes health too: sources go absent and retire, and mutes expire.
             mutes = self._recorder.store.mutes.at(now)
-            timed_inputs = now // 60, self._presence(self.snapshot.sources, now), mutes
+            timed_inputs = now // 60, bisect_left(self._deadlines, now), mutes
             if self._stale or timed_inputs != self._timed_inputs:
                 self._check_contracts(now)
-                self._stale, self._timed_inputs = False, timed_inputs
+                self._stale = False
                 snapshot = await asyncio.to_thread(self._compute, now)
+                self._timed_inputs = now // 60, bisect_left(self._deadlines, now), mutes
                 if snapshot is not self.snapshot:
                     self.snapshot = snapshot
                     self.notify()
@@ -108,13 +136,14 @@ class Monitor:
         for name, reading in self._drift.items():
             if known := sources.get(name):
                 sources[name] = known._replace(readings=[*known.readings, reading])
-        snapshot = self.describe(sources, now)
+        inputs = self._inputs(sources, now)
+        self._deadlines = presence_deadlines(sources, self._policy, inputs.since)
+        if inputs == self._described:  # as after mere housekeeping
+            return self.snapshot
+        snapshot, self._described = _describe(inputs, now), inputs
         if snapshot.health == self.snapshot.health:
             snapshot = replace(snapshot, health=self.snapshot.health)
         return self.snapshot if snapshot == self.snapshot else snapshot
-
-    def _presence(self, sources: dict[str, SourceReadings], now: float) -> dict[str, Reading]:
-        return presence(sources, self._policy, self._recorder.store.created_at, now)
 
     def _check_store(self, now: float) -> None:
         replaced_at = self._recorder.store.replaced_at
