@@ -36,9 +36,10 @@ class AsyncStream:
         """Sends one message as a line."""
         await asyncio.wrap_future(self._writer.submit(self._stream.send, encode(message)))
 
-    async def stall(self, silent_seconds: float) -> None:
+    async def stall(self, silent_seconds: float, *, one_shot: bool = False) -> None:
         """Says that the producer has been silent for too long. The run stays open."""
-        await asyncio.wrap_future(self._writer.submit(self._stream.stall, silent_seconds))
+        sent = self._writer.submit(self._stream.stall, silent_seconds, one_shot=one_shot)
+        await asyncio.wrap_future(sent)
 
     async def end(self, **fields: Any) -> Result:
         """Says how the run ended, and waits for the verdict on it. Keywords as `Stream.end`."""

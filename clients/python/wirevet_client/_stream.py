@@ -53,10 +53,13 @@ class Stream:
         """Sends one message as a line."""
         self.write(encode(message) + b"\n")
 
-    def stall(self, silent_seconds: float) -> None:
-        """Says that the producer has been silent for too long. The run stays open."""
+    def stall(self, silent_seconds: float, *, one_shot: bool = False) -> None:
+        """Says that the producer has been silent for too long. The run stays open.
+
+        With `one_shot` it awaits no further input, so silence after its result is a fault too.
+        """
         with self._changed:
-            self._state.stall(silent_seconds)
+            self._state.stall(silent_seconds, one_shot=one_shot)
             self._changed.notify_all()
 
     def end(

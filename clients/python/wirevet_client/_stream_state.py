@@ -56,9 +56,9 @@ class StreamProtocol:
         self._total_bytes += len(taken)
         return data[len(taken) :]
 
-    def stall(self, silent_seconds: float) -> None:
+    def stall(self, silent_seconds: float, *, one_shot: bool = False) -> None:
         self._require_open()
-        self._stall = pb.StreamStall(silent_seconds=silent_seconds)
+        self._stall = pb.StreamStall(silent_seconds=silent_seconds, one_shot=one_shot)
 
     def end(self, **fields: Any) -> None:
         self._require_open()

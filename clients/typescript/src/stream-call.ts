@@ -74,10 +74,10 @@ export class StreamCall implements Stream {
     await this.#queue(Buffer.concat([encode(message), NEWLINE]));
   }
 
-  async stall(silentSeconds: number): Promise<void> {
+  async stall(silentSeconds: number, { oneShot = false } = {}): Promise<void> {
     this.#requireOpen();
     this.#flush();
-    this.#requests.write({ stall: { silentSeconds } });
+    this.#requests.write({ stall: { silentSeconds, oneShot } });
   }
 
   async end(options: EndOptions = {}): Promise<Result & { stream: StreamVerdict }> {

@@ -10,7 +10,7 @@ export interface Stream {
   /** Sends one message as a line. */
   send(message: unknown): Promise<void>;
   /** Says that the producer has been silent for too long. The run stays open. */
-  stall(silentSeconds: number): Promise<void>;
+  stall(silentSeconds: number, options?: { oneShot?: boolean }): Promise<void>;
   /** Says how the run ended, and waits for the verdict on it. */
   end(options?: EndOptions): Promise<Result & { stream: StreamVerdict }>;
   /** Releases the call, and never fails. A run that has not ended counts as cut off. */

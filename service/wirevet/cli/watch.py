@@ -14,6 +14,7 @@ from wirevet.cli.outputs import format_and_path
 from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import Report
 from wirevet.taps.copies import FileRecorder
+from wirevet.taps.credentials import option_value
 from wirevet.taps.listeners import warn
 
 
@@ -32,7 +33,15 @@ from wirevet.taps.listeners import warn
     help="Call it a stall when the agent prints nothing for this long.",
 )
 @options.setting(
-    "--stop-on-error", is_flag=True, help="Stop the agent at the first finding that is an error."
+    "--stop-on-error",
+    is_flag=True,
+    help="Stop the agent and its children at the first error, or when it loops.",
+)
+@options.setting(
+    "--two-way",
+    is_flag=True,
+    help="The agent awaits further prompts, so it may stay alive after a result.  "
+    "[default: if its own --input-format is stream-json]",
 )
 @click.option(
     "--record", type=options.PATH, metavar="FILE", help="Keep the stream, for `wirevet check`."
@@ -47,6 +56,7 @@ from wirevet.taps.listeners import warn
 def command(
     idle_limit: float,
     stop_on_error: bool,
+    two_way: bool,
     record: Path | None,
     report: str | None,
     format: str,
@@ -62,6 +72,7 @@ def command(
         if record and path.resolve() == record.resolve():
             raise click.UsageError("--report would overwrite the file of --record")
         format, report = format if options.is_flagged("format") else implied, str(path)
+    two_way = two_way or option_value(setup.command, "--input-format") == "stream-json"
     with ExitStack() as stack:
         out = _report_file(report, stack)
         supervision, _ = setup.supervise(
@@ -69,6 +80,7 @@ def command(
             [FileRecorder(record)] if record else [],
             idle_limit=idle_limit,
             stop_on_error=stop_on_error,
+            one_shot=not two_way,
         )
         return supervision.run()
 

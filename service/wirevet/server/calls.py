@@ -237,8 +237,8 @@ class StreamCall(_Call):
             self.received += len(piece)
             yield outcome
 
-    async def stall(self, seconds: float) -> Outcome:
-        return await self._acknowledge(await self._session.stall(seconds))
+    async def stall(self, seconds: float, *, one_shot: bool) -> Outcome:
+        return await self._acknowledge(await self._session.stall(seconds, one_shot=one_shot))
 
     def timed(self, ending: Ending) -> Ending:
         """With the service's own timings, where the client gives none."""

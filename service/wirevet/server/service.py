@@ -207,7 +207,7 @@ class ValidationService(ValidationServiceServicer):
             if step.HasField("start"):
                 raise RefusedError("INVALID_ARGUMENT", "start can only be the first step")
             if step.HasField("stall"):
-                yield await call.stall(step.stall.silent_seconds)
+                yield await call.stall(step.stall.silent_seconds, one_shot=step.stall.one_shot)
             elif step.HasField("data"):
                 async for outcome in call.feed(step.data):
                     yield outcome

@@ -88,8 +88,9 @@ class AsyncSession:
         frames = (await self._run(methodcaller("read_lines", lines))).result
         return [each async for verdicts in self._check(frames) for each in verdicts]
 
-    async def stall(self, seconds: float) -> list[Verdict]:
-        return list((await self._run(methodcaller("stall", seconds, time.time()))).result[0])
+    async def stall(self, seconds: float, *, one_shot: bool) -> list[Verdict]:
+        job = methodcaller("stall", seconds, time.time(), one_shot=one_shot)
+        return list((await self._run(job)).result[0])
 
     async def finish(self, ending: Ending) -> tuple[list[Verdict], StreamVerdict]:
         """The last message may lack its line end, and so be checked only now."""

@@ -71,9 +71,9 @@ class Forwarder(Listener):
         with self._calling():
             self._stream.write(data)
 
-    def stall(self, silent_seconds: float) -> None:
+    def stall(self, silent_seconds: float, *, one_shot: bool) -> None:
         with self._calling():
-            self._stream.stall(silent_seconds)
+            self._stream.stall(silent_seconds, one_shot=one_shot)
 
     def end(self, ending: Ending) -> None:
         with self._calling(), self._client:

@@ -21,7 +21,7 @@ class Listener:
 
     def data(self, data: bytes) -> None: ...
 
-    def stall(self, silent_seconds: float) -> None: ...
+    def stall(self, silent_seconds: float, *, one_shot: bool) -> None: ...
 
     def tick(self) -> None:
         """Called whenever it has caught up, and a few times a second while nothing comes."""
@@ -57,8 +57,8 @@ class ListenerThread:
             self._offered += len(data)
             self._steps.put(partial(self._data, data))
 
-    def stall(self, silent_seconds: float) -> None:
-        self._steps.put(partial(self._listener.stall, silent_seconds))
+    def stall(self, silent_seconds: float, *, one_shot: bool) -> None:
+        self._steps.put(partial(self._listener.stall, silent_seconds, one_shot=one_shot))
 
     def end(self, ending: Ending) -> None:
         """Returns when the listener has finished."""

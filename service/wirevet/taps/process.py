@@ -17,7 +17,9 @@ _FROM_KEYBOARD = {signal.SIGINT, signal.SIGQUIT, signal.SIGWINCH}
 _FORWARDED = _FROM_KEYBOARD | {signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
 _PIPE_BYTES = 1024 * 1024  # the most that a pipe holds
 _LINGER_SECONDS = 1.0
-_KILL_AFTER_SECONDS = 5.0
+_ENDING = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+# An agent that lives on for longer after a signal has ended for reasons of its own.
+_WIND_DOWN_SECONDS = 30.0
 
 
 class Pump(threading.Thread):
@@ -69,9 +71,19 @@ class AgentProcess:
     """The agent's child process. It forwards signals to it, and passes its output through."""
 
     def __init__(
-        self, command: Sequence[str], environment: dict[str, str], stdin: IO[bytes] | None
+        self,
+        command: Sequence[str],
+        environment: dict[str, str],
+        stdin: IO[bytes] | None,
+        *,
+        may_stop: bool,
     ) -> None:
         """Call it before any thread is started: each must inherit the blocked signals."""
+        self._descendants = None
+        if may_stop:
+            from wirevet.taps.descendants import Descendants  # psutil is slow to import
+
+            self._descendants = Descendants()
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED)
 
         def spawn(arguments: Sequence[str]) -> subprocess.Popen[bytes]:
@@ -95,7 +107,8 @@ class AgentProcess:
         except OSError:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
             raise
-        self.stopped = False
+        self._stopper: threading.Thread | None = None
+        self._last_signal: tuple[int, float] | None = None
         self._skip_drain = threading.Event()
         self._exited = threading.Event()
         self._pumps: list[Pump] = []
@@ -124,30 +137,37 @@ class AgentProcess:
     def lost_output(self) -> bool:
         return any(pump.lost_output for pump in self._pumps)
 
+    @property
+    def stopped(self) -> bool:
+        return self._stopper is not None
+
+    @property
+    def ending_signal(self) -> int | None:
+        """The signal that killed the agent, or the one after which it chose to exit."""
+        if self._child.returncode < 0:
+            return -self._child.returncode
+        number, at = self._last_signal or (None, 0)
+        return number if time.monotonic() - at < _WIND_DOWN_SECONDS else None
+
     def exited(self, within: float) -> bool:
+        if self._descendants:
+            self._descendants.reap_orphans(self._child.pid)
         return self._exited.wait(within)
 
     def stop(self) -> None:
         """Stop the agent and its descendants, since a wrapper script does not forward signals."""
-        import psutil
+        assert self._descendants
+        if not self._stopper:
+            if not self._exited.is_set():
+                self._last_signal = (signal.SIGTERM, time.monotonic())
+            stopper = threading.Thread(target=self._descendants.end, daemon=True)
+            stopper.start()
+            self._stopper = stopper
 
-        if self.stopped or self._exited.is_set():
-            return
-        self.stopped = True
-        processes: list[psutil.Process] = []
-        with suppress(psutil.Error):
-            agent = psutil.Process(self._child.pid)
-            processes = [agent, *agent.children(recursive=True)]
-
-        def send(number: int) -> None:
-            for member in processes:
-                with suppress(psutil.Error):
-                    member.send_signal(number)
-
-        send(signal.SIGTERM)
-        killer = threading.Timer(_KILL_AFTER_SECONDS, send, [signal.SIGKILL])
-        killer.daemon = True
-        killer.start()
+    def finish_stopping(self) -> None:
+        """A child that ignores SIGTERM may outlive the agent."""
+        if self._stopper:
+            self._stopper.join()
 
     def drain(self) -> int:
         """Pass on the rest of the output. Returns the exit code, or minus the fatal signal."""
@@ -169,6 +189,8 @@ class AgentProcess:
                 number, from_terminal = info.si_signo, info.si_code > 0
             else:
                 number, from_terminal = signal.sigwait(_FORWARDED), False
+            if number in _ENDING:
+                self._last_signal = (number, time.monotonic())
             if self._exited.is_set() and number != signal.SIGWINCH:
                 self._skip_drain.set()
             # The terminal signals the agent itself, and many take a second Ctrl-C as "abort now".

@@ -30,6 +30,8 @@ class RunSettings:
     stdin: IO[bytes] | None = None
     stop_on_error: bool = False
     time_limit: float | None = None
+    one_shot: bool = True
+    """The agent awaits no further prompt, so it should exit after its result."""
 
 
 class Supervision:
@@ -50,8 +52,9 @@ class Supervision:
     def run(self) -> int:
         """Returns the exit code that a shell would report for the agent."""
         plan = self._plan
+        may_stop = plan.stop_on_error or plan.time_limit is not None
         try:
-            process = AgentProcess(plan.command, plan.environment, plan.stdin)
+            process = AgentProcess(plan.command, plan.environment, plan.stdin, may_stop=may_stop)
         except OSError as error:
             problem = (
                 f"cannot run {printable(masked(plan.command[0], plan.secrets))}: {error.strerror}"
@@ -72,12 +75,13 @@ class Supervision:
         self._end(
             Ending(
                 exit_code=status if status >= 0 else None,
-                signal=-status if status < 0 else None,
+                signal=process.ending_signal,
                 stderr=mask_secrets(stderr) or None,
                 first_chunk_seconds=self._first_chunk,
                 duration_seconds=duration,
             )
         )
+        process.finish_stopping()
         code = status if status >= 0 else 128 - status
         # An agent may exit 0 when told to stop, or before it could notice that its output was lost.
         return code or int(self._stop_cause is not None or process.lost_output)
@@ -96,7 +100,7 @@ class Supervision:
             if silent >= due or overdue:
                 due = silent + _REMIND_SECONDS
                 for listener in self._listeners:
-                    listener.stall(silent)
+                    listener.stall(silent, one_shot=plan.one_shot)
             elif silent < plan.idle_limit:
                 due = plan.idle_limit
             if overdue:

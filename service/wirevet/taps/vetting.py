@@ -51,8 +51,8 @@ class Vetting(Listener):
         self._handle(self._session.feed(data, time.time()), [])
         self.tick()
 
-    def stall(self, silent_seconds: float) -> None:
-        self._handle(*self._session.stall(silent_seconds, time.time()))
+    def stall(self, silent_seconds: float, *, one_shot: bool) -> None:
+        self._handle(*self._session.stall(silent_seconds, time.time(), one_shot=one_shot))
 
     def tick(self) -> None:
         if self._local.is_due(now := time.time()):
@@ -73,9 +73,17 @@ class Vetting(Listener):
         self._report.finish(self.health)
 
     def _handle(self, verdicts: list[Verdict], findings: list[Finding]) -> None:
-        for finding in (*map(_first_error, verdicts), *findings):
-            if finding and finding.severity == "error":
-                self.on_error(finding)
+        contract = self._session.contract if verdicts or findings else None
+        stop_on = contract.definition.data.get("agent", {}).get("stop_on", ()) if contract else ()
+
+        def is_fatal(finding: Finding) -> bool:
+            return finding.severity == "error" or finding.code in stop_on
+
+        for verdict in verdicts:
+            if fatal := next(filter(is_fatal, verdict.findings), None):
+                self.on_error(_with_cause(fatal, verdict))
+        for finding in filter(is_fatal, findings):
+            self.on_error(finding)
         self._report.messages(self._label, verdicts)
         self._has_updates = True
 
@@ -85,10 +93,7 @@ class Vetting(Listener):
             self._local.record(self._session.take_updates(), now)
 
 
-def _first_error(verdict: Verdict) -> Finding | None:
-    """The verdict's first error, joined with its cause if that is a separate finding."""
-    error = next((each for each in verdict.findings if each.severity == "error"), None)
-    if error is None:
-        return None
+def _with_cause(error: Finding, verdict: Verdict) -> Finding:
+    """A rejection's cause is a separate finding."""
     causes = [each.message for each in verdict.findings if each != error and not verdict]
     return error._replace(line=verdict.line, message=": ".join([error.message, *causes[:1]]))

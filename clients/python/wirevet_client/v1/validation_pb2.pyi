@@ -350,15 +350,19 @@ class StreamStall(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SILENT_SECONDS_FIELD_NUMBER: _builtins.int
+    ONE_SHOT_FIELD_NUMBER: _builtins.int
     silent_seconds: _builtins.float
+    one_shot: _builtins.bool
+    """The producer awaits no further input, so it should exit once its work is done."""
     def __init__(
         self,
         *,
         silent_seconds: _builtins.float = ...,
+        one_shot: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["silent_seconds", b"silent_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["one_shot", b"one_shot", "silent_seconds", b"silent_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -98,6 +98,7 @@ export interface StreamStart_ToolsEntry {
 
 export interface StreamStall {
   silentSeconds: number;
+  oneShot: boolean;
 }
 
 export interface StreamEnd {
@@ -1081,13 +1082,16 @@ export const StreamStart_ToolsEntry: MessageFns<StreamStart_ToolsEntry> = {
 };
 
 function createBaseStreamStall(): StreamStall {
-  return { silentSeconds: 0 };
+  return { silentSeconds: 0, oneShot: false };
 }
 
 export const StreamStall: MessageFns<StreamStall> = {
   encode(message: StreamStall, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
     if (message.silentSeconds !== 0) {
       writer.uint32(9).double(message.silentSeconds);
+    }
+    if (message.oneShot !== false) {
+      writer.uint32(16).bool(message.oneShot);
     }
     return writer;
   },
@@ -1113,6 +1117,14 @@ export const StreamStall: MessageFns<StreamStall> = {
             message.silentSeconds = reader.double();
             continue;
           }
+          case 2: {
+            if (tag !== 16) {
+              break;
+            }
+
+            message.oneShot = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1131,6 +1143,7 @@ export const StreamStall: MessageFns<StreamStall> = {
   fromPartial(object: DeepPartial<StreamStall>): StreamStall {
     const message = createBaseStreamStall();
     message.silentSeconds = object.silentSeconds ?? 0;
+    message.oneShot = object.oneShot ?? false;
     return message;
   },
 };
