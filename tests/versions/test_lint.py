@@ -14,8 +14,11 @@ from versions_support import (
     solve,
     verdict_of,
     write_solver_v2,
+    write_versions,
 )
+from wirevet.compat.direction import decide
 from wirevet.compat.migrations import check_migrations
+from wirevet.compat.sides import read_sides
 
 WITHOUT_DOWN = SOLVER_MIGRATION.rpartition("down =")[0]
 UNIT = 'rename = { s = "ms" }\ncompute = { ms = { up = "value * 1000", down = "value / 1000" } }'
@@ -122,3 +125,25 @@ def test_examples_go_through_both_directions(tmp_path):
     assert "/metrics/searchHealth/hMax is 3, but it was 6" in examples_pass(
         SOLVER_MIGRATION + lopsided
     )
+
+
+def test_diff_sees_what_migrations_and_limits_do_to_a_rejecting_rule(tmp_path):
+    def side(name, more, *schemas):
+        toml = '[[rule]]\ncode = "big"\nseverity = "error"\nrejects = true\nmessage = "m"\n'
+        folder = write_versions(tmp_path / name, toml + 'when = "s > 1"\n' + more, *schemas)
+        return read_sides(folder)["mine"]
+
+    def backward(old, new):
+        return decide(old, new, strict=False).verdict
+
+    schemas = fields(s=NUMBER), fields(ms=NUMBER)
+    scaled = side("scaled", STEP + UNIT, *schemas)
+    limited = side("limited", "versions = [1]\n", *schemas)
+    assert backward(side("first", "", schemas[0]), scaled) == "compatible"
+    assert backward(scaled, scaled) == backward(limited, limited) == "compatible"
+    assert backward(limited, scaled) != "compatible"
+    assert backward(scaled, side("plain", STEP + UNIT.partition("\n")[0], *schemas)) != "compatible"
+    same = fields(s=NUMBER), fields(s=NUMBER)
+    everywhere, only_first = side("all", "", *same), side("one", "versions = [1]\n", *same)
+    assert backward(everywhere, only_first) == "compatible"
+    assert backward(only_first, everywhere) != "compatible"

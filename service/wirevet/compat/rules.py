@@ -21,17 +21,29 @@ _MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE,
 
 def unproved(writer: Side, reader: Side) -> Iterator[str]:
     """Why the reader might refuse a message of the writer's that its schemas allow."""
-    if _normalized(writer, writer.data.get("select")) != _normalized(
-        reader, reader.data.get("select")
-    ):
+    sent = {*writer.contract.versioning.schemas}
+
+    def across_versions(side: Side, meaning: Any) -> Any:
+        return meaning, _migrations_read(side, str(meaning), max(sent))
+
+    selects = [across_versions(e, _normalized(e, e.data.get("select"))) for e in (writer, reader)]
+    if selects[0] != selects[1]:
         yield "`select` differs"
     if writer.contract.reads_text != reader.contract.reads_text:
         yield "`input` differs"
     if reader.contract.nan_anywhere_rejects and not writer.contract.nan_anywhere_rejects:
         yield "`non_finite` is stricter, so a bare NaN may be rejected"
-    known = [_normalized_rule(writer, rule) for rule in _rejecting(writer)]
+
+    def in_each_version(side: Side, rule: dict[str, Any]) -> list[Any]:
+        meaning = across_versions(side, _normalized_rule(side, rule))
+        limit = rule.get("versions")
+        # The oldest version of a limited rule decides the unit of a computed field.
+        unit = min(limit) if limit and meaning[1] else None
+        return [(meaning, version, unit) for version in sent.intersection(limit or sent)]
+
+    known = [each for rule in _rejecting(writer) for each in in_each_version(writer, rule)]
     for rule in _rejecting(reader):
-        if _normalized_rule(reader, rule) not in known:
+        if any(each not in known for each in in_each_version(reader, rule)):
             yield f"the rule {rule['code']} rejects messages, and is not the same on both sides"
 
 
@@ -43,6 +55,19 @@ def likely_accepted(side: Side) -> Formula:
         if "each" not in rule
     )
     return ~fired & _RuleApproximation(side, ()).test(parse(side.data.get("select", "true")))
+
+
+def _migrations_read(side: Side, expressions: str, newest: int) -> list[Any]:
+    """What the migrations up to a version say about fields that these expressions may name."""
+    steps = {step for route in side.contract.routes.values() for step in route}
+    return [
+        (step.source, step.target, path, step.follow(path), step.replacements.get(path), formula)
+        for step in sorted(steps, key=lambda each: (each.source, each.target))
+        if max(step.source, step.target) <= newest
+        for path in sorted({*step.moves, *step.drops, *step.replacements, *step.computed}, key=str)
+        for formula in [step.computed[path].tree if path in step.computed else None]
+        if any(repr(name) in expressions for name in (*path, *(step.follow(path) or ())) if name)
+    ]
 
 
 def _rejecting(side: Side) -> list[dict[str, Any]]:

@@ -44,8 +44,8 @@ def load_schemas(definition: Definition) -> tuple[Schema | None, Versioning]:
     }
     if not schemas:
         raise definition.error("versioned.retired", "it leaves no version to accept")
-    for version, schema in retired.items():
-        if not schema and version > max(schemas):
+    for version in retired:
+        if not retired[version] and version > max(schemas):
             raise definition.error("versioned.retired", f"there is no version {version}")
     if "default" in table and table["default"] not in schemas | retired:
         raise definition.error("versioned.default", f"version {table['default']} has no schema")

@@ -60,7 +60,7 @@ def verdict(value: Verdict) -> pb.Verdict:
         status=pb.Status.Value(f"STATUS_{value.status.upper()}"),
         values_json=to_json(value.values),
         findings=[finding(each) for each in value.findings],
-        converted_json=value.converted and value.converted.decode(),
+        converted_json=(value.converted or b"").decode(),
     )
 
 

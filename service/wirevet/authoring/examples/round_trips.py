@@ -59,7 +59,7 @@ def _changes(
     if path in lost:
         return
     if type(before) is dict and (type(after) is dict or (after is _ABSENT and before)):
-        others = {} if after is _ABSENT else after
+        others = after if type(after) is dict else {}
         for name in before | others:
             pair = before.get(name, _ABSENT), others.get(name, _ABSENT)
             yield from _changes(*pair, (*place, name), lost, inexact)

@@ -47,7 +47,8 @@ class FieldReader:
         # Where no migration is declared, fields are taken to keep their names.
         undeclared = [pair for pair in pairwise(known) if pair[0] not in starts]
         self._steps = [*steps, *(Step(*way) for pair in undeclared for way in (pair, pair[::-1]))]
-        self._routes = routes(self._steps) | {(n, n): [] for n in known}
+        self._routes = routes(self._steps)
+        self._routes.update({(n, n): [] for n in known})
         self._types = {n: field_types([each]) for n, each in versioning.schemas.items()}
         self.gaps: dict[tuple[Node, int], Gap] = {}
         """By the node that reads in vain, and the version in which it does."""

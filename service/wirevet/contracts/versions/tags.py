@@ -27,7 +27,7 @@ def discriminators_in(data: dict[str, Any], version: int) -> list[dict[str, Any]
 
 
 def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for key, each in table.items():
         names |= _flat(each, f"{prefix}{key}.") if type(each) is dict else {prefix + key: str(each)}
     return names
