@@ -22,6 +22,7 @@ from = 1
 to = 2
 rename = { pctSameH = "modalHShare" }
 add = { elapsedMs = 0 }
+remove = { fMin = 0 }
 down = { terminationReason = { timeout = "max_nodes" } }
 """
 PLAIN, RELEASE = "no migration", "no migration, the release"
@@ -31,8 +32,8 @@ SHARES = {"version 1": 0, "version 2": 1, "both, shuffled": 0.5}
 def write_contract(folder: Path) -> None:
     first = Path(__file__).parent.parent / "schemas/solver.complete/v1.schema.json"
     schema = json.loads(first.read_text().replace("pctSameH", "modalHShare"))
-    schema["required"].append("elapsedMs")
-    schema["properties"]["elapsedMs"] = {"type": "number"}
+    schema["required"][schema["required"].index("fMin")] = "elapsedMs"
+    schema["properties"]["elapsedMs"] = schema["properties"].pop("fMin")
     schema["properties"]["terminationReason"]["enum"].append("timeout")
     folder.mkdir()
     (folder / "v2.schema.json").write_text(json.dumps(schema))
@@ -45,7 +46,7 @@ def write_upgraded(old: Path, new: Path, share: float) -> None:
     with old.open() as lines, new.open("w") as out:
         for line in lines:
             if chance.random() < share:
-                tagged = line.replace('Version": 1', 'Version": 2, "elapsedMs": 12')
+                tagged = line.replace('Version": 1', 'Version": 2').replace("fMin", "elapsedMs")
                 out.write(tagged.replace("pctSameH", "modalHShare"))
             else:
                 out.write(line)

@@ -230,3 +230,9 @@ def test_a_discriminator_follows_a_renamed_tag(versions):
 def test_a_rename_cannot_lift_a_fields_privacy(versions):
     with pytest.raises(wirevet.ContractError, match="covers a, but not that field's other name, b"):
         versions("private = ['a']\n" + RENAME, fields(a=TEXT), fields(b=TEXT))
+
+
+def test_looking_for_a_rename_ends_in_a_schema_that_refers_to_itself(versions):
+    endless = fields(**{f"child{number}": {"$ref": "#"} for number in range(40)})
+    with pytest.raises(wirevet.ContractError, match="it reads a, which version 2 lacks"):
+        versions(rule("a > 1"), fields(a=NUMBER), endless)

@@ -132,7 +132,7 @@ def _write_steps(block: Block, contract: CompiledContract, version: int, *, keep
         fires = rule.when
         if rule.each:
             fires = t.node("loop", t.BOOL, rule.each, rule.when, name="any", value="item")
-        if (fires := block.simplify(fires)) != t.FALSE:
+        if (fires := block.simplify(fires)) != t.FALSE and not _always_skips(fires):
             block.comment(rule.key)
             # A null skips one item, not the rest of them.
             with block.guarded(_GIVE_UP, fires, on_skip=_GIVE_UP if rule.each else "pass"):
@@ -150,6 +150,16 @@ def _write_steps(block: Block, contract: CompiledContract, version: int, *, keep
         with block.when(in_view):
             cells = [piece for each in row for piece in (", ", each)]
             block.line(f"rows.append((line, {version!r}", *cells, "))")
+
+
+def _always_skips(tree: Node) -> bool:
+    """As when it computes with a field that this version does without. Raising Skip is slow."""
+    if tree.op == "check" and tree.name != "bool" and tree.operands[0] == t.NONE:
+        return True
+    if tree.op in ("and", "or", "not", "check"):
+        return _always_skips(tree.operands[0])
+    first = next((each for each in tree.operands if not each.is_safe), None)
+    return tree.op in ("ordering", "arithmetic") and first is not None and _always_skips(first)
 
 
 def _evaluated(block: Block, name: str, expression: Expression) -> Node:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 from wirevet.contracts.builder import Builder
@@ -27,6 +28,7 @@ from wirevet.contracts.versions.reading import FieldReader, Gap
 from wirevet.text.quoting import quote
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_MOST_CANDIDATES = 2000  # a schema that refers to itself has countless paths
 # These switch no rule off by themselves, or else they see other traffic too.
 _ONLY_NOTED = ("values.", "detect", "guess", "select", "view.")
 
@@ -59,7 +61,8 @@ def check_reads(
             notes[each.gap] = f"{each.key}: {problem}" + " (in format_version = 2)" * (
                 not is_strict
             )
-    renamed = [each for each in found if _was_renamed(reader, each.gap)]
+    gaps = {gap for gap in notes if _was_renamed(reader, gap)}
+    renamed = [each for each in found if each.gap in gaps]
     return [_capped(builder, each, renamed) for each in indicators], [
         *notes.values(),
         *reader.notes,
@@ -150,7 +153,7 @@ def _likely_name(reader: FieldReader, gap: Gap) -> Path | None:
 
     candidates = [
         path
-        for path in declared_paths(has)
+        for path in islice(declared_paths(has), _MOST_CANDIDATES)
         if array_of(path).count(None) == gap.path.count(None)
         and reader.names(path).get(gap.home) == path  # no migration names it
         and lacks(had, path)
