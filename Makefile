@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-BENCHMARKS := check_speed migrations service_speed client_post watch_latency open_streams fairness replicas queries ticks envelope faults alarms soak
+BENCHMARKS := check_speed migrations service_speed client_post watch_latency open_streams fairness replicas drift queries ticks envelope faults alarms soak
 # Tests often wait for a service, so there is one more worker than there are cores.
 PYTEST := pytest --quiet --durations 10 --dist worksteal \
 	--numprocesses $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1))

@@ -2,8 +2,8 @@
 
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
@@ -18,6 +18,7 @@ from wirevet.reports.banner import banner
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
 from wirevet.reports.trends import Point, trends
+from wirevet.reports.versions import VersionUse, digest, in_transition
 
 EXIT_CODES = {"green": 0, "amber": 1, "red": 2, "unknown": 3}
 
@@ -81,8 +82,16 @@ def command(
             _show(Health(reason=str(error)), format)
         raise
     address = None if reads_sink else server or options.DEFAULT_ADDRESS
-    _show(health, format, _history(address, store, hours * 3600) if history else None)
+    points = _history(address, store, hours * 3600) if history else None
+    _show(health, format, points, _versions(address) if address else [])
     return EXIT_CODES[health.level]
+
+
+def _versions(address: str) -> list[VersionUse]:
+    """An older service cannot say, and its health is worth showing all the same."""
+    with suppress(WirevetError), connected(address) as client:
+        return in_transition(client.versions(), time.time())
+    return []
 
 
 def _history(address: str | None, store: str, seconds: float) -> dict[str, list[Point]]:
@@ -127,15 +136,19 @@ def _show(
     health: Health,
     format: str,
     history: dict[str, list[Point]] | None = None,
+    versions: Sequence[VersionUse] = (),
     *,
     watching: bool = False,
 ) -> None:
     if format == "json":
         record = health.to_dict() | ({} if history is None else {"history": history})
+        record |= {"versions": versions} if versions else {}
         print(to_json(record, indent=not watching), flush=True)
         return
     paint = Painter(sys.stdout)
     text = banner(health, paint, time.time())
+    if versions:
+        text += "\n" + "".join(f"{line}\n" for line in digest(versions, paint))
     if history is not None:
         text += "\n" + trends(history, paint)
     print(text, end="\n" if watching else "", flush=True)
