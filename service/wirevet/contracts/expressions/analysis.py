@@ -103,7 +103,8 @@ def find_tag(trees: Iterable[Node]) -> Tag | None:
             case _:
                 continue
         path = path_of(read) if read.is_safe and read.is_stable else None
-        is_own = path and path.base not in ("prev", "first")
+        # A nested field, such as error.type, is in few messages, and settles little in those.
+        is_own = path and path.base not in ("prev", "first") and len(path.steps) == 1
         if is_own and values and all(each.types <= TEXT | NULL for each in values):
             tests[read].append((test, values))
     read = max(tests, key=lambda each: len(tests[each]), default=IN_STREAM)

@@ -91,10 +91,19 @@ def node(op: Op, types: Types, *operands: Node, name: str = "", value: Any = Non
         depth = max(depth, each.depth)
     if op == "if" and operands[0].op == "in_stream":
         needs_stream = False
+    if op == "loop":
+        is_stable = operands[0].is_stable and _varies_only_with(operands[1], {value})
     digest = hash((op, name, types, *[each.digest for each in operands]))
     return Node(
         op, name, operands, value, types, is_safe, is_stable, needs_stream, depth + 1, digest
     )
+
+
+def _varies_only_with(tree: Node, variables: set[str]) -> bool:
+    if tree.is_stable or tree.op in _UNSTABLE:
+        return tree.is_stable or (tree.op == "element" and tree.name in variables)
+    variables = variables | {tree.value} if tree.op == "loop" else variables
+    return all(_varies_only_with(each, variables) for each in tree.operands)
 
 
 def constant(value: Any) -> Node:
