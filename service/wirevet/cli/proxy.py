@@ -86,7 +86,8 @@ def command(
     # Not at the top, where `wirevet --help` would wait for aiohttp.
     from wirevet._listening import Address
     from wirevet.taps.local_health import LocalHealth
-    from wirevet.taps.proxy.destinations import Destination, ServiceDestination, SinkDestination
+    from wirevet.taps.proxy.destinations import Destination, SinkDestination
+    from wirevet.taps.proxy.forwarding import ServiceDestination
     from wirevet.taps.proxy.server import Proxy
     from wirevet.taps.proxy.upstream import Upstream
     from wirevet.taps.proxy.vetter import Vetter, VettingSettings

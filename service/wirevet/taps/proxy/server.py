@@ -22,7 +22,7 @@ from wirevet.text.quoting import quote
 _GRACE_SECONDS = 3
 _BACKLOG = 1024
 # How long the vetting thread may keep the relay waiting for the interpreter. The default is 5 ms.
-_SWITCH_SECONDS = 0.0001
+_SWITCH_SECONDS = 0.0005
 
 
 class Proxy:
