@@ -1,12 +1,15 @@
 """OTLP JSON files, and which contract a record in a feed goes to."""
 
 import json
+import random
 
 import pytest
 
 from otlp_support import chat, log, logs, metric, metrics, span, spans
 from support import figures, lines, run, run_json, solve, write_contract
 from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.detection_cache import DetectionCache
+from wirevet.contracts.expressions.functions import Origin
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
@@ -64,6 +67,37 @@ def test_a_guess_counts_only_for_a_service_that_has_shown_the_contract():
     shop = logs(log(FAILED_SOLVE), service="shop")
     found = outcomes(lines(logs(log(solve())), shop, logs(log(FAILED_SOLVE))))
     assert [contract for contract, _ in found] == ["solver.complete", None, "solver.complete"]
+
+
+NAMES = [
+    "type",
+    "metrics",
+    "hindsight_credit",
+    "scaffold_count",
+    "gen_ai.system",
+    "error",
+    "a",
+    "b",
+]
+VALUES = [None, "complete", "assistant", "x" * 100, 1, True, {}, {"searchHealth": {}}, ["a"]]
+TESTS = ["root == b", "root[a] == 1", "len(root) == 3 and a == 1", "a in root", "line() == 7"]
+TESTS += ["any(x == 'a' for x in b)", "root.a == 'complete'", "meta('name') == 'x' and b != null"]
+
+
+def test_cached_detection_agrees_with_the_plain_one(tmp_path):
+    for number, test in enumerate(TESTS):
+        write_contract(tmp_path / f"own{number}", f'detect = "{test}"')
+    selector, chance = Catalog([tmp_path]).choose(None), random.Random(1)
+    cache, found = DetectionCache(selector), set()
+    for _ in range(8000):
+        names = sorted(chance.sample(NAMES, chance.randrange(4)))
+        message = {name: chance.choice([*VALUES, "b"]) for name in names}
+        metadata = {"signal": chance.choice(["span", "metric"]), "name": chance.choice("xy")}
+        line = chance.randrange(50)
+        expected = selector.detect(message, Origin(line, metadata))
+        assert cache.detect(message, line, metadata) is expected, (message, metadata)
+        found.add(expected and expected.name)
+    assert {"otel.genai", "solver.complete", "telemetry.reward", "own1", "own7", None} <= found
 
 
 def test_the_gauges_beside_the_credit_are_no_fault():

@@ -6,7 +6,7 @@ that they compute, remember or print can hold one.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from wirevet.contracts.expressions.analysis import FieldPath, path_of
@@ -19,7 +19,9 @@ from wirevet.text.quoting import quote
 
 PLACEHOLDER = "[private]"
 
-_CACHED_NAME_LENGTH = 200
+_MOST_CACHED = 512
+_MOST_CACHED_CHARACTERS = 10_000
+_CONTAINERS = (dict, list)
 _SHAPE_TESTS = ("len", "is_number", "is_text", "is_list", "is_object")
 
 
@@ -31,8 +33,9 @@ class PrivateFields:
     """
 
     def __init__(self, patterns: Sequence[str]) -> None:
-        self._tests = [(_matcher(each), not each.startswith("!")) for each in reversed(patterns)]
-        self._is_private_cached = lru_cache(maxsize=4096)(self._is_private)
+        runs = [(not keeps, list(x)) for keeps, x in groupby(patterns, lambda each: each[0] == "!")]
+        self._tests = [(_matcher(run, anywhere=hides), hides) for hides, run in reversed(runs)]
+        self._divided: dict[tuple[str, tuple[str, ...]], tuple[list[str], list[str]]] = {}
 
     def depth_of(self, path: Sequence[str | None]) -> int | None:
         """How many steps lead to the private field that is, or holds, the place at `path`."""
@@ -63,14 +66,28 @@ class PrivateFields:
             return [self._copy(each, prefix, replace) for each in value]
         if type(value) is not dict:
             return value
-        copy, is_cached = dict(value), self._is_private_cached
-        for key, item in value.items():
-            name = f"{prefix}.{key}"
-            if (is_cached if len(name) < _CACHED_NAME_LENGTH else self._is_private)(name):
-                copy[key] = None if item is None else replace(item)
-            elif type(item) is dict or type(item) is list:
-                copy[key] = self._copy(item, prefix if key.isdecimal() else name, replace)
+        copy, keys = dict(value), tuple(value)
+        private, public = self._divided.get((prefix, keys)) or self._divide(prefix, keys)
+        for key in private:
+            if value[key] is not None:
+                copy[key] = replace(value[key])
+        for key in public:
+            if type(value[key]) in _CONTAINERS:
+                below = prefix if key.isdecimal() else f"{prefix}.{key}"
+                copy[key] = self._copy(value[key], below, replace)
         return copy
+
+    def _divide(self, prefix: str, keys: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        """An object's private keys, and its others. Most objects repeat earlier keys."""
+        private: list[str] = []
+        public: list[str] = []
+        for key in keys:
+            (private if self._is_private(f"{prefix}.{key}") else public).append(key)
+        if len(self._divided) == _MOST_CACHED:
+            self._divided.clear()
+        if len(prefix) + sum(map(len, keys)) <= _MOST_CACHED_CHARACTERS:
+            self._divided[prefix, keys] = private, public
+        return private, public
 
     def _is_private(self, name: str) -> bool:
         """The last pattern that matches decides."""
@@ -120,13 +137,13 @@ def _values_read(tree: Node) -> Iterator[FieldPath]:
         yield from [FieldPath(path.base, path.steps[:-1])] if path else _values_read(each)
 
 
-def _matcher(pattern: str) -> Callable[[str], object]:
+def _matcher(patterns: list[str], *, anywhere: bool) -> Callable[[str], object]:
     import re2  # in linear time, since producers choose the names
 
-    start = r"(?s)^\." if pattern.startswith("!") else r"(?s)\."
-    text = ".*".join(map(re.escape, pattern.removeprefix("!").split("*")))
-    search: Callable[[str], object] = re2.compile(f"{start}{text}$").search
-    return search
+    texts = (".*".join(map(re.escape, each.removeprefix("!").split("*"))) for each in patterns)
+    pattern = re2.compile(rf"(?s)\.(?:{'|'.join(texts)})$")
+    test: Callable[[str], object] = pattern.search if anywhere else pattern.match
+    return test
 
 
 def _blank(value: Any) -> Any:

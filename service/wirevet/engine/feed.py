@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
+from wirevet.contracts.detection_cache import DetectionCache
 from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.selector import ContractSelector, holds, unbound
 from wirevet.engine.batch import BatchCheck
@@ -29,7 +30,11 @@ class FeedCheck(BatchCheck):
 
     def __init__(self, selector: ContractSelector, options: Options) -> None:
         super().__init__(selector, options)
-        self._candidates = {each.definition.name: each for each in selector.candidates}
+        self._cache = DetectionCache(selector)
+        candidates = {each.definition.name: each for each in selector.candidates}
+        self._guessing = {
+            k: each for k, each in candidates.items() if "guess" in each.definition.data
+        }
         self._detected: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
         """For each service, the names of the contracts that it has shown."""
 
@@ -59,13 +64,14 @@ class FeedCheck(BatchCheck):
 
     def _route(self, parsed: Parsed) -> Validator:
         line, _, message, _, metadata = parsed
-        origin = Origin(line, metadata)
-        detected = self._detected[metadata.get("service") if metadata else None]
-        if contract := self._selector.detect(message, origin):
+        metadata = metadata or {}
+        detected = self._detected[metadata.get("service")]
+        if contract := self._cache.detect(message, line, metadata):
             self.contract, detected[contract.name] = contract, None
             return self._validator(contract)
         for name in (*detected, *self._options.known_contracts):
-            if (each := self._candidates.get(name)) and holds(each.guess, message, origin):
+            each = self._guessing.get(name)
+            if each and holds(each.guess, message, Origin(line, metadata)):
                 self.contract = each.contract
                 return self._validator(each.contract)
         return self._validator(unbound())

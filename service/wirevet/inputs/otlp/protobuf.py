@@ -101,7 +101,10 @@ def _attributes(pairs: Iterable[KeyValue]) -> Attributes:
     attributes = {}
     for pair in pairs:
         value = pair.value
-        attributes[pair.key] = value.string_value or _value(value)  # most are strings
+        # Quicker than asking which field is set, which only an empty or other value needs.
+        attributes[pair.key] = (
+            value.string_value or value.int_value or value.double_value or _value(value)
+        )
     return attributes
 
 
