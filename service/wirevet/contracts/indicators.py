@@ -55,7 +55,11 @@ def compile_indicators(builder: Builder) -> tuple[list[Indicator], Accounting]:
     for name in FINDING_COUNTERS if automatic else ():
         if any(name in data.get(table, ()) for table in ("thresholds", "define", "values")):
             raise builder.definition.error(name, "that name is reserved")
+    # What an ancestor says of its own automatic indicator does not declare one here.
+    foreign = {_automatic_name(each.data) for each in builder.definition.lineage} - {automatic}
     for table in indicator_tables(data):
+        if table["name"] in foreign and "value" not in table:
+            continue
         indicator = _compile(builder, table)
         causes = table.get("causes", found_codes(indicator.value.tree))
         codes = _codes(builder, f"indicator {indicator.name}: causes", causes)

@@ -116,7 +116,7 @@ class StreamState:
         out: list[Finding] = []
         scope = (facts, self._stream, self, out)
         for tracker in self.pairs.values():
-            self._note(tracker.give_up(scope))
+            self._note(tracker.give_up(scope), excused=self.counts.rejected)
         program.routine("end")(*scope)
         row = program.routine("stream_values")(*scope)
         values = finite_values(self.contract.stream_value_names, row)
@@ -181,8 +181,9 @@ class StreamState:
         self._note([finding._replace(line=self.last_line or None) for finding in out])
         self._segment = Summary()
 
-    def _note(self, findings: list[Finding]) -> None:
-        self.finding_counter.count_run_findings(findings)
+    def _note(self, findings: list[Finding], excused: int = 0) -> None:
+        """`excused` of them may follow from a rejected message, which health counts already."""
+        self.finding_counter.count_run_findings(findings[excused:])
         for finding in findings:
             self.codes.add(finding.code)
             if len(self._findings) < MAX_STREAM_FINDINGS:

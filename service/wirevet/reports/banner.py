@@ -64,11 +64,13 @@ def _explanation(indicator: IndicatorHealth, now: float | None) -> list[str]:
     """Since when and why: a line for each cause."""
     if not is_degraded(indicator.level):
         return []
+    if not now:  # a report, which has listed the findings' messages above
+        return [printable(str(each)) for each in indicator.causes]
     causes = [
         printable(f"{each}: {each.message}" if each.message != indicator.reason else str(each))
         for each in indicator.causes
     ]
-    if not (now and indicator.since):
+    if not indicator.since:
         return causes
     pattern = "%H:%M" if abs(now - indicator.since) < 12 * 3600 else "%Y-%m-%d %H:%M"
     since = time.strftime(pattern, time.localtime(indicator.since))
