@@ -16,22 +16,23 @@ _FREE_MISSES = 8
 
 
 def not_accepted(
-    frames: Sequence[Frame], run: StreamState, version: int, records: PendingRecords | None
+    frames: Sequence[Frame], run: StreamState, seen: set[int], records: PendingRecords | None
 ) -> Iterator[Parsed]:
     """The JSON messages that the shortcut leaves. Check each before asking for the next."""
-    versions = _expected(run.contract, version)
+    versions = _expected(run.contract, seen)
     shortcut = _shortcut(run.contract, versions, len(frames), keeps=records is not None)
     if shortcut is None or not hides_nothing(frames):
         return parse_each(frames)
     return _misses(shortcut, iter(frames), run, versions, records)
 
 
-def _expected(contract: CompiledContract, latest: int) -> tuple[int, ...]:
-    """While there is a migration, versions come mixed. A deprecated one always has a finding."""
-    if not contract.routes:
-        return (latest,)
-    schemas, deprecated = contract.versioning.schemas, contract.versioning.deprecated
-    return tuple(each for each in schemas if each not in deprecated)
+def _expected(contract: CompiledContract, seen: set[int]) -> tuple[int, ...]:
+    """Telling versions apart costs a little, so it is done only where they may come mixed."""
+    versioning = contract.versioning
+    if not seen and not contract.routes and versioning.default in versioning.schemas:
+        return (versioning.default,)
+    versions = seen if len(seen) == 1 else versioning.schemas
+    return tuple(each for each in versions if each not in versioning.deprecated)
 
 
 def _misses(

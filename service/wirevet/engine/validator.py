@@ -37,15 +37,14 @@ class Validator:
         self._all_verdicts = self._returns_all or bool(options.inspectors)
         self.records = PendingRecords() if options.keeps else None
         self._counts_taken = Counts()
-        default, schemas = contract.versioning.default, contract.versioning.schemas
-        self._version = default if default and default in schemas else max(schemas)
-        """That of the latest accepted message, and so most likely of the next."""
+        self._versions: set[int] = set()
+        """Of the messages that were accepted the plain way, and so most likely of the next."""
 
     def feed(self, frames: Sequence[Frame], parse: Parser, now: float) -> list[Verdict]:
         verdicts, sampler = [], self._options.sampler
         for part, is_sample in sampler.runs(frames) if sampler else [(frames, False)]:
             if parse is parse_each and not (self._all_verdicts or is_sample):
-                left = not_accepted(part, self.run, self._version, self.records)
+                left = not_accepted(part, self.run, self._versions, self.records)
                 verdicts += self._verdicts(left, now)
             else:
                 verdicts += self._verdicts(parse(part), now, is_sample)
@@ -181,7 +180,7 @@ class Validator:
                 yield self._reject(line, version, out), raw, message
                 continue
             counts.accepted += 1
-            self._version = version
+            self._versions.add(version)
 
             row = (
                 extract(root, fields, run, out) if always_extracts or (out and gives_values) else ()
