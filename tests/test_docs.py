@@ -45,11 +45,13 @@ def has_examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
-def test_examples_do_what_they_say(page, request):
+def test_examples_do_what_they_say(page, request, monkeypatch):
     namespace = {}
     for language, title, body in BLOCK.findall(page.read_text()):
         if ADDRESS in body and language in ("python", "console"):
-            body = body.replace(ADDRESS, request.getfixturevalue("service").address)
+            service = request.getfixturevalue("service")
+            body = body.replace(ADDRESS, service.address)
+            monkeypatch.setenv("WIREVET_STORE", service.store)
         named = re.match(r"# (\S+\.\w+)\n", body)
         if file := title or (named and named[1]):
             Path(file).parent.mkdir(parents=True, exist_ok=True)

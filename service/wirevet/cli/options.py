@@ -24,7 +24,10 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 def setting(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
     variable = "WIREVET_" + flag.removeprefix("--").replace("-", "_").upper()
-    return click.option(flag, envvar=variable, show_default=True, show_envvar=True, **attributes)
+    attributes.setdefault("envvar", variable)
+    return click.option(
+        flag, show_default=True, show_envvar=bool(attributes["envvar"]), **attributes
+    )
 
 
 def together(*each: Callable[[_Command], _Command]) -> Callable[[_Command], _Command]:

@@ -18,7 +18,7 @@ _UNORDERED = ("enum", "required", "type")
 
 class Change(NamedTuple):
     kind: str
-    """contract, version, schema, rule, threshold, indicator, discriminator or setting"""
+    """contract, version, migration, schema, rule, threshold, indicator, discriminator or setting"""
     name: str
     path: str
     change: Literal["added", "removed", "changed"]
@@ -44,14 +44,26 @@ class Change(NamedTuple):
 
 
 def list_changes(old: Side, new: Side) -> Iterator[Change]:
-    for version in sorted(old.versions.keys() ^ new.versions.keys()):
-        yield Change("version", str(version), "", "added" if version in new.versions else "removed")
+    olds, news = _standings(old), _standings(new)
+    for version in sorted(olds | news):
+        if version not in olds or version not in news:
+            change: Literal["added", "removed"] = "added" if version in news else "removed"
+            yield Change("version", str(version), "", change)
+        if version in news and (was := olds.get(version, "accepted")) != news[version]:
+            yield Change("version", str(version), "", "changed", was, news[version])
     versions = sorted(old.versions.keys() & new.versions.keys())
     before, after = _parts(old, versions), _parts(new, versions)
     roots = [_roots(side, versions) for side in (old, new)]
     for key in before | after:
         for change in _compare(*key, (), before.get(key, _ABSENT), after.get(key, _ABSENT)):
             yield change._replace(unchecked=_unchecked(change, roots))
+
+
+def _standings(side: Side) -> dict[int, str]:
+    versioning = side.contract.versioning
+    deprecated = {n: f"deprecated until {day}" for n, day in versioning.deprecated.items()}
+    accepted = dict.fromkeys(side.versions, "accepted")
+    return accepted | deprecated | dict.fromkeys(versioning.retired, "retired")
 
 
 def _unchecked(change: Change, roots: list[dict[str, SchemaSource]]) -> str | None:
@@ -83,13 +95,16 @@ def _parts(side: Side, versions: list[int]) -> dict[tuple[str, str], Any]:
                 while (key, name) in parts:
                     name = f"{table[_NAMED_BY[key]]} ({(place := place + 1)})"
                 parts[key, name] = table
+        elif key == "migration":
+            parts |= {(key, f"{each['from']} to {each['to']}"): each for each in value}
         elif key == "thresholds":
             parts |= {("threshold", name): each for name, each in value.items()}
         elif isinstance(value, dict):
             parts |= {("setting", f"{key}.{n}"): each for n, each in value.items()}
         else:
             parts["setting", key] = value
-    parts.pop(("setting", "versioned.schemas"), None)
+    for listed_as_versions in ("schemas", "deprecated", "retired"):
+        parts.pop(("setting", f"versioned.{listed_as_versions}"), None)
     return parts
 
 

@@ -8,6 +8,8 @@ from pathlib import Path, PurePosixPath
 from wirevet.model.errors import WirevetError
 from wirevet.text.quoting import excerpt, printable
 
+_MOST_REVISIONS = 100
+
 
 def export(revision: str, path: Path, destination: Path) -> Path | None:
     """Where the copy of `path` is, or None if the revision does not have it."""
@@ -36,6 +38,16 @@ def export(revision: str, path: Path, destination: Path) -> Path | None:
         (destination / file).write_bytes(replies.read(int(size) + 1)[:-1])
     copy = destination / wanted
     return copy if copy.exists() else None
+
+
+def revisions_in(span: str, path: Path) -> list[str]:
+    """For `A..B`: A, then the commits up to B that changed `path`, oldest first."""
+    top = work_tree(path if path.is_dir() else next(x for x in path.parents if x.is_dir()))
+    arguments = ("--reverse", "--abbrev-commit", "--end-of-options", span, "--", str(path))
+    later = _git(top, "--literal-pathspecs", "rev-list", *arguments).decode().split()
+    if len(later) > _MOST_REVISIONS:
+        raise WirevetError(f"{len(later):,} commits change it; name at most {_MOST_REVISIONS}")
+    return [span.partition("..")[0] or "HEAD", *later]
 
 
 def work_tree(folder: Path) -> Path:

@@ -4,7 +4,7 @@ Expressions are never proved to agree. They are the same, or a counterexample is
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wirevet.compat.logic import formula as f
@@ -21,10 +21,10 @@ _MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE,
 
 def unproved(writer: Side, reader: Side) -> Iterator[str]:
     """Why the reader might refuse a message of the writer's that its schemas allow."""
-    sent = {*writer.contract.versioning.schemas}
+    sent = {*writer.versions}
 
     def across_versions(side: Side, meaning: Any) -> Any:
-        return meaning, _migrations_read(side, str(meaning), max(sent))
+        return meaning, _migrations_read(side, str(meaning), max(sent, default=0))
 
     selects = [across_versions(e, _normalized(e, e.data.get("select"))) for e in (writer, reader)]
     if selects[0] != selects[1]:
@@ -51,6 +51,7 @@ def likely_accepted(side: Side) -> Formula:
     """Roughly, that a message is selected and no rule rejects it. It only steers the search."""
     fired = any_of(
         _RuleApproximation(side, side.contract.versioning.path).test(parse(rule["when"]))
+        & _is_of(side, rule.get("versions"))
         for rule in _rejecting(side)
         if "each" not in rule
     )
@@ -68,6 +69,20 @@ def _migrations_read(side: Side, expressions: str, newest: int) -> list[Any]:
         for formula in [step.computed[path].tree if path in step.computed else None]
         if any(repr(name) in expressions for name in (*path, *(step.follow(path) or ())) if name)
     ]
+
+
+def _is_of(side: Side, versions: list[int] | None) -> Formula:
+    path, tag, default, *_ = side.contract.versioning
+    if not (versions and tag):
+        return TRUE
+    test = f.field(tag, f.among(versions)) | (~f.field(tag, TRUE) if default in versions else FALSE)
+    return _below(path, test)
+
+
+def _below(path: Sequence[Any], demand: Formula) -> Formula:
+    for step in reversed(path):
+        demand = f.field(step, demand)
+    return demand
 
 
 def _rejecting(side: Side) -> list[dict[str, Any]]:
@@ -122,6 +137,7 @@ class _RuleApproximation:
         self._constants = _LITERALS | side.data.get("thresholds", {})
         self._definitions = side.data.get("define", {})
         self._section = section
+        self._fields = side.contract.fields if section == side.contract.versioning.path else None
 
     def test(self, node: ast.expr) -> Formula:
         try:
@@ -171,7 +187,7 @@ class _RuleApproximation:
             case ast.Name("root"):
                 return demand
             case ast.Name(name) if name not in _STATEFUL and name not in self._definitions:
-                for step in reversed([*self._section, name]):
-                    demand = f.field(step, demand)
-                return demand
+                names = self._fields.names((name,)).values() if self._fields else ()
+                paths = dict.fromkeys([(name,), *names])
+                return any_of(_below([*self._section, *each], demand) for each in paths)
         raise ValueError

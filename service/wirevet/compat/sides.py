@@ -1,7 +1,7 @@
 """One side of a comparison: a contract, or a plain schema taken as one."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,10 @@ class Side:
     @property
     def data(self) -> dict[str, Any]:
         return self.contract.definition.data
+
+    def without(self, versions: set[int]) -> "Side":
+        """As a writer that no longer sends these."""
+        return replace(self, versions={n: x for n, x in self.versions.items() if n not in versions})
 
     def cases(self, shared: dict[str, SchemaSource]) -> dict[int | None, Subschema]:
         """A schema of the whole message for each version, and for None, the absent section.
@@ -74,7 +78,7 @@ class Side:
 
     def validators_agree(self, message: Any, version: int | None) -> bool:
         checks = [(self.envelope, message)] if self.envelope else []
-        if version is not None:
+        if version is not None and version in self.versions:  # not if it is retired
             section = message
             for step in self.contract.versioning.path:
                 section = section[step]

@@ -3,20 +3,27 @@
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from wirevet.cli import options
 from wirevet.cli.inputs import Inputs
+from wirevet.cli.remote import connected
 from wirevet.reports.styling import Painter
+from wirevet.text.durations import parse_duration
 from wirevet.text.quoting import printable
+
+if TYPE_CHECKING:
+    from wirevet.compat.rollout import Deployment
 
 _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backward", "forward"]}
 
 
 @click.command("diff", short_help="Prove a change compatible, or show what it breaks.")
-@click.argument("old")
+@click.argument("olds", nargs=-1, metavar="[OLD]...")
 @click.argument("new", type=options.PATH)
 @click.option(
     "--require",
@@ -32,6 +39,15 @@ _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backwar
     multiple=True,
     help="Also replay this recorded traffic through both. Repeatable.",
 )
+@options.server(envvar=None, help="Also fail if NEW would refuse a version that is sent to this.")
+@click.option(
+    "--within",
+    type=parse_duration,
+    metavar="TIME",
+    default="7d",
+    show_default=True,
+    help="With --server: how long a version counts as in use after it was last sent.",
+)
 @click.option(
     "--timeout",
     type=options.SECONDS,
@@ -45,11 +61,13 @@ _REQUIRED = {"backward": ["backward"], "forward": ["forward"], "full": ["backwar
 @options.encoding
 @options.output_format(["text", "json"])
 def command(
-    old: str,
+    olds: tuple[str, ...],
     new: Path,
     require: str,
     strict: bool,
     against: tuple[str, ...],
+    server: str | None,
+    within: float,
     timeout: float,
     formats: bool,
     ref: dict[str, Path],
@@ -59,8 +77,9 @@ def command(
     """Prove that a change is compatible, or show a message that it breaks.
 
     OLD and NEW are two JSON Schemas or two folders of contracts. OLD may also be REV:PATH in git,
-    or just REV, for NEW as it was then. Backward means that NEW accepts all that OLD accepts;
-    forward, the reverse.
+    just REV for NEW as it was then, A..B for every revision in that range, or the name of a
+    built-in contract. NEW is compared with each OLD; with none, with the built-in contracts that
+    it replaces. Backward means that NEW accepts all that OLD accepts; forward, the reverse.
 
     Exits 0 when the required directions are compatible, 1 when one is breaking or unknown, and 2
     when it could not do the job.
@@ -73,18 +92,31 @@ def command(
 
     inputs = Inputs(against, encoding, show_progress=True) if against else None
     with tempfile.TemporaryDirectory() as scratch:
-        before, after = read_operands(old, new, Path(scratch), formats=formats, references=ref)
-        for label, sides in ((old, before), (str(new), after)):
+        pairs = read_operands(olds, new, Path(scratch), formats=formats, references=ref)
+        _, before, after = pairs[-1]
+        if server is not None and not all(each.entry for each in (before | after).values()):
+            raise click.UsageError("--server goes with contracts: a service knows no plain schema")
+        deployment = None if server is None else _deployment(server, within)
+        for label, sides in (*(each[:2] for each in pairs), (str(new), after)):
             for side in (each for each in sides.values() if not each.entry):
                 for typo in schema_typos(side.versions[1].schema):
                     print(printable(f"wirevet: warning: {label}: {typo}"), file=sys.stderr)
-        comparisons = compare(before, after, strict=strict, seconds=timeout)
+        comparisons = compare(pairs, deployment, strict=strict, seconds=timeout)
         traffic = replay(before, after, inputs) if inputs else None
     if inputs:
         inputs.raise_failure()
-    report = DiffReport(comparisons, _REQUIRED[require], strict, traffic)
+    report = DiffReport(comparisons, _REQUIRED[require], strict, traffic, deployment)
     if format == "json":
         print(json.dumps(report.to_dict()))
     else:
         print(*report.lines(Painter(sys.stdout)), sep="\n")
     return int(bool(report.failures))
+
+
+def _deployment(address: str, seconds: float) -> "Deployment":
+    from wirevet.compat.rollout import Deployment
+
+    if not address:  # an unset variable in CI must not switch the gate off
+        raise click.UsageError("--server is empty")
+    with connected(address) as client:
+        return Deployment(client.versions(), seconds, time.time())
