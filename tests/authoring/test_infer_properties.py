@@ -18,7 +18,7 @@ from wirevet.contracts.schema.lint import schema_typos
 from wirevet.engine.options import Options
 from wirevet.text.pointers import pointer
 
-OPTIONS = Options(all_verdicts=True)
+OPTIONS = _api._Setup(Options(all_verdicts=True))
 UNSHRUNK = [Phase.generate]  # shrinking takes minutes, since each step compiles a contract
 ODD_KEYS = (
     "type kind subtype status v version root true True null field fields class not prev in $ref "

@@ -8,7 +8,6 @@ from wirevet import _api
 from wirevet._api import Contract, Folders
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.selector import ContractSelector
-from wirevet.engine.options import Options
 from wirevet.model.errors import WirevetError
 
 try:
@@ -30,7 +29,7 @@ _ATTEMPTS = 5
 
 def messages(contract: str | Contract, *, contracts: Folders = None) -> st.SearchStrategy[Any]:
     """Messages, as Python values, that `wirevet.check` accepts for a contract or a family."""
-    selector, options = _api._choose(contract, contracts)
+    selector, setup = _api._choose(contract, contracts)
     members = (
         [selector.contract] if selector.contract else [e.contract for e in selector.candidates]
     )
@@ -39,7 +38,7 @@ def messages(contract: str | Contract, *, contracts: Folders = None) -> st.Searc
         raise WirevetError(f"{members[0].name} has no schema to draw messages from")
     # Its first use builds Unicode tables, which inside a test would fail a health check.
     st.text().validate()
-    return st.one_of([_accepted(each, selector, options) for each in described])
+    return st.one_of([_accepted(each, selector, setup) for each in described])
 
 
 def _has_a_schema(contract: CompiledContract) -> bool:
@@ -47,13 +46,13 @@ def _has_a_schema(contract: CompiledContract) -> bool:
 
 
 def _accepted(
-    contract: CompiledContract, selector: ContractSelector, options: Options
+    contract: CompiledContract, selector: ContractSelector, setup: _api._Setup
 ) -> st.SearchStrategy[Any]:
     form = NormalForm()
     schema = message_schema(contract, form)
 
     def is_accepted(message: Any) -> bool:
-        return bool(_api._check(json.dumps(message), selector, options))
+        return bool(_api._check(json.dumps(message), selector, setup))
 
     examples = example_messages(contract, is_accepted)
 
