@@ -43,7 +43,7 @@ def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) 
     )
     yield _table(
         "",
-        format_version=1,
+        format_version=2,
         name=name,
         description=f"Imported from {plural(len(records), 'TELE record')}.",
         detect="\nor ".join(detect),
@@ -51,6 +51,7 @@ def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) 
         select="is_judged",
         schema=SCHEMA_FILE,
         non_finite="covered",
+        exempt=["out_of_range", "invalid_enum"],  # real runs leave their documented ranges
     )
     yield _table(
         "[define]", is_event="is_text(root.event_type) and 'data' in root", is_judged=select
@@ -161,11 +162,21 @@ def _rule(gauge: Gauge, threshold: Threshold, when: str, places: Places) -> Iter
     yield from _rules(
         field,
         places[field] if field else [],
-        code=f"{gauge.name}_{threshold.label}",
+        code=_code(gauge, threshold),
         severity=_SEVERITIES[threshold.rank],
         when=when,
         message=shown + _text(f" ({gauge.record.id} {threshold.row.level}){meaning}"),
     )
+
+
+def _code(gauge: Gauge, threshold: Threshold) -> str:
+    return f"{gauge.name}_{threshold.label}"
+
+
+def _alarms(gauge: Gauge, threshold: Threshold) -> bool:
+    """Whether the row became a rule that gives an error or a warning."""
+    has_rule = threshold.marks_no_value or threshold in gauge.by_precedence
+    return has_rule and threshold.is_alarm
 
 
 def _unverified(gauge: Gauge, level: str) -> str:
@@ -215,6 +226,9 @@ def _indicator(gauge: Gauge, level: str) -> str:
         value=value,
         **levels,
         worst="newest",
+        causes=list(
+            dict.fromkeys(_code(gauge, each) for each in gauge.thresholds if _alarms(gauge, each))
+        ),
         display=f"{{value:{field.format}}}" if field and field.format else "",
         reason=reason,
     )
