@@ -31,6 +31,7 @@ from wirevet.text.times import timestamp
 log = structlog.get_logger()
 
 _TICK_SECONDS = 1
+_STATUSES_A_TICK = 200
 _LONGEST_WAIT_SECONDS, _ENOUGH_SAMPLES = 4, 64
 _PRUNING_SECONDS = 60
 _CPU_SHARE, _MOST_CPU_SECONDS = 0.03, 0.5
@@ -78,7 +79,11 @@ class DriftWatch:
     async def run(self) -> None:
         pruned_at = time.monotonic()
         while True:
-            await asyncio.sleep(_TICK_SECONDS)
+            # With nothing to compare, the cost of a tick is that of looking at every status.
+            for _ in range(1 + len(self._statuses) // _STATUSES_A_TICK):
+                await asyncio.sleep(_TICK_SECONDS)
+                if self._backlogs:
+                    break
             self._budget.forget_idle(time.monotonic())
             with suppress(StoreError):  # the recorder reports it
                 await self.update(at_once=False)
