@@ -19,7 +19,9 @@ from wirevet.store.store import PendingWrite, Recorded, Store
 log = structlog.get_logger()
 
 _STUCK_SECONDS = 10
-_TIDY_SECONDS = 5
+_TIDY_SECONDS, _MOST_TIDY_SECONDS = 5, 10
+_SOURCES_A_SECOND = 200  # tidying looks at each
+_ALONE_REFRESH_SECONDS = 1
 _FRESHNESS_WAIT_SECONDS = 0.25
 
 _UNDECIDED_SECONDS = 0.05
@@ -51,7 +53,7 @@ class Recorder:
         self._stream_numbers = count()
         self._failure: str | None = None
         self._busy_since: float | None = None
-        self._tidied_at = time.monotonic()
+        self._tidied_at = self._refreshed_at = time.monotonic()
 
     @property
     def failure(self) -> str | None:
@@ -104,15 +106,18 @@ class Recorder:
 
     async def maintain(self) -> None:
         """Call it every fraction of a second."""
+        now, store = time.monotonic(), self.store
+        rest = min(_TIDY_SECONDS + len(store.sources) / _SOURCES_A_SECOND, _MOST_TIDY_SECONDS)
         if self._failure:
             await self.attempt(self._recover)
             if not self._failure:
                 log.info("store_recovered", store=self.store.database.label)
                 self._on_change()
-        elif self.store.is_behind or time.monotonic() - self._tidied_at > _TIDY_SECONDS:
+        elif store.is_behind or now - self._tidied_at > rest:
             await self.attempt(self._tidy)
-        else:
-            await self.attempt(self.store.refresh)
+        elif len(store.writers) > 1 or now - self._refreshed_at > _ALONE_REFRESH_SECONDS:
+            self._refreshed_at = now
+            await self.attempt(store.refresh)
 
     async def run(self, work: Callable[[], _Result]) -> _Result:
         """In the store's thread, between commits. While the store is down it fails at once."""
