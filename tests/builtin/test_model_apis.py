@@ -147,6 +147,7 @@ def test_what_the_sdk_reads_raises_no_alarm(reply, edit):
     assert (codes, whole.values["tool_calls"], health.level) == (set(), 1, "green")
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer")
 @pytest.mark.parametrize(("reply", "code", "edit"), HARMFUL)
 def test_what_breaks_the_sdk_is_found(reply, code, edit):
     pieces = edited(reply(), edit)
@@ -231,6 +232,8 @@ def tools(schema):
             '{"a": ""}',
             False,
         ),
+        ({"properties": {"a": {"pattern": "^[a-z]{2,40}$"}}}, '{"a": "11"}', False),
+        ({"properties": {"a": {"pattern": "^\\p{L}{2,200}$"}}}, '{"a": "11"}', True),  # too costly
         # A schema that cannot be used is no fault of the reply.
         ({"type": "dict"}, '{"a": 1}', True),
         ({"$ref": "refuses-all.json"}, '{"a": 1}', True),

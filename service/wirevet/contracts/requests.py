@@ -11,6 +11,8 @@ from wirevet.model.errors import ContractError
 
 MAX_TOOLS_MIB = 2
 
+_MAX_PATTERN_STEPS = 20_000
+_STEPS_OF_ANY = 100
 _NAMED_SUBSCHEMAS = ("properties", "patternProperties", "$defs", "definitions")
 _DATA = ("const", "enum", "default", "examples")
 
@@ -43,7 +45,7 @@ def tools_fit(tools: Mapping[str, bytes]) -> bool:
 def tool_schema(text: bytes) -> Schema | None:
     """None for a schema that cannot be used, which is no fault of the reply."""
     try:
-        return Schema(_from_openapi(json.loads(text)))
+        return Schema(_from_openapi(json.loads(text), _PatternBudget()))
     except (ContractError, RecursionError, ValueError):
         return None
 
@@ -57,20 +59,47 @@ def _objects_at(value: Any, steps: list[str]) -> Iterator[dict[str, Any]]:
             yield each
 
 
-def _from_openapi(schema: Any) -> Any:
-    """Model APIs also take OpenAPI's spelling: `nullable`, and types in capitals."""
+class _PatternBudget:
+    """A short pattern can take a tenth of a second to compile, and these come from any caller."""
+
+    def __init__(self) -> None:
+        self._left = _MAX_PATTERN_STEPS
+
+    def allows(self, pattern: str) -> bool:
+        import re2  # slow, and few tools have a pattern
+
+        options = re2.Options()
+        options.log_errors, options.max_mem = False, 16 * _MAX_PATTERN_STEPS
+        try:
+            if self._left > 0:
+                self._left -= _STEPS_OF_ANY + re2.compile(pattern, options).programsize
+        except re2.error:
+            self._left -= _STEPS_OF_ANY
+            return False
+        return self._left > 0
+
+
+def _from_openapi(schema: Any, patterns: _PatternBudget) -> Any:
+    """Model APIs also take OpenAPI's spelling: `nullable`, and types in capitals.
+
+    A `pattern` past the budget is left out.
+    """
     if type(schema) is list:
-        return [_from_openapi(each) for each in schema]
+        return [_from_openapi(each, patterns) for each in schema]
     if type(schema) is not dict:
         return schema
     converted: dict[str, Any] = {}
     for key, value in schema.items():
+        if key == "pattern" and type(value) is str and not patterns.allows(value):
+            continue
         if key in _NAMED_SUBSCHEMAS and type(value) is dict:
-            converted[key] = {name: _from_openapi(each) for name, each in value.items()}
+            if key == "patternProperties" and not all(map(patterns.allows, value)):
+                raise ValueError("without this pattern, other keywords would mean something else")
+            converted[key] = {name: _from_openapi(each, patterns) for name, each in value.items()}
         elif key == "type" and type(value) is str:
             converted[key] = value.lower()
         elif value is not None or key == "const":  # SDKs write null for a keyword that is unset
-            converted[key] = value if key in _DATA else _from_openapi(value)
+            converted[key] = value if key in _DATA else _from_openapi(value, patterns)
     listed = converted.get("enum")
     is_numeric = converted.get("type") in ("integer", "number")
     if is_numeric and type(listed) is list and any(type(each) is str for each in listed):

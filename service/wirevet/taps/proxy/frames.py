@@ -83,9 +83,7 @@ class FrameCheck(Check):
             self._vetter.own.connection(self.label, replace(ending, http_status=101))
 
     def abandon(self) -> None:
-        if self._stream:
-            self._stream.abandon()
-        else:
+        if not (self._stream and self._stream.abandon()):
             self._vetter.own.missed(max(self._checked, 1))  # the rest is unknown
 
     def _decide(self, frame: bytes) -> None:

@@ -126,7 +126,8 @@ class HttpRelay:
     def _submit_request(self, pieces: list[bytes], size: int) -> None:
         if pieces:
             coding = self._request.headers.get("Content-Encoding", "")
-            body = b"".join(pieces) if size <= MAX_REQUEST_BYTES else None
+            is_kept = size <= MAX_REQUEST_BYTES and not self._vetter.is_behind
+            body = b"".join(pieces) if is_kept else None
             self._vetter.submit(self._check, self._check.read_request, body, coding)
         pieces.clear()
 

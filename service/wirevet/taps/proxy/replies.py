@@ -12,7 +12,7 @@ from wirevet.model.ending import Ending
 from wirevet.model.errors import InputError
 from wirevet.taps.proxy.codings import ContentDecoder
 from wirevet.taps.proxy.log import log_problem
-from wirevet.taps.proxy.streams import LiveStream
+from wirevet.taps.proxy.streams import CUT_OFF, LiveStream
 from wirevet.taps.proxy.vetter import Check, Vetter
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
@@ -49,8 +49,8 @@ class ReplyCheck(Check):
         if (body is None and self._expected()) or not tools_fit(self._tools):
             self._tools = {}
             log_problem(
-                f"a request is over {MAX_REQUEST_BYTES >> 20} MiB, or its tools over "
-                f"{MAX_TOOLS_MIB} MiB, so arguments are not checked against their schemas"
+                f"a request is over {MAX_REQUEST_BYTES >> 20} MiB, has over {MAX_TOOLS_MIB} MiB of "
+                "tools or outran the vetting, so its tools' schemas are not applied"
             )
 
     def start(self, status: int, content_type: str, coding: str) -> None:
@@ -114,8 +114,8 @@ class ReplyCheck(Check):
             self._vetter.own.connection(self.label, ending)
 
     def abandon(self) -> None:
-        if self._stream:
-            self._stream.abandon()
+        if self._stream and not self._stream.abandon() and not self._is_optional:
+            self._open(self._expected() or self._vetter.selector).end(CUT_OFF, even_if_empty=True)
 
     def _open(self, selector: ContractSelector) -> LiveStream:
         self._stream = LiveStream(

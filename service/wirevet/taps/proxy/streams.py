@@ -12,6 +12,8 @@ from wirevet.taps.proxy.destinations import Run
 from wirevet.taps.proxy.log import log_findings
 from wirevet.taps.proxy.vetter import Vetter
 
+CUT_OFF = Ending("disconnected")
+
 # Checking and reporting cost less in batches.
 _CHECK_SECONDS, _REPORT_SECONDS = 0.25, 1
 _BATCH_BYTES = 64 * 1024
@@ -78,14 +80,15 @@ class LiveStream:
         self._vetter.own.reply_ended()
         return True
 
-    def abandon(self) -> None:
-        """It counts as cut off, since nobody knows what the rest was like."""
-        if self._run or not self._is_optional:
-            ending = Ending("disconnected")
-            try:
-                self._session.finish(ending, time.time())
-            finally:
-                self._open_run().end(self._session, ending, None)
+    def abandon(self) -> bool:
+        """It counts as cut off, since nobody knows what the rest was like. Returns as `end`."""
+        if not self._run:
+            return False
+        try:
+            self._session.finish(CUT_OFF, time.time())
+        finally:
+            self._run.end(self._session, CUT_OFF, None)
+        return True
 
     def _check(self, *, is_last: bool = False) -> None:
         data = self._masker.feed(bytes(self._unchecked))
