@@ -60,7 +60,9 @@ def solve(version, share=0.25, **changes):
     section |= {"hVariance": 1.5, "fMin": 6, "fMax": 9, "branchingEstimate": 2}
     section |= {"terminationReason": "goal_found", "searchHealthVersion": version}
     section |= {"pctSameH": share} if version == 1 else {"modalHShare": share, "elapsedMs": 7}
-    return {"type": "complete", "solved": True, "metrics": {"searchHealth": section | changes}}
+    section |= changes
+    solved = section["terminationReason"] == "goal_found"
+    return {"type": "complete", "solved": solved, "metrics": {"searchHealth": section}}
 
 
 def selector_for(folder):
