@@ -49,6 +49,7 @@ def test_stored_health_is_that_of_an_aggregator_in_memory(open_store, catalog):
 @pytest.mark.parametrize("family", ACCUMULATE)
 def test_every_statistic_survives_the_store(family):
     values = {"tally": [True], "comoments": [(1, 2), (2, 1e308)], "last": [["a\0", 2**70]]}
+    values["peaks"] = [(3, "a"), (5, "a"), (1e308, 7)]
     accumulator = ACCUMULATE[family](values.get(family, [*range(3000), 1e308, 1e308]), NOW)
     source = Source(NOW, {"c": Track({7: Summary(1, 0, NOW, {"$": accumulator})})})
     assert repr(codec.decode(codec.encode(source))) == repr(source)
