@@ -6,6 +6,7 @@ import math
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 from otlp_support import as_protobuf, log, logs, metric, metrics, pairs, span, spans
 from wirevet.inputs.otlp import json_requests, protobuf
@@ -140,6 +141,27 @@ def test_a_malformed_record_is_a_finding_that_quotes_no_value(record, problem):
     assert (before.raw, after.raw) == (b'{"n":1}', b'{"n":2}')
     assert finding.code == "invalid_record"
     assert problem in finding.message and "secret" not in finding.message
+
+
+def test_a_record_that_protobuf_refuses_leaves_its_neighbours_alone():
+    deep = ExportLogsServiceRequest.FromString(as_protobuf(logs(log({"n": 1}), log(), log())))
+    for record, depth in zip(
+        deep.resource_logs[0].scope_logs[0].log_records[1:], (20, 40), strict=True
+    ):
+        value = record.body
+        for _ in range(depth):
+            value = value.kvlist_value.values.add(key="a").value
+        value.int_value = 1
+    spoilt = as_protobuf(logs(log("spoil"), log(None, {"a": "spoil"}), log({"n": 2})))
+    body = deep.SerializeToString() + spoilt.replace(b"spoil", b"sp\xffil")
+    found = [x for each in protobuf.resources(body, "log") for x in each.records]
+    assert [getattr(each, "code", None) for each in found] == [
+        None,
+        None,
+        *["invalid_record"] * 3,
+        None,
+    ]
+    assert "over 30 deep" in found[2].message and "not UTF-8" in found[3].message
 
 
 @pytest.mark.parametrize(

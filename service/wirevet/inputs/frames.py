@@ -16,6 +16,8 @@ class Payload(NamedTuple):
 
     raw: bytes
     metadata: Metadata
+    message: Any = None
+    """What `raw` parses into, if that is known already and has no non-finite number."""
 
 
 Frame = tuple[int, bytes | Payload | Finding]

@@ -24,7 +24,7 @@ class TextReader(FormatReader):
     def parse(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
         """Each line becomes `{"text": ...}`, with `json` too if the line is a JSON object."""
         for line, body in frames:
-            raw, metadata = body if isinstance(body, Payload) else (body, None)
+            raw, metadata = body[:2] if isinstance(body, Payload) else (body, None)
             if not isinstance(raw, bytes):
                 yield line, b"", raw, (), None
                 continue

@@ -1,6 +1,6 @@
 """Reading OTLP's JSON encoding, in which one malformed record need not cost the others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,6 @@ import orjson
 from wirevet.inputs.json.parsing import parse_each
 from wirevet.inputs.otlp import records
 from wirevet.inputs.otlp.json_values import (
-    MalformedError,
     any_value,
     attributes,
     double,
@@ -18,7 +17,14 @@ from wirevet.inputs.otlp.json_values import (
     member,
     objects,
 )
-from wirevet.inputs.otlp.records import Attributes, Record, Resource, Signal, UndecodableError
+from wirevet.inputs.otlp.records import (
+    Attributes,
+    MalformedError,
+    Record,
+    Resource,
+    Signal,
+    UndecodableError,
+)
 from wirevet.model.verdicts import Finding
 
 KEYS: dict[Signal, str] = {
@@ -27,7 +33,6 @@ KEYS: dict[Signal, str] = {
     "metric": "resourceMetrics",
 }
 
-_NOUNS = {"log": "log record", "span": "span", "metric": "data point"}
 _METRIC_KINDS = {
     "gauge": "gauge",
     "sum": "sum",
@@ -35,9 +40,6 @@ _METRIC_KINDS = {
     "exponentialHistogram": "exponential_histogram",
     "summary": "summary",
 }
-
-_Batch = tuple[Callable[[Any], Record], list[Any]]
-"""Undecoded records, and how to decode each."""
 
 
 def _numbered(prefix: str, names: str) -> dict[str, int]:
@@ -73,16 +75,16 @@ def resources(request: dict[str, Any], signal: Signal) -> Iterator[Resource]:
     try:
         for each in objects(request, key):
             resource = attributes(member(each, "resource", dict))
-            batches: list[_Batch] = []
+            batches: list[records.Batch] = []
             for scope in objects(each, key.replace("resource", "scope")):
                 name = member(member(scope, "scope", dict), "name", str)
                 batches += _batches(signal, scope, records.scope_metadata(signal, resource, name))
-            yield Resource(resource, sum(len(x) for _, x in batches), _decode(signal, batches))
+            yield records.resource(signal, resource, batches)
     except MalformedError as error:
         raise UndecodableError(f"the request is not OTLP: {error}") from None
 
 
-def _batches(signal: Signal, scope: Any, shared: Attributes) -> Iterator[_Batch]:
+def _batches(signal: Signal, scope: Any, shared: Attributes) -> Iterator[records.Batch]:
     if signal == "log":
         yield partial(_log, shared), member(scope, "logRecords", list)
     elif signal == "span":
@@ -101,22 +103,16 @@ def _batches(signal: Signal, scope: Any, shared: Attributes) -> Iterator[_Batch]
             yield partial(_point, about), member(data, "dataPoints", list)
 
 
-def _decode(signal: Signal, batches: list[_Batch]) -> Iterator[Record]:
-    for decode, items in batches:
-        for item in items:
-            try:
-                if type(item) is not dict:
-                    raise MalformedError("it must be an object")
-                yield decode(item)
-            except MalformedError as error:
-                problem = f"a {_NOUNS[signal]} is not OTLP: {error}"
-                yield Finding("invalid_record", "error", "", problem)
+def _attributes_of(record: Any) -> Attributes:
+    if type(record) is not dict:
+        raise MalformedError("it must be an object")
+    return attributes(record)
 
 
 def _log(shared: Attributes, item: Any) -> Record:
     return records.log(
         shared,
-        attributes(item),
+        _attributes_of(item),
         body=any_value(item.get("body")),
         name=member(item, "eventName", str),
         nanoseconds=integer(item, "timeUnixNano") or integer(item, "observedTimeUnixNano"),
@@ -127,10 +123,10 @@ def _log(shared: Attributes, item: Any) -> Record:
 
 
 def _span(shared: Attributes, item: Any) -> Record:
-    status = member(item, "status", dict)
+    found, status = _attributes_of(item), member(item, "status", dict)
     return records.span(
         shared,
-        attributes(item),
+        found,
         name=member(item, "name", str),
         kind=enum(item, "kind", _SPAN_KINDS),
         start=integer(item, "startTimeUnixNano"),
@@ -143,7 +139,7 @@ def _span(shared: Attributes, item: Any) -> Record:
 
 
 def _point(metric: Attributes, item: Any) -> Record:
-    found, time = attributes(item), integer(item, "timeUnixNano")
+    found, time = _attributes_of(item), integer(item, "timeUnixNano")
     if metric["kind"] not in ("gauge", "sum"):
         unstated = 0.0 if metric["kind"] == "summary" else None
         total = unstated if item.get("sum") is None else double(item, "sum")

@@ -3,15 +3,11 @@
 import math
 from typing import Any
 
-from wirevet.inputs.otlp.records import Attributes
+from wirevet.inputs.otlp.records import Attributes, MalformedError
 from wirevet.text.quoting import quote
 
 _MAX_DEPTH = 90
 _TYPE_NAMES = {dict: "an object", list: "an array", str: "a string", bool: "true or false"}
-
-
-class MalformedError(Exception):
-    """A part of a request has the wrong form. The text names keys, and never a value."""
 
 
 def member(holder: Any, key: str, kind: type) -> Any:

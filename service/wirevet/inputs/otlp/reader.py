@@ -7,7 +7,7 @@ from wirevet.contracts.selector import ContractSelector
 from wirevet.inputs.base import FormatReader, ReadOptions
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Frame, Parsed, Payload, too_large
 from wirevet.inputs.json.framing import Framer
-from wirevet.inputs.json.parsing import parse_payloads
+from wirevet.inputs.json.parsing import parse_each
 from wirevet.inputs.otlp.json_requests import KEYS, parse_request, resources
 from wirevet.inputs.otlp.records import Record, UndecodableError
 from wirevet.model.verdicts import Finding
@@ -55,29 +55,26 @@ class OtlpReader(FormatReader):
         return self._framer.finish()
 
     def parse(self, frames: Sequence[Frame]) -> Iterator[Parsed]:
-        records: list[Frame] = []
         for line, body in frames:
-            if type(body) is bytes:
-                records += [(line, self._within_limit(each)) for each in _records(body)]
-            else:
-                records.append((line, body))
-        return parse_payloads(records)
+            for record in self._records(body) if type(body) is bytes else (body,):
+                if type(record) is Payload and record.message is not None:
+                    yield line, record.raw, record.message, (), record.metadata
+                else:
+                    yield from parse_each([(line, record)])
 
     def why_empty(self) -> str:
         return "the OTLP requests hold no log record, span or data point"
 
-    def _within_limit(self, record: Record) -> Record:
-        if type(record) is Payload and len(record.raw) > self.options.max_bytes:
-            return too_large(len(record.raw), self.options.max_bytes)
-        return record
-
-
-def _records(body: bytes) -> list[Record]:
-    try:
-        request = parse_request(body)
-        if request and request.keys().isdisjoint(KEYS.values()):
-            raise UndecodableError(f"the request has none of {', '.join(KEYS.values())}")
-        found = [each for signal in KEYS for each in resources(request, signal)]
-    except UndecodableError as error:
-        return [Finding("invalid_record", "error", "", str(error))]
-    return [record for resource in found for record in resource.records]
+    def _records(self, body: bytes) -> Iterator[Record]:
+        try:
+            request = parse_request(body)
+            if request and request.keys().isdisjoint(KEYS.values()):
+                raise UndecodableError(f"the request has none of {', '.join(KEYS.values())}")
+            found = [each for signal in KEYS for each in resources(request, signal)]
+        except UndecodableError as error:
+            yield Finding("invalid_record", "error", "", str(error))
+            return
+        limit = self.options.max_bytes
+        for record in (each for resource in found for each in resource.records):
+            is_large = type(record) is Payload and len(record.raw) > limit
+            yield too_large(len(record[0]), limit) if is_large else record

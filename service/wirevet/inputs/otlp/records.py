@@ -1,7 +1,7 @@
 """What a log record, a span and a data point become, whichever encoding brought them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import orjson
@@ -14,15 +14,22 @@ Signal = Literal["log", "span", "metric"]
 Attributes = dict[str, Any]
 Record = Payload | Finding
 """A message with its metadata, or why a record has none."""
+Batch = tuple[Callable[[Any], Record], Sequence[Any]]
+"""How to decode a record, and the records to decode."""
 
 NO_RECORDED_VALUE = 1
 """A data point's flag: its series has ended, and its value means nothing."""
 
 _SPAN_KINDS = dict(enumerate(("internal", "server", "client", "producer", "consumer"), 1))
+_NOUNS = {"log": "log record", "span": "span", "metric": "data point"}
 _STATUSES = {1: "ok", 2: "error"}
 _TEMPORALITIES = {1: "delta", 2: "cumulative"}
 _LEVELS = ("trace", "debug", "info", "warn", "error", "fatal")
 _SEVERITIES = {number: _LEVELS[(number - 1) // 4] for number in range(1, 4 * len(_LEVELS) + 1)}
+
+
+class MalformedError(Exception):
+    """A part of a request has the wrong form. The text names keys, and never a value."""
 
 
 class UndecodableError(Exception):
@@ -43,6 +50,19 @@ class Resource(NamedTuple):
     @property
     def version(self) -> str:
         return _text(self.attributes.get("service.version"))
+
+
+def resource(signal: Signal, attributes: Attributes, batches: list[Batch]) -> Resource:
+    def decoded() -> Iterator[Record]:
+        for decode, items in batches:
+            for item in items:
+                try:
+                    yield decode(item)
+                except MalformedError as error:
+                    problem = f"a {_NOUNS[signal]} is not OTLP: {error}"
+                    yield Finding("invalid_record", "error", "", problem)
+
+    return Resource(attributes, sum(len(items) for _, items in batches), decoded())
 
 
 def scope_metadata(signal: Signal, resource: Attributes, scope: str) -> Attributes:
@@ -72,12 +92,12 @@ def log(
     }
     if type(body) is dict:
         metadata["attributes"] = attributes
-        return Payload(_encode(body), metadata)
-    if type(body) is str and (raw := _if_json_object(body)):
+        return _payload(body, metadata)
+    if type(body) is str and (record := _if_json_object(body, metadata)):
         metadata["attributes"] = attributes
-        return Payload(raw, metadata) if type(raw) is bytes else raw
+        return record
     metadata["body"] = body
-    return Payload(_encode(attributes), metadata)
+    return _payload(attributes, metadata)
 
 
 def span(
@@ -104,7 +124,7 @@ def span(
         "trace_id": trace_id or None,
         "span_id": span_id or None,
     }
-    return Payload(_encode(attributes), metadata)
+    return _payload(attributes, metadata)
 
 
 def metric_metadata(
@@ -117,7 +137,7 @@ def metric_metadata(
 def point(metric: Attributes, attributes: Attributes, nanoseconds: int, value: Any) -> Record:
     if value is not None:
         attributes[metric["name"]] = value
-    return Payload(_encode(attributes), {**metric, "time": nanoseconds / 1e9 or None})
+    return _payload(attributes, {**metric, "time": nanoseconds / 1e9 or None})
 
 
 def distribution(
@@ -125,29 +145,28 @@ def distribution(
 ) -> Record:
     """A histogram's or a summary's point has no single value to put in the message."""
     metadata = {**metric, "time": nanoseconds / 1e9 or None, "count": count, "sum": total}
-    return Payload(_encode(attributes), metadata)
+    return _payload(attributes, metadata)
 
 
-def _encode(message: Attributes) -> bytes:
+def _payload(message: Attributes, metadata: Attributes) -> Payload:
     raw = orjson.dumps(message)
-    if b"null" in raw:  # which may have been NaN, and the contract must see that
-        return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
-    return raw
+    if b"null" not in raw:
+        return Payload(raw, metadata, message)
+    # That null may have been NaN, which the contract must see.
+    return Payload(
+        json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(), metadata
+    )
 
 
-def _if_json_object(text: str) -> bytes | Finding | None:
-    """The producer's own bytes, so that they get the verdict that they would get anywhere."""
+def _if_json_object(text: str, metadata: Attributes) -> Record | None:
+    """With the producer's own bytes, so that they get the verdict that they would get anywhere."""
     text = text.strip()
     if not (text.startswith("{") and text.endswith("}")):
         return None
-    raw = text.encode()
-    try:
-        orjson.loads(raw)
-    except orjson.JSONDecodeError:
-        message = next(parse_each([(0, raw)]))[2]
-        if isinstance(message, Finding):
-            return message if message.code == "too_deep" else None
-    return raw
+    [(_, raw, message, non_finite, _)] = parse_each([(0, text.encode())])
+    if type(message) is Finding:
+        return message if message.code == "too_deep" else None
+    return Payload(raw, metadata, None if non_finite else message)
 
 
 def _text(value: Any) -> str:
