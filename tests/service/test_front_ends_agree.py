@@ -151,7 +151,7 @@ def rounded(value):
 
 
 def in_full(health):
-    keys = ("value", "level", "samples", "reason", "display")
+    keys = ("value", "level", "samples", "reason", "display", "causes")
     shown = health["indicators"].items()
     return health["level"], {name: [rounded(each[key]) for key in keys] for name, each in shown}
 

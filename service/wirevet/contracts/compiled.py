@@ -59,7 +59,8 @@ class NoValue(NamedTuple):
     reason: Template
 
 
-class OwnCause(NamedTuple):
+@dataclass(frozen=True)
+class OwnCause:
     """What an indicator names as its cause, for trouble that gives no finding."""
 
     code: str

@@ -236,7 +236,8 @@ def _record(snapshot: Snapshot, now: float) -> dict[str, Any]:
 
 def _source(record: dict[str, Any]) -> SourceReadings:
     readings = [Reading(**each | {"causes": read_causes(each)}) for each in record["readings"]]
-    return SourceReadings(**{"judged_at": record["last_seen"]} | record | {"readings": readings})
+    members: dict[str, Any] = {"judged_at": record["last_seen"], **record, "readings": readings}
+    return SourceReadings(**members)
 
 
 def _overwrite(path: Path, start: int, end: int, content: bytes) -> None:
