@@ -161,7 +161,7 @@ def test_muting_takes_its_own_right_and_a_complete_request(start_service):
 
 
 def test_two_replicas_agree_and_send_once(start_service, store_location, configure, hook):
-    configure({"webhook": hook.url}, hold=0.5)
+    configure({"webhook": hook.url}, hold=1)
     first, second = (start_service("--store", store_location) for _ in range(2))
     sources = [f"trainer-{n}" for n in range(12)]
     for number, source in enumerate(sources):

@@ -1,6 +1,7 @@
 """Between incidents and mutes, and their types in the gRPC API."""
 
 from dataclasses import asdict
+from typing import Any
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -20,7 +21,10 @@ def listing(value: Listing) -> pb.ListIncidentsResponse:
 
 
 def mute(value: Mute) -> pb.Mute:
-    times = {"created_at": _time(value.created_at), "expires_at": _time(value.expires_at)}
+    times: dict[str, Any] = {
+        "created_at": _time(value.created_at),
+        "expires_at": _time(value.expires_at),
+    }
     return pb.Mute(**asdict(value) | times)
 
 
@@ -40,7 +44,8 @@ def _incident(value: Incident) -> pb.Incident:
 
 
 def _observation(value: Observation) -> pb.Observation:
-    fields = asdict(value) | {"at": _time(value.at), "level": f"LEVEL_{value.level.upper()}"}
+    fields = asdict(value)
+    fields.update(at=_time(value.at), level=f"LEVEL_{value.level.upper()}")
     fields["text" if isinstance(value.value, str) else "number"] = fields.pop("value")
     return pb.Observation(**fields)
 

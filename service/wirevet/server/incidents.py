@@ -9,6 +9,7 @@ from functools import partial
 import structlog
 
 from wirevet.health.incidents import Changes, Review
+from wirevet.health.muting import NO_MUTES
 from wirevet.server.monitor import Monitor
 from wirevet.server.notify.outage import StoreOutage
 from wirevet.server.notify.sender import Sender
@@ -19,7 +20,7 @@ from wirevet.store.incidents import IncidentFilter, Listing, OpenIncidents
 
 log = structlog.get_logger()
 
-_POLL_SECONDS = 1
+_POLL_SECONDS = 5
 _LEAST_REST_SECONDS = 0.2
 _PRUNE_SECONDS = 60
 _STORE_BYTES_AN_INCIDENT = 200_000
@@ -39,6 +40,8 @@ class IncidentTracker:
         self._reviewed: object = None
         self._reviewed_at = 0.0
         self._next_due = math.inf
+        self._polled_at = -math.inf
+        self._mutes = NO_MUTES
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -73,50 +76,70 @@ class IncidentTracker:
                 await self._recorder.attempt(self._prune)
                 pruned_at = started
             await asyncio.sleep(max(_LEAST_REST_SECONDS, min(4 * (time.monotonic() - started), 1)))
-            await self._monitor.wait(seen, _POLL_SECONDS)
+            await self._monitor.wait(seen, 1)
 
     async def _catch_up(self) -> None:
         async with self._reviewing:
             with suppress(StoreError):
                 for _ in range(3):
-                    if not self._outage.is_handed_over or await self._review():
-                        break
-                    await asyncio.sleep(0.02)
+                    if not self._outage.is_handed_over:
+                        self._polled_at = -math.inf
+                    elif await self._is_due() and not await self._review():
+                        await asyncio.sleep(0.02)
+                        continue
+                    break
+
+    def _inputs(self) -> object:
+        """All but the time that a review goes by."""
+        store, settings = self._recorder.store, self.sender.settings
+        seen = self._monitor.snapshot.degraded, store.mutes.at(time.time())
+        return self._open.revision, settings, store.writers, seen
+
+    def _is_current(self) -> bool:
+        return (
+            self._reviewed == self._inputs() and self._reviewed_at <= time.time() < self._next_due
+        )
+
+    async def _is_due(self) -> bool:
+        """While nothing changes here, the store is read only now and then."""
+        if self._is_current() and time.monotonic() - self._polled_at < _POLL_SECONDS:
+            return False
+        recorder, self._polled_at = self._recorder, time.monotonic()
+        was_down = "store_health" in self._monitor.snapshot.health.indicators
+        if await recorder.run(self._open.refresh) or was_down:
+            await recorder.run(recorder.store.refresh)  # or old health would undo another's change
+            await self._monitor.update()
+        return not self._is_current()
 
     async def _review(self) -> bool:
         """False if another replica was faster."""
-        recorder, store, settings = self._recorder, self._recorder.store, self.sender.settings
-        snapshot = self._monitor.snapshot
-        if await recorder.run(self._open.refresh) or "store_health" in snapshot.health.indicators:
-            await recorder.run(store.refresh)  # or older health would undo what another has seen
-            snapshot = await self._monitor.update()
-        now = time.time()
-        muted, (replica, *peers) = store.mutes.at(now), store.writers
-        inputs = snapshot.degraded, settings, muted, replica, peers
-        is_same = self._reviewed == (self._open.revision, inputs)
-        if is_same and self._reviewed_at <= now < self._next_due:
-            return True
-        subscriptions = [each.subscription for each in settings.receivers]
-        review = Review(
-            now,
-            snapshot.health,
-            snapshot.degraded,
-            settings.hold,
-            subscriptions,
-            muted,
-            replica,
-            peers,
+        store, snapshot, settings = (
+            self._recorder.store,
+            self._monitor.snapshot,
+            self.sender.settings,
         )
-        before = self._open.all
+        inputs, now, before = self._inputs(), time.time(), self._open.all
+        review = Review(
+            now=now,
+            health=snapshot.health,
+            degraded=snapshot.degraded,
+            hold=settings.hold,
+            subscriptions=[each.subscription for each in settings.receivers],
+            mutes=store.mutes.at(now),
+            replica=store.writers[0],
+            peers=store.writers[1:],
+        )
         changes = await asyncio.to_thread(review.changes, before)
         if not changes.incidents:
-            self._reviewed = self._open.revision, inputs
-            self._reviewed_at, self._next_due = now, review.next_due
-        elif await recorder.run(partial(self._open.commit, changes)):
+            self._reviewed, self._reviewed_at, self._next_due = inputs, now, review.next_due
+        elif await self._recorder.run(partial(self._open.commit, changes)):
             _log(changes, {each.incident.id for each in before})
-            self.sender.wake()
         else:
+            self._polled_at = -math.inf
             return False
+        if changes.notifications or review.mutes is not self._mutes:
+            self._mutes = review.mutes
+            self.sender.wake()
         return True
 
 

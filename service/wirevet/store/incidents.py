@@ -51,7 +51,8 @@ class OpenIncidents:
         with self._database.transaction(write=False):
             if (revision := _revision(self._database)) == self.revision:
                 return False
-            rows = dict(run("SELECT id, revision FROM incidents WHERE closed_at IS NULL"))
+            sql = "SELECT id, revision FROM incidents WHERE closed_at IS NULL"
+            rows: dict[str, int] = dict(run(sql))
             kept = {id: row for id, row in self._rows.items() if rows.get(id) == row[0]}
             if stale := [rows[id] for id in rows.keys() - kept.keys()]:
                 sql = "SELECT id, body FROM incidents WHERE closed_at IS NULL AND revision >= ?"

@@ -20,6 +20,8 @@ from wirevet.text.times import timestamp
 log = structlog.get_logger()
 
 _POLL_SECONDS = 1
+_IDLE_POLL_SECONDS = 5
+"""With nothing waiting, it looks only for what a replica that has died left behind."""
 _FAILING_SECONDS = 15
 _CLAIM_MARGIN_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 30
@@ -48,10 +50,11 @@ class Sender:
     async def run(self) -> None:
         while True:
             self._queued.clear()
+            is_idle = False
             with suppress(StoreError):
-                await self._poll()
+                is_idle = not await self._poll()
             with suppress(TimeoutError):
-                async with asyncio.timeout(_POLL_SECONDS):
+                async with asyncio.timeout(_IDLE_POLL_SECONDS if is_idle else _POLL_SECONDS):
                     await self._queued.wait()
 
     async def keep_pinging(self) -> None:
@@ -84,7 +87,8 @@ class Sender:
             attempt.cancel()
         await asyncio.gather(*self._tasks.values())
 
-    async def _poll(self) -> None:
+    async def _poll(self) -> bool:
+        """Whether anything is waiting."""
         for key in [key for key, task in self._tasks.items() if task.done()]:
             self._tasks.pop(key).result()
         receivers, now, backlogs = self.settings.receivers, time.time(), {}
@@ -95,6 +99,7 @@ class Sender:
             if backlog.is_due and receiver.key not in self._tasks:
                 self._tasks[receiver.key] = asyncio.create_task(self._drain(receiver))
         self._report(waiting, now)
+        return bool(waiting)
 
     def _report(self, waiting: Sequence[tuple[Receiver, Backlog]], now: float) -> None:
         reasons = [
