@@ -1,7 +1,7 @@
 import os
 from random import Random
 
-from drift_support import catalog
+from drift_support import Live, catalog
 from wirevet.engine.options import Options
 from wirevet.engine.profiling import Profiler
 from wirevet.engine.session import Session
@@ -40,3 +40,14 @@ def test_nothing_between_random_halves_of_any_recording(traffic):
                 halves[number % 2].add(message, values)
             changes = compare(halves[0].profile, halves[1].profile, ERROR_RATE).changes
             assert changes == [], (path, seed)
+
+
+def test_no_alarm_when_a_source_repeats_a_recorded_run(traffic):
+    """In its own order, phases and all; then as the next release."""
+    paths = [each for each in traffic.rglob("*") if each.suffix in (".jsonl", ".csv", ".sse")]
+    for path in sorted(paths):
+        live, data = Live(), read_file(path)
+        batch = max(data.count(b"\n") // 10, 10)
+        for release in ("1", "1", "2"):
+            amber = live.send(data, release, seconds=30, stream=True, batch=batch)
+            assert amber is None, (path, release, live.changes())

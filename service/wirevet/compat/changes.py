@@ -47,8 +47,7 @@ def list_changes(old: Side, new: Side) -> Iterator[Change]:
     olds, news = _standings(old), _standings(new)
     for version in sorted(olds | news):
         if version not in olds or version not in news:
-            change: Literal["added", "removed"] = "added" if version in news else "removed"
-            yield Change("version", str(version), "", change)
+            yield Change("version", str(version), "", "added" if version in news else "removed")
         if version in news and (was := olds.get(version, "accepted")) != news[version]:
             yield Change("version", str(version), "", "changed", was, news[version])
     versions = sorted(old.versions.keys() & new.versions.keys())

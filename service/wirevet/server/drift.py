@@ -97,7 +97,8 @@ class DriftWatch:
 
     async def report(self, source: str = "") -> dict[str, Any]:
         await self._update_for(source)
-        now, changes, watched = time.time(), [], []
+        changes: list[Change] = []
+        now, watched = time.time(), []
         for key, each in sorted(self._running(now), key=lambda each: each[0]):
             if source in ("", key.source):
                 changes += status.changes_of(each, self._policy.of(key.source), now)
@@ -115,11 +116,10 @@ class DriftWatch:
         await self._update_for(source)
         accepted: list[Change] = []
         async with self._working:
-            for key, (_, statuses) in self._statuses.items():
-                changes = [change for each in statuses for change, _ in each.changes]
-                wanted = {each.key: each for each in changes if path in ("", each.path)}
+            for key, running in list(self._running(time.time())):
+                wanted = {x.key: x for x, _ in running.changes if path in ("", x.path)}
                 if wanted and source in ("", key.source):
-                    await self._accept(key, set(wanted))
+                    await self._accept(key, running.release, set(wanted))
                     accepted += wanted.values()
                     log.info("drift_accepted", **key._asdict(), changes=sorted(wanted))
         await self.update()
@@ -164,9 +164,12 @@ class DriftWatch:
             reason = f"the samples of {quote(key.source)} could not be compared; the log says why"
             self._monitor.own.report("drift_health", "amber", reason, _FAILURE_SHOWN_SECONDS)
 
-    async def _accept(self, key: Key, changes: set[str]) -> None:
+    async def _accept(self, key: Key, release: str, changes: set[str]) -> None:
+        def accept(releases: Releases) -> None:
+            releases.accept(lambda each: each.release == release and each.key in changes)
+
         for _ in range(_ATTEMPTS):
-            if await self._change(key, lambda each: each.accept(lambda x: x.key in changes)):
+            if await self._change(key, accept):
                 return
             await asyncio.sleep(0.05)
         raise RefusedError("UNAVAILABLE", "another replica holds the baseline; try again")
@@ -174,7 +177,8 @@ class DriftWatch:
     async def _change(self, key: Key, change: Callable[[Releases], object]) -> bool:
         """False if another replica came between."""
         before = await self._recorder.browse(partial(stored.load, key=key))
-        store, saved = self._recorder.store, []
+        saved: list[bool] = []
+        store = self._recorder.store
 
         def compute() -> DriftRow:
             started = time.thread_time()

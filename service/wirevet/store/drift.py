@@ -101,5 +101,5 @@ def prune(database: Database, retention: Retention, now: float) -> list[Key]:
 
 
 def _status(saved: dict[str, Any]) -> ReleaseStatus:
-    changes = [(Change(**change), at) for change, at in saved["changes"]]
-    return ReleaseStatus(**saved | {"changes": changes})
+    changes = [(Change(**change), at) for change, at in saved.pop("changes")]
+    return ReleaseStatus(**saved, changes=changes)

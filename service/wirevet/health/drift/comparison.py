@@ -3,22 +3,19 @@
 Objects are compared only with others of their kind, so the mix of kinds may vary freely.
 """
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from wirevet.health.drift import statistics
-from wirevet.health.drift.statistics import Distribution, Share
+from wirevet.health.drift.kinds import common_tags, pooled, regrouped
+from wirevet.health.drift.statistics import LOST, STEADY, Distribution, Share
 from wirevet.model.drift import Change, ChangeKind, in_order
-from wirevet.model.profile import ANY, ITEMS, MAX_LABELS, OTHER, VALUE, Field, Group, Kind
+from wirevet.model.profile import ANY, MAX_LABELS, OTHER, VALUE, Field, Group, Kind
 from wirevet.text.numbers import shortest
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import nearest
 
-STEADY = 0.95
-_LOST = 0.5
-"""A steady field is lost when it is in no more than this share."""
 _THINNED = 0.8
 _COMMON = 0.25
 _RARE = 0.02
@@ -109,10 +106,10 @@ class _Search:
         self.steady: dict[tuple[ChangeKind, Site], tuple[Share, Share]] = {}
 
     def objects(self, old: Field, new: Field, site: Site) -> None:
-        tags = _common_tags(old, new)
+        tags = common_tags(old, new)
         for tag in sorted(tags):
-            self._labels(_pooled(old, tag), _pooled(new, tag), site.below(tag), is_tag=True)
-        olds, news = _regrouped(old, tags), _regrouped(new, tags)
+            self._labels(pooled(old, tag), pooled(new, tag), site.below(tag), is_tag=True)
+        olds, news = regrouped(old, tags), regrouped(new, tags)
         for kind in (each for each in olds if each in news):
             self._group(olds[kind], news[kind], site, kind)
 
@@ -145,13 +142,13 @@ class _Search:
         figures = f"in {after}, was in {before}"
         was_at_most = Share(min(before.hits + old.slack, before.of), before.of)
         if before.value >= STEADY and at_most.value <= _THINNED:
-            is_loss = at_most.value <= _LOST and not _is_replaced(old, new, name)
+            is_loss = at_most.value <= LOST and not _is_replaced(old, new, name)
             heir = nearest(name, [each for each in new.fields if _share(old, each).value <= _RARE])
             figures += f", and {quote(heir)} has come" if heir else ""
             self._note("field_removed", site, before, at_most, figures, loss=is_loss)
         elif before.value >= _COMMON and not at_most.hits and not _is_map(old):
             self._note("field_removed", site, before, after, figures)
-        elif (was_at_most.value <= _RARE and after.value >= _LOST) or (
+        elif (was_at_most.value <= _RARE and after.value >= LOST) or (
             not was_at_most.hits and after.value > _RARE and not (_is_map(old) or _is_map(new))
         ):
             self._note("field_added", site, was_at_most, after, figures)
@@ -168,7 +165,7 @@ class _Search:
             before, after = Share(old.types.get(name, 0), old.count), Share(count, new.count)
             if not self._differ(before, after):
                 continue
-            took_over = before.value <= 1 - STEADY and after.value >= _LOST
+            took_over = before.value <= 1 - STEADY and after.value >= LOST
             if took_over or (not before.hits and after.value > _RARE):
                 # An occasional null is common in an optional field. Another type is not.
                 is_loss = (took_over and not is_replaced) if name == "null" else after.value >= 0.1
@@ -261,7 +258,7 @@ def _filled(group: Group, name: str) -> Share:
 def _is_replaced(old: Group, new: Group, name: str) -> bool:
     """Whether a known field has taken this one's place: another kind of message, without a tag."""
     gap, was = 1 - _filled(new, name).value, _filled(old, name)
-    return gap >= _LOST and any(
+    return gap >= LOST and any(
         (field.declared or other in old.fields)
         and _filled(old, other).of == was.of
         and _filled(old, other).hits <= was.of - was.hits
@@ -277,47 +274,6 @@ def _is_map(group: Group) -> bool:
         return False
     arrivals = sum(each.count for each in group.fields.values())
     return arrivals < 0.2 * len(group.fields) * group.count
-
-
-def _common_tags(old: Field, new: Field) -> set[str]:
-    """The tags that both can be split by. One that came, went or has endless values is a field."""
-    olds, news = _tag_shares(old), _tag_shares(new)
-    return {
-        tag
-        for tag in olds.keys() & news.keys()
-        if max(olds[tag], news[tag]) < STEADY or min(olds[tag], news[tag]) > _LOST
-    }
-
-
-def _tag_shares(field: Field) -> dict[str, float]:
-    tagged: Counter[str] = Counter()
-    unknown: Counter[str] = Counter()
-    objects = 0
-    for kind, group in field.groups.items():
-        if kind != ITEMS:
-            objects += group.count
-            for tag, value in kind:
-                tagged[tag] += group.count
-                unknown[tag] += group.count * (value == OTHER)
-    return {tag: n / objects for tag, n in tagged.items() if unknown[tag] < _LOST * n}
-
-
-def _regrouped(field: Field, tags: set[str]) -> dict[Kind, Group]:
-    parts: dict[Kind, list[Group]] = {}
-    for kind, group in field.groups.items():
-        kept = kind if kind == ITEMS else tuple(each for each in kind if each[0] in tags)
-        if all(value != OTHER for _, value in kept):
-            parts.setdefault(kept, []).append(group)
-    groups = {}
-    for kind, each in parts.items():
-        groups[kind] = each[0] if len(each) == 1 else Group()
-        for group in each if len(each) > 1 else ():
-            groups[kind].add(group)
-    return groups
-
-
-def _pooled(field: Field, tag: str) -> Field:
-    return Field.total([group.fields.get(tag, _NOTHING) for group in field.groups.values()])
 
 
 def _number(value: float) -> str:

@@ -7,8 +7,9 @@ from functools import partial
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.schema.shape import Shape
 from wirevet.health.drift.comparison import Steps
+from wirevet.health.drift.samples import Samples
 from wirevet.health.drift.status import ReleaseStatus
-from wirevet.health.drift.tracking import Matters, Samples, Tracker
+from wirevet.health.drift.tracking import Matters, Tracker
 from wirevet.model.drift import Change
 from wirevet.model.profile import ANY, Field
 from wirevet.model.summary import SummaryUpdate

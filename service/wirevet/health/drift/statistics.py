@@ -5,6 +5,9 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
+STEADY = 0.95
+LOST = 0.5
+"""A steady field is lost when it is in no more than this share."""
 SHIFT_FACTOR = 1.25
 
 

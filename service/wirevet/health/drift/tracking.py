@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wirevet.health.drift.comparison import Comparison, Site, Steps, compare
+from wirevet.health.drift.samples import Samples
 from wirevet.model.drift import Change, in_order
 from wirevet.model.profile import BLOCK_SAMPLES, Field, Group, Kind, halve
 
@@ -24,27 +25,6 @@ _LISTED_SECONDS = 24 * 3600
 
 Matters = Callable[[Change], bool]
 """Whether the source's settings turn the indicator amber for a change."""
-
-
-@dataclass
-class Samples:
-    """Profiles of a release's messages, oldest first."""
-
-    release: str
-    began: float
-    at: float
-    blocks: list[Field] = field(default_factory=list)
-    has_phases: bool = False
-    """They are from a stream whose order matters, so its start is no guide to its end."""
-    ended: bool = False
-    versions: set[int] = field(default_factory=set)
-
-    def add(self, blocks: list[Field]) -> None:
-        for block in blocks:
-            if self.blocks and self.blocks[-1].count < BLOCK_SAMPLES:
-                self.blocks[-1].add(block)
-            else:
-                self.blocks.append(block)
 
 
 @dataclass
