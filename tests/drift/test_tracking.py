@@ -121,7 +121,7 @@ def test_what_a_new_version_asks_for_is_no_drift(chance):
 
 
 def test_the_number_of_samples_does_not_grow_with_traffic_or_sources():
-    for sources, most in ((1, 15), (100, 120)):
+    for sources, most in ((1, 25), (100, 170)):
         budget, samples = SampleBudget(), 0
         for tick in range(600):
             shares = [budget.share(str(each), "", 10_000, tick / 5) for each in range(sources)]
@@ -143,6 +143,13 @@ def test_a_short_tail_of_a_burst_is_enough(chance):
     live = Live()
     live.send(solves(chance, 4000) + solves(chance, 200, cost=...), seconds=0.1)
     assert live.amber(after=20) == COST
+
+
+def test_a_short_run_after_a_long_one_is_sampled_well(chance):
+    live = Live()
+    live.send(solves(chance, 100) * 100, seconds=0.1, batch=1000)
+    live.send(solves(chance, 200, nodes=500_000, cost=...), seconds=0.3, batch=200)
+    assert found(live.changes()) == [*COST, ("shift", "/metrics/searchHealth/nodesExpanded")]
 
 
 def test_a_declared_rename_is_no_loss(tmp_path):

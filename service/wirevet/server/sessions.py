@@ -115,12 +115,12 @@ class AsyncSession:
     async def _check(self, frames: Sequence[Frame]) -> AsyncIterator[list[Verdict]]:
         contents = [each.raw if type(each) is Payload else each for _, each in frames]
         ends = [0, *accumulate(map(len, contents))]
-        start = 0
+        start, sampled = 0, self._sampling(len(frames)) if frames else None
         while start < len(frames):
             end = max(bisect_right(ends, ends[start] + self._slice_bytes) - 1, start + 1)
             if heavy := self._is_slow or _holds_heavy(contents[start:end]):
                 end = len(frames)
-            job = methodcaller("check", frames[start:end], time.time(), self._sampling(end - start))
+            job = methodcaller("check", frames[start:end], time.time(), sampled)
             done = await self._run(job, heavy=heavy)
             self._is_slow = done.seconds > _SLOW_SECONDS
             fitting = (ends[end] - ends[start]) * _TURN_SECONDS / max(done.seconds, 1e-6)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from wirevet.health.drift.releases import MAX_RELEASES
 
-# Samples a second, in steady and heavy traffic. Light traffic may have twice as many.
+# Samples a second, in steady and heavy traffic. Light traffic may have four times as many.
 _SOURCE_RATE, _LEAST_SOURCE_RATE, _SERVICE_RATE = 10, 0.2, 80
 _MEMORY_SECONDS = 20
-_LIGHT_FACTOR = 12
+_LIGHT_FACTOR = 8
+_PAUSE_SECONDS = 0.1
 _RESERVE = 6000
 """Samples that the service may take beyond its rate, such as when many sources are new."""
 _IDLE_SECONDS = 60
@@ -21,6 +22,8 @@ class _Load:
     at: float
     long: float = 0
     short: float = 0
+    spare: float = math.inf
+    """Samples saved for the messages that follow a pause, which may be from another run."""
 
 
 class SampleBudget:
@@ -45,8 +48,12 @@ class SampleBudget:
         load.short = load.short * math.exp(-elapsed) + messages
         rate = max(min(_SOURCE_RATE, _SERVICE_RATE / len(self._loads)), _LEAST_SOURCE_RATE)
         # A few thousand messages that come at once, as from a file, are worth many samples.
-        allowance = 2 * rate * _MEMORY_SECONDS / max(load.long, 1)
+        allowance = 3 * rate * _MEMORY_SECONDS / max(load.long, 1)
         allowance *= min(_LIGHT_FACTOR * allowance, 1)
+        load.spare = min(load.spare + rate * elapsed, rate * _MEMORY_SECONDS)
+        if elapsed > _PAUSE_SECONDS:
+            spent = min(load.spare / 2, messages)
+            load.spare, allowance = load.spare - spent, allowance + spent / max(messages, 1)
         earned, self._at = 2 * _SERVICE_RATE * max(now - self._at, 0), now
         self._reserve = min(self._reserve + earned, _RESERVE)
         thrift = min(max(3 * self._reserve / _RESERVE, 0), 1)
