@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-BENCHMARKS := check_speed migrations service_speed client_post watch_latency proxy open_streams fairness replicas drift queries ticks envelope faults alarms soak
+BENCHMARKS := check_speed migrations service_speed otlp_speed client_post watch_latency proxy open_streams fairness replicas drift queries ticks envelope faults alarms soak
 # Tests often wait for a service, so there is one more worker than there are cores.
 PYTEST := pytest --quiet --durations 10 --dist worksteal \
 	--numprocesses $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1))
@@ -40,7 +40,7 @@ benchmark: .venv/.tools
 
 fuzz: .venv/.tools
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt atheris
-	for each in framer events parser table expression migration; do $(BIN)/python fuzz/run.py $$each || exit; done
+	for each in framer events otlp parser table expression migration; do $(BIN)/python fuzz/run.py $$each || exit; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("wirevet needs Python 3.11 or newer: make PYTHON=...")'

@@ -1,7 +1,7 @@
 """Detecting the contract of every message in a feed, without running every contract's `detect`.
 
 A test's result follows from the names of a message's fields and the values that it reads. Those
-are mostly absent or short strings, such as a `type`, and so the same for thousands of messages.
+are mostly absent, or short strings such as a `type`, and so the same for thousands of messages.
 """
 
 from collections.abc import Mapping
@@ -54,15 +54,13 @@ class DetectionCache:
             if len(self._plans) == _MOST_ENTRIES or sum(map(len, names)) > _MOST_NAME_CHARACTERS:
                 self._plans.clear()
             plan = self._plans[names] = _Plan([each for each in names if each in self._fields], {})
-        read = (*map(message.get, plan.fields), *map(metadata.get, self._metadata))
-        key = tuple(
-            [
-                each
-                if each is None or (type(each) is str and len(each) <= _LONGEST_VALUE)
-                else _VARIES
-                for each in read
-            ]
-        )
+        key: tuple[Any, ...] = ()
+        for name in plan.fields:
+            value = message[name]
+            key += (value if type(value) is str and len(value) <= _LONGEST_VALUE else _VARIES,)
+        for name in self._metadata:
+            value = metadata.get(name)
+            key += (value if type(value) is str and len(value) <= _LONGEST_VALUE else _VARIES,)
         if (left := plan.outcomes.get(key)) is None:
             if len(plan.outcomes) == _MOST_ENTRIES:
                 return self._selector.detect(message, Origin(line, metadata))

@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
-from operator import itemgetter
 
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.detection_cache import DetectionCache
 from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.selector import ContractSelector, holds, unbound
 from wirevet.engine.batch import BatchCheck
 from wirevet.engine.detection import no_contract, why_unchecked
 from wirevet.engine.options import Options
-from wirevet.engine.validator import Validator
 from wirevet.inputs.base import FormatReader
 from wirevet.inputs.frames import Frame, Parsed
 from wirevet.inputs.reader import Reader
@@ -42,9 +41,12 @@ class FeedCheck(BatchCheck):
         if contract := self._selector.contract:
             return self._validator(contract).feed(frames, format.parse, now)
         verdicts = []
-        routed = [(self._route(parsed), parsed) for parsed in format.parse(frames)]
-        for validator, group in groupby(routed, itemgetter(0)):
-            verdicts += validator.verdicts(map(itemgetter(1), group), now)
+        messages = list(format.parse(frames))
+        start = 0
+        for _, group in groupby(contracts := list(map(self._route, messages)), id):
+            end = start + len(list(group))
+            verdicts += self._validator(contracts[start]).verdicts(messages[start:end], now)
+            start = end
         return verdicts
 
     def finish(
@@ -62,16 +64,16 @@ class FeedCheck(BatchCheck):
     def _lost(self, unrecognised: Counts) -> int:
         return unrecognised.rejected
 
-    def _route(self, parsed: Parsed) -> Validator:
+    def _route(self, parsed: Parsed) -> CompiledContract:
         line, _, message, _, metadata = parsed
         metadata = metadata or {}
         detected = self._detected[metadata.get("service")]
         if contract := self._cache.detect(message, line, metadata):
             self.contract, detected[contract.name] = contract, None
-            return self._validator(contract)
+            return contract
         for name in (*detected, *self._options.known_contracts):
             each = self._guessing.get(name)
             if each and holds(each.guess, message, Origin(line, metadata)):
                 self.contract = each.contract
-                return self._validator(each.contract)
-        return self._validator(unbound())
+                return each.contract
+        return unbound()

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple
-
-import orjson
 
 from wirevet.inputs.frames import Payload
 from wirevet.inputs.json.parsing import parse_each
@@ -149,13 +148,21 @@ def distribution(
 
 
 def _payload(message: Attributes, metadata: Attributes) -> Payload:
-    raw = orjson.dumps(message)
-    if b"null" not in raw:
+    raw = _encoder()(message)
+    if raw.find(b"null") < 0:
         return Payload(raw, metadata, message)
     # That null may have been NaN, which the contract must see.
     return Payload(
         json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode(), metadata
     )
+
+
+@cache
+def _encoder() -> Callable[[Attributes], bytes]:
+    """Each result of orjson holds on to 4 KiB. msgspec is slow to import, so that waits."""
+    from msgspec.json import encode
+
+    return encode
 
 
 def _if_json_object(text: str, metadata: Attributes) -> Record | None:
