@@ -34,7 +34,8 @@ def parse_duration(text: str) -> float:
 
 def duration_text(seconds: float) -> str:
     """In its two largest units, such as `1 h 30 min`."""
-    left, parts = max(round(seconds), 0), []
+    left = max(round(seconds), 0)
+    parts: list[tuple[int, str]] = []
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
         if parts or left >= size:
             parts.append((left // size, unit))
