@@ -16,7 +16,9 @@ from wirevet.authoring.examples.reading import read_examples
 from wirevet.authoring.export import export
 from wirevet.contracts.catalog import Catalog
 
-WITH_SCHEMAS = [name for name in Catalog().names if name not in ("llm.text", "llm.unknown")]
+WITH_SCHEMAS = [
+    name for name in Catalog().names if name not in ("llm.text", "llm.text.mind", "llm.unknown")
+]
 ODD_VALUES = [None, True, 1, 2, 1.5, "", "a", "b", "system", [], [{}], {}, {"type": "text"}]
 
 

@@ -109,7 +109,9 @@ def test_a_first_new_version_keeps_the_comments_and_the_old_messages():
     assert "# Why." in text and "# So." in text
 
 
-@pytest.mark.parametrize("name", sorted({*Catalog().names} - {"llm.text", "llm.unknown"}))
+@pytest.mark.parametrize(
+    "name", sorted({*Catalog().names} - {"llm.text", "llm.text.mind", "llm.unknown"})
+)
 def test_every_built_in_contract_can_have_a_next_version(name, tmp_path):
     contract = Catalog()[name]
     version = next_version(contract, tmp_path, None if contract.versioning.field else "rev")

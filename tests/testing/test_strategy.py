@@ -9,7 +9,7 @@ from support import write_contract
 from wirevet.contracts.catalog import Catalog
 from wirevet.testing import messages
 
-WITHOUT_SCHEMA = ("llm.text", "llm.unknown")
+WITHOUT_SCHEMA = ("llm.text", "llm.text.mind", "llm.unknown")
 
 
 def drawn(strategy, count):

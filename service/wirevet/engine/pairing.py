@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wirevet.contracts.expressions.templates import Held
 from wirevet.contracts.steps import Pair
 from wirevet.model.verdicts import Finding
 
@@ -25,7 +26,7 @@ class PairTracker:
 
     def __init__(self, pair: Pair) -> None:
         self._pair = pair
-        self.waiting: dict[Any, tuple[int, str]] = {}
+        self.waiting: dict[Any, tuple[int, Held]] = {}
         self.opened = self.closed = self.unmatched = 0
 
     def open(self, line: int, key: Any, scope: Scope, item: Any) -> None:
@@ -33,7 +34,7 @@ class PairTracker:
         key = compact_key(key) if side.key else self.opened
         if key not in self.waiting:
             self.opened += 1
-            self.waiting[key] = (line, side.label(*scope, item))
+            self.waiting[key] = (line, side.label.hold(*scope, item))
 
     def close(self, key: Any, scope: Scope, item: Any) -> None:
         self.closed += 1
@@ -47,8 +48,9 @@ class PairTracker:
         template, findings = self._pair.unanswered, []
         wanted = template and (keep or template.when is None or template.when(*scope))
         while len(self.waiting) > keep:
-            line, label = self.waiting.pop(next(iter(self.waiting)))
+            line, held = self.waiting.pop(next(iter(self.waiting)))
             if template and wanted:
+                label = self._pair.opens.label.render(held)
                 findings.append(template.finding(*scope, label)._replace(line=line))
         return findings
 

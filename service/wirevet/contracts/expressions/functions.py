@@ -40,8 +40,11 @@ def get(value: Any, key: str) -> Any:
 
 
 def at(value: Any, key: Any) -> Any:
-    if type(value) is list and type(key) in (int, float) and key % 1 == 0:
-        return value[int(key)] if -len(value) <= key < len(value) else None
+    if type(value) is list and (type(key) is int or (type(key) is float and key % 1 == 0)):
+        try:
+            return value[key if type(key) is int else int(key)]
+        except IndexError:
+            return None
     return get(value, key) if type(key) is str else None
 
 

@@ -13,6 +13,10 @@ from wirevet.text.quoting import excerpt, quote
 
 _PIECE = re.compile(r"\{\{|\}\}|\{(?P<body>[^{}]+)\}|[^{}]+|(?P<stray>.)", re.DOTALL)
 _FORMAT = re.compile(r"json|(?P<plus>\+)?(?:\.(?P<decimals>\d\d?)(?P<unit>[f%]))?")
+_MAX_HELD_CHARACTERS = 240
+
+Held = str | list[str]
+"""A template filled in, or the values to fill it in with."""
 
 
 def formatter(spec: str) -> Callable[[Any], str]:
@@ -77,6 +81,29 @@ class Template:
                     filled += f"{before}null"
             return filled + end
         return ""
+
+    def hold(self, root: Any, part: Any, run: Any, out: Any, item: Any) -> Held:
+        """For a text that is seldom shown: masking and quoting short strings wait for `render`."""
+        values = []
+        if len(self._texts) == 1 and not self._texts[0].when:
+            for _, expression, _ in self._texts[0].placeholders:
+                try:
+                    value = expression.evaluate(root, part, run, out, item)
+                except (Skip, *FAILURES):
+                    break
+                if type(value) is not str or len(value) > _MAX_HELD_CHARACTERS:
+                    break
+                values.append(value)
+            else:
+                return values
+        return self(root, part, run, out, item)
+
+    def render(self, held: Held) -> str:
+        if isinstance(held, str):
+            return held
+        _, placeholders, end = self._texts[0]
+        pieces = zip(placeholders, held, strict=True)
+        return "".join(each.before + each.show(value) for each, value in pieces) + end
 
 
 def read_text(
