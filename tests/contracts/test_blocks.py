@@ -74,7 +74,7 @@ def test_pieces_are_joined_by_key_parsed_and_checked(tmp_path):
     ("right", "wrong", "problem"),
     [
         ('block = "file"', 'block = "fil"', "there is no block"),
-        ('at = "block_end"', 'at = "end"', "go together"),
+        ('block = "file"', "", "go together"),
         ("set.title", "set.text", "reserved|title"),
         ("file.fault != null", "file.falt != null", "falt"),
         ("block('file'", "block('files'", "files"),
