@@ -94,8 +94,10 @@ def through_proxy(upstream: str, direct: dict[str, float], *destination: str) ->
     print(f"{name:10}CPU {used.ru_utime + used.ru_stime:.1f} s")
     mebibytes = used.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     added = {load: relayed[load] - direct[load] for load in LOADS}
-    met = [meets(f"{name}, {load}: ms added", added[load], at_most=1) for load in LOADS]
-    return all([*met, meets(f"{name}: peak MiB", mebibytes, at_most=150)])
+    # No target: with three busy processes, this depends on how many cores there are.
+    print(f"{name}: {added['200 streams']:.3f} ms added at 4,000 chunks a second")
+    is_quick = meets(f"{name}: ms added to a chunk", added["1 stream"], at_most=1)
+    return meets(f"{name}: peak MiB", mebibytes, at_most=150) and is_quick
 
 
 def main() -> int:

@@ -167,6 +167,7 @@ def test_a_service_gets_the_health_that_a_sink_does(mock, start_proxy, service):
         ("/v1/embeddings", b"{}", MODELS, JSON),
         ("/v1/embeddings", b"{}", LIMITED, JSON, 429),
         (CHAT, b"{}", [*chat()[:2], BREAK]),
+        (CHAT, {"stream": True}, json.dumps(WHOLE).encode(), JSON),
         (CHAT, b"{}", LIMITED, JSON, 429),
         (CHAT, b"{}", b"<p>No</p>", HTML, 403),
     ):
@@ -175,9 +176,9 @@ def test_a_service_gets_the_health_that_a_sink_does(mock, start_proxy, service):
             with suppress(IncompleteRead):
                 proxy.call(path, asked)
     expected, _ = (each.stop() for each in proxies)
-    assert expected["stream_completion"] == (pytest.approx(2 / 6), "red")
+    assert expected["stream_completion"] == (pytest.approx(2 / 7), "red")
     assert expected["api_connectivity"] == ("ERROR", "red")
     with Client(service.address) as client:
-        eventually(lambda: client.health()["indicators"]["stream_completion"]["samples"] == 6)
+        eventually(lambda: client.health()["indicators"]["stream_completion"]["samples"] == 7)
         assert levels(client.health()["indicators"]) == expected
     assert proxies[0].log == proxies[1].log

@@ -52,7 +52,13 @@ def test_a_client_gets_the_same_through_the_proxy_as_without_it(start_proxy):
             f"{url}/ws?a=%2F", subprotocols=["a", "b"], additional_headers=headers, max_size=None
         ) as client:
             got = [client.subprotocol, client.response.headers["Server"], client.recv(30)]
-            for frame in ("é\n", b"\xff\x00", "", iter(["in ", "pieces"]), "x" * 5_000_000):
+            for frame in (
+                "é\n",
+                b"\xff\x00",
+                "",
+                iter(["in ", "pieces"]),
+                json.dumps("x" * 4_200_000),
+            ):
                 client.send(frame)
                 got.append(client.recv(30))
             assert client.ping(b"there?").wait(30)

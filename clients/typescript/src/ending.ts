@@ -33,6 +33,7 @@ export function ending(options: EndOptions, totalBytes: number): StreamEnd {
     stderrTail: Buffer.from(stderrTail).subarray(-STDERR_TAIL_BYTES),
     cutOff,
     callerLeft: false,
+    streamRequested: false,
     totalBytes,
   };
 }

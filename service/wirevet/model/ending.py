@@ -26,6 +26,7 @@ class Ending:
     """Why the producer could not be reached, or why its connection broke."""
     caller_left: bool = False
     """The consumer hung up first, so the producer is not to blame for what is missing."""
+    stream_requested: bool = False
 
     @property
     def explains_silence(self) -> bool:

@@ -49,6 +49,7 @@ def ending(end: pb.StreamEnd) -> Ending:
         http_status=end.http_status if end.HasField("http_status") else None,
         connection_error=end.connection_error[:200] if end.HasField("connection_error") else None,
         caller_left=end.caller_left,
+        stream_requested=end.stream_requested,
     )
 
 

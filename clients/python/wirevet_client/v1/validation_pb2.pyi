@@ -385,6 +385,7 @@ class StreamEnd(_message.Message):
     HTTP_STATUS_FIELD_NUMBER: _builtins.int
     CONNECTION_ERROR_FIELD_NUMBER: _builtins.int
     CALLER_LEFT_FIELD_NUMBER: _builtins.int
+    STREAM_REQUESTED_FIELD_NUMBER: _builtins.int
     exit_code: _builtins.int
     """The producer's exit code."""
     signal: _builtins.int
@@ -409,6 +410,8 @@ class StreamEnd(_message.Message):
     """Why the producer could not be reached, or why its connection broke."""
     caller_left: _builtins.bool
     """The consumer hung up first, so the producer is not to blame for what is missing."""
+    stream_requested: _builtins.bool
+    """The request asked for the reply as a stream."""
     def __init__(
         self,
         *,
@@ -423,10 +426,11 @@ class StreamEnd(_message.Message):
         http_status: _builtins.int | None = ...,
         connection_error: _builtins.str | None = ...,
         caller_left: _builtins.bool = ...,
+        stream_requested: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error", "_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_http_status", b"_http_status", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "connection_error", b"connection_error", "credential", b"credential", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "http_status", b"http_status", "signal", b"signal", "total_bytes", b"total_bytes"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error", "_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_http_status", b"_http_status", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "caller_left", b"caller_left", "connection_error", b"connection_error", "credential", b"credential", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "http_status", b"http_status", "signal", b"signal", "stderr_tail", b"stderr_tail", "total_bytes", b"total_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error", "_credential", b"_credential", "_duration_seconds", b"_duration_seconds", "_exit_code", b"_exit_code", "_first_chunk_seconds", b"_first_chunk_seconds", "_http_status", b"_http_status", "_signal", b"_signal", "_total_bytes", b"_total_bytes", "caller_left", b"caller_left", "connection_error", b"connection_error", "credential", b"credential", "cut_off", b"cut_off", "duration_seconds", b"duration_seconds", "exit_code", b"exit_code", "first_chunk_seconds", b"first_chunk_seconds", "http_status", b"http_status", "signal", b"signal", "stderr_tail", b"stderr_tail", "stream_requested", b"stream_requested", "total_bytes", b"total_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__connection_error: _TypeAlias = _typing.Literal["connection_error"]  # noqa: Y015
     _WhichOneofArgType__connection_error: _TypeAlias = _typing.Literal["_connection_error", b"_connection_error"]  # noqa: Y015

@@ -58,6 +58,7 @@ STREAM_FACTS = (
     "http_status",
     "connection_error",
     "caller_left",
+    "stream_requested",
 )
 
 

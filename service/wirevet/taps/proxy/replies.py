@@ -98,6 +98,7 @@ class ReplyCheck(Check):
         self._stream.tick()
 
     def end(self, ending: Ending) -> None:
+        ending = replace(ending, stream_requested=self._asks_for_stream)
         if self._damage:
             ending = replace(ending, connection_error=self._damage)
         if not self._is_streamed:  # then the first byte comes with the last

@@ -113,6 +113,7 @@ export interface StreamEnd {
   httpStatus?: number | undefined;
   connectionError?: string | undefined;
   callerLeft: boolean;
+  streamRequested: boolean;
 }
 
 export interface ValidateStreamResponse {
@@ -1161,6 +1162,7 @@ function createBaseStreamEnd(): StreamEnd {
     httpStatus: undefined,
     connectionError: undefined,
     callerLeft: false,
+    streamRequested: false,
   };
 }
 
@@ -1198,6 +1200,9 @@ export const StreamEnd: MessageFns<StreamEnd> = {
     }
     if (message.callerLeft !== false) {
       writer.uint32(88).bool(message.callerLeft);
+    }
+    if (message.streamRequested !== false) {
+      writer.uint32(96).bool(message.streamRequested);
     }
     return writer;
   },
@@ -1303,6 +1308,14 @@ export const StreamEnd: MessageFns<StreamEnd> = {
             message.callerLeft = reader.bool();
             continue;
           }
+          case 12: {
+            if (tag !== 96) {
+              break;
+            }
+
+            message.streamRequested = reader.bool();
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1331,6 +1344,7 @@ export const StreamEnd: MessageFns<StreamEnd> = {
     message.httpStatus = object.httpStatus ?? undefined;
     message.connectionError = object.connectionError ?? undefined;
     message.callerLeft = object.callerLeft ?? false;
+    message.streamRequested = object.streamRequested ?? false;
     return message;
   },
 };
