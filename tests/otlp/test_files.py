@@ -63,6 +63,12 @@ def test_check_gives_the_health_of_the_same_messages_in_a_plain_file():
     assert of_messages["search_success"][0] == pytest.approx(2 / 3)
 
 
+def test_coverage_is_of_each_contract_in_the_file():
+    done = run("check", "--coverage", stdin=lines(*MIXED))
+    assert "(mixed): 8 messages" in done.out
+    assert "solver.complete" in done.out and "otel.genai" in done.out
+
+
 def test_a_guess_counts_only_for_a_service_that_has_shown_the_contract():
     shop = logs(log(FAILED_SOLVE), service="shop")
     found = outcomes(lines(logs(log(solve())), shop, logs(log(FAILED_SOLVE))))
@@ -133,6 +139,11 @@ def test_a_broken_request_is_one_rejection_and_is_not_quoted():
     assert done.returncode == 1 and "diary" not in done.out
     assert ":2: error invalid_record" in done.out and "has none of resourceLogs" in done.out
     assert "4 messages, 2 accepted, 2 rejected" in done.out
+
+
+def test_a_banner_costs_only_its_own_line():
+    found = outcomes(b"# exported on Monday\n" + lines(MIXED[2]))
+    assert found == [(None, "rejected"), (None, "ignored"), ("otel.genai", "accepted")]
 
 
 def test_the_size_limit_is_each_records():

@@ -1,6 +1,7 @@
 """The receiver, on each of its three transports."""
 
 import json
+import resource
 
 import pytest
 from google.rpc.error_details_pb2 import RetryInfo
@@ -22,7 +23,7 @@ from otlp_support import (
     span,
     spans,
 )
-from support import WITH_HTTP, lines, run_json, run_jsonl, solve, write_contract
+from support import WITH_HTTP, eventually, lines, run_json, run_jsonl, solve, write_contract
 
 SOLVES = [solve(), solve(pctSameH=0.9), solve(terminationReason="goal"), solve(hMin=float("nan"))]
 CREDITS = [0.0, -0.5, 0.25]
@@ -87,6 +88,22 @@ def test_an_answered_export_survives_a_kill(start_service, tmp_path):
     assert len(quarantined(service, "solver")) == 1
     [used] = service.fetch("/v1/versions").json["versions"]
     assert (used["source"], used["release"]) == ("solver", "2.1")
+
+
+def test_a_full_disk_asks_for_a_retry_which_then_counts_once(start_service):
+    def limit(size):
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    service = start_service(*WITH_HTTP)
+    limit(1_000_000)
+    request = logs(*[log(SOLVES[2] | {"padding": "x" * 100_000})] * 20)
+    over_grpc, over_http = (refusal(service, request, each) for each in ("grpc", "protobuf"))
+    assert over_grpc.code == "UNAVAILABLE" and "google.rpc.retryinfo-bin" in over_grpc.metadata
+    assert over_http.code == 503 and over_http.metadata["Retry-After"]
+    limit(resource.RLIM_INFINITY)
+    eventually(lambda: service.fetch("/healthz").status == 200)
+    assert export(service, request, "grpc")[0] == export(service, request, "protobuf")[0] == 20
+    assert counts_of(service, "solver") == {("solver.complete", "rejected"): 20}
 
 
 def test_other_traffic_is_neither_green_nor_red(shared):

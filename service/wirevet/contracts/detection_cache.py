@@ -90,7 +90,8 @@ class DetectionCache:
 @lru_cache(maxsize=256)
 def _inputs(test: Expression) -> _Inputs | None:
     """None if the test reads the line, or more of the whole message than its field names."""
-    fields, metadata = set(), set()
+    fields: set[str] = set()
+    metadata: set[str] = set()
     for node in walk(test.tree):
         path = path_of(node)
         if path and path.steps and (name := path.steps[0]) is not None:

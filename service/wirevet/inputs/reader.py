@@ -123,7 +123,7 @@ class _FormatDetector:
         self.found: tuple[str, FormatReader] | None = None
         self.not_data: str | None = None
         """What the input is, if it is a file that people mistake for their data."""
-        self._candidates = candidates
+        self._formats, self._candidates = candidates, dict(candidates)
         self._may_be_json = may_be_json
         self._line_ends = LineEnds()
         self._text = bytearray()
@@ -157,7 +157,7 @@ class _FormatDetector:
 
     def _show_json(self, *, ended: bool) -> bool:
         head = bytes(self._text[self._start : self._start + _JSON_HEAD_BYTES])
-        for name, reader in self._candidates.items():
+        for name, reader in self._formats.items():  # a stray line may have come first
             answer = reader.recognises_json(head)
             if answer is None and not ended and len(head) < _JSON_HEAD_BYTES:
                 return False

@@ -62,7 +62,9 @@ class Report:
 
     def coverage(self, result: ContractCoverage) -> None:
         """Coverage spans all files of a contract, and is reported at the first of them."""
-        file = next(name for name, verdict in self.files if verdict.contract == result.contract)
+        # An input with several contracts names none.
+        own = (name for name, verdict in self.files if verdict.contract == result.contract)
+        file = next(own, None) or next(name for name, verdict in self.files if not verdict.contract)
         for finding in result.findings:
             self._add_finding(file, None, result.contract, finding, False)
 
