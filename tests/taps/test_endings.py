@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from builtin.dialect_samples import claude, codex, gemini, good_run, mind
-from support import eventually, figures, lines, run
+from support import eventually, figures, lines, run, run_json
 from taps.test_watch import REPORT, health, reported, start
 
 
@@ -100,3 +100,11 @@ def test_an_unknown_agents_exit_counts_after_any_number_of_lines():
 )
 def test_a_probe_needs_an_answer_and_a_good_ending(chunks, then, code):
     assert run("probe", *replaying(chunks, then)).returncode == code
+
+
+def test_a_service_counts_a_resumed_thread_once(service):
+    for total in (1000, 1200):
+        chunks = [*codex.start(), codex.say(), *codex.end((total, 5))]
+        run("watch", "--server", service.address, *replaying(chunks))
+    tokens = run_json("doctor", "--server", service.address)["indicators"]["stream_input_tokens"]
+    assert (tokens["value"], tokens["reason"]) == (600, "a stream; 1200 in all")

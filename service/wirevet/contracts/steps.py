@@ -138,9 +138,11 @@ class Pair(NamedTuple):
 
     def write(self, block: Block) -> None:
         may_open = self._write_side(block, self.opens, "open")
+        if may_open:
+            block.line("has_opened = matched")
         self._write_side(block, self.closes, "close")
         if may_open:
-            block.line(f"run.limit_pair({self.name!r}, root, part, out)")
+            block.line(f"if has_opened: run.limit_pair({self.name!r}, root, part, out)")
 
     def _write_side(self, block: Block, side: PairSide, action: str) -> bool:
         when, each = block.simplify(side.when.tree), side.each and block.simplify(side.each)
@@ -180,10 +182,10 @@ def write_updates(block: Block, states: Sequence[State]) -> None:
         if types <= t.BOOL | t.TEXT | t.NULL:
             block.line(f"if {new} is not None: {store}")
         else:
-            block.line(
-                f"if type({new}) is float or type({new}) is int and not {new} >> 60: {store}"
-            )
-            block.line(f"elif {new} is not None: run.update_state({each.name!r}, {new}, out)")
+            with block.under(f"if {new} is not None"):
+                is_small = f"type({new}) is int and not {new} >> 60 or type({new}) is float"
+                block.line(f"if {is_small}: {store}")
+                block.line(f"else: run.update_state({each.name!r}, {new}, out)")
 
 
 class Segments(NamedTuple):
