@@ -3,9 +3,10 @@
 import pytest
 
 from wirevet.text.numbers import fixed, shortest
-from wirevet.text.quoting import either, excerpt
+from wirevet.text.quoting import either, excerpt, printable
 from wirevet.text.secrets import mask_secrets
 from wirevet.text.suggestions import nearest
+from writing_samples import AS_SENT, SPELLED_OUT
 
 
 @pytest.mark.parametrize(
@@ -84,3 +85,8 @@ def test_a_secret_is_masked_wherever_it_lies_in_a_long_text(before):
     secrets = f'ghp_{"a1" * 200} "api_key": "{"b2" * 8}" sk-{"c3" * 40_000} end'
     masked = '[masked] "api_key": "[masked]" [masked] end'
     assert mask_secrets(" " * before + secrets) == " " * before + masked
+
+
+def test_writing_is_shown_as_sent_and_what_hides_or_acts_is_spelled_out():
+    assert list(map(printable, AS_SENT)) == AS_SENT
+    assert {text: printable(text) for text in SPELLED_OUT} == SPELLED_OUT

@@ -23,6 +23,7 @@ from wirevet.model.profile import (
 )
 from wirevet.text import names
 from wirevet.text.pointers import pointer
+from wirevet.text.quoting import is_printable
 
 _TYPES = {
     dict: "object",
@@ -170,7 +171,7 @@ def _below(parent: Place, key: str | int) -> Place:
         return Place(shape, ANY, depth, is_secret=parent.is_secret)
     declared = key in parent.shape.names
     is_secret = parent.is_secret or names.holds_secrets(key)
-    is_name = key.isprintable() and names.can_be_written(key) and not names.is_data(key)
+    is_name = is_printable(key) and names.can_be_written(key) and not names.is_data(key)
     if not key or (not declared and (shape.covered or not is_name)):
         return Place(shape, ANY, depth, is_secret=is_secret)
     # Subschemas that each fix the field's value tell kinds apart by it, whatever its name.

@@ -35,6 +35,7 @@ from wirevet.server.stream_writer import StreamWriter
 from wirevet.server.tokens import Grant
 from wirevet.store.receipts import batch_digest
 from wirevet.store.store import PendingWrite
+from wirevet.text.quoting import is_printable
 
 log = structlog.get_logger()
 
@@ -72,7 +73,7 @@ class _Call:
             problem = f"at most {MAX_SOURCE_NAME} characters and no NUL, and is not {OWN_SOURCE}"
             raise RefusedError("INVALID_ARGUMENT", f"a source's name has {problem}")
         self._release = request.release.strip()
-        if len(self._release) > MAX_SOURCE_NAME or not self._release.isprintable():
+        if len(self._release) > MAX_SOURCE_NAME or not is_printable(self._release):
             problem = f"at most {MAX_SOURCE_NAME} characters, all of them printable"
             raise RefusedError("INVALID_ARGUMENT", f"a release has {problem}")
         if max(len(request.stream_id), len(request.group)) > MAX_BATCH_ID:

@@ -4,18 +4,48 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import islice
+from unicodedata import category
 
 from wirevet.text.secrets import MASK, mask_secrets, names_a_secret
 
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?\Z)(?:\s*[-+=@]|[\t\r])")
 _AS_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
+_JOINERS = "\u200c\u200d\u180e"
+_FULL_WIDTH_SPACE = "\u3000"
+_REGION_FLAG = re.compile("\U0001f3f4[\U000e0030-\U000e0039\U000e0061-\U000e007a]{3,6}\U000e007f")
 
 
 def printable(text: str) -> str:
-    """Escape the characters that a terminal would act on or hide."""
+    """Escape the characters that a terminal would act on or hide. The page's text.js does too."""
     if text.isprintable():
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    flags = {at for each in _REGION_FLAG.finditer(text) for at in range(*each.span())}
+    return "".join(
+        c
+        if c.isprintable() or at in flags or _is_writing(text, at)
+        else c.encode("unicode_escape").decode()
+        for at, c in enumerate(text)
+    )
+
+
+def is_printable(text: str) -> bool:
+    return printable(text) == text
+
+
+def _is_writing(text: str, at: int) -> bool:
+    """A joiner shapes a script or an emoji. Amid ASCII it only hides, as in a misspelt key."""
+    if text[at] in _JOINERS:
+        return any(map(_can_be_joined, text[max(at - 1, 0) : at + 2]))
+    return text[at] == _FULL_WIDTH_SPACE or _is_emoji(text[at])
+
+
+def _can_be_joined(c: str) -> bool:
+    return not c.isascii() and (category(c).startswith(("L", "M", "Nd", "So")) or _is_emoji(c))
+
+
+def _is_emoji(c: str) -> bool:
+    """By its block, since Python does not know those that are newer than itself."""
+    return "\U0001f000" <= c <= "\U0001faff"
 
 
 def spreadsheet_safe(cell: object) -> object:
