@@ -190,16 +190,37 @@ def test_since_is_the_same_on_every_replica_and_after_a_kill(open_store, catalog
     assert since(second) == since(open_store()) == timestamp(NOW - 40)
 
 
-def test_the_commonest_findings_come_first(open_store, catalog):
+def test_a_source_keeps_the_point_at_which_its_level_changed(open_store, catalog):
     store = open_store()
-    store.record(
-        [batch(catalog, solve(hVariance=0), b"x"), batch(catalog, solve(), b"y", source="b")]
-    )
+    for second, (good, bad) in enumerate([(9, 0), (0, 1), (0, 2), (0, 6), (0, 18)]):
+        store.record([batch(catalog, *[solve()] * good, *[b"x"] * bad, contract="solver.complete")])
+        store.record_history(overview(store.readings(NOW)), NOW + second)
+    store.leave()
+    point = browsing.turning_point(store.database, "a", "search_conformance", "red", NOW + 1.9)
+    assert (round(point.at - NOW), point.value) == (2, 0.75)
+
+
+def test_the_commonest_findings_come_first_each_with_its_source_and_path(open_store, catalog):
+    store = open_store()
+    wrong = [solve(nodesExpanded="9")] * 3 + [solve(hMax="9")]
+    store.record([batch(catalog, *wrong), batch(catalog, solve(), b"x", b"y", source="b")])
     found = browsing.commonest_findings(store.database, 0, 5)
-    assert [(f["code"], f["count"]) for f in found] == [
-        ("invalid_json", 2),
-        ("constant_heuristic", 1),
+    assert [(f["source"], f["code"], f["path"], f["count"]) for f in found] == [
+        ("a", "partial_fields", "/metrics/searchHealth", 4),
+        ("a", "wrong_type", "/metrics/searchHealth/nodesExpanded", 3),
+        ("b", "invalid_json", "", 2),
+        ("a", "wrong_type", "/metrics/searchHealth/hMax", 1),
     ]
+    assert browsing.commonest_findings(store.database, 0, source="b") == found[2:3]
+    assert browsing.senders(store.database, 0) == {"solver.complete": ["a", "b"]}
+
+
+def test_a_release_is_dated_by_its_first_message(open_store, catalog):
+    store = open_store()
+    for second, release in enumerate(["1", "1", "2", "2", "1"]):
+        store.record([batch(catalog, solve(), at=NOW + second)._replace(release=release)])
+    assert browsing.releases(store.database, "a", 0, NOW + 9, 5) == [(NOW, "1"), (NOW + 2, "2")]
+    assert browsing.releases(store.database, "a", NOW + 0.5, NOW + 9, 5) == [(NOW + 2, "2")]
 
 
 def test_a_newer_format_is_refused_and_an_older_one_migrated(open_store, catalog, monkeypatch):

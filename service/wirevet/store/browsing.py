@@ -4,8 +4,9 @@ import json
 from collections import defaultdict
 from typing import Any
 
+from wirevet.model.health import Level
 from wirevet.store.database import Database
-from wirevet.store.history import overall_points, source_points
+from wirevet.store.history import Point, overall_points, source_points
 from wirevet.store.rows import FINDING, STATUSES
 from wirevet.text.times import timestamp
 
@@ -31,28 +32,81 @@ def history(database: Database, since: float, source: str | None = None) -> Hist
     return dict(sorted(points.items()))
 
 
-def commonest_findings(database: Database, since: float, limit: int) -> list[dict[str, Any]]:
-    """Each has contract, count, at, and its newest example's code, severity, path and message."""
+def commonest_findings(
+    database: Database, since: float, limit: int | None = None, source: str = ""
+) -> list[dict[str, Any]]:
+    """Counted by source, contract, code and path, with the newest one's severity, message and time.
+
+    The path `*` stands for those that were too many to count apart.
+    """
+    if not database.can_hold(source):
+        return []
     with database.transaction(write=False):
         rows = database.run(
-            """SELECT contract, what, total, at, example FROM (
-                   SELECT contract, what, at, example,
-                       sum(count) OVER (PARTITION BY contract, what) AS total,
+            """SELECT source, contract, path, total, at, example FROM (
+                   SELECT source, contract, what, path, at, example,
+                       sum(count) OVER (PARTITION BY source, contract, what, path) AS total,
                        row_number() OVER (
-                           PARTITION BY contract, what
+                           PARTITION BY source, contract, what, path
                            ORDER BY example IS NULL, at DESC, count DESC) AS age
-                   FROM tallies WHERE hour >= ? AND substr(what, 1, ?) = ?) AS ranked
+                   FROM tallies
+                   WHERE hour >= ? AND substr(what, 1, ?) = ? AND ? IN ('', source)) AS ranked
                WHERE age = 1 AND total > 0 AND example IS NOT NULL
-               ORDER BY total DESC, contract, what LIMIT ?""",
-            int(since // 3600),
-            len(FINDING),
-            FINDING,
-            limit,
+               ORDER BY total DESC, source, contract, what, path""",
+            *(int(since // 3600), len(FINDING), FINDING, source),
         )
     return [
-        {"contract": contract, "count": int(count), "at": timestamp(at)} | json.loads(example)
-        for contract, _, count, at, example in rows
+        json.loads(example)
+        | {"source": name, "contract": contract, "path": bytes(path).decode(errors="replace")}
+        | {"count": int(count), "at": timestamp(at)}
+        for name, contract, path, count, at, example in rows[:limit]
     ]
+
+
+def turning_point(
+    database: Database, source: str, indicator: str, level: Level, since: float
+) -> Point | None:
+    """The first point at a level that the source reached at `since`."""
+    nearby = source_points(database, source, since, since + 60, indicator)
+    return next((x for _, x in nearby if x.level == level and x.at > since - 0.01), None)
+
+
+def releases(
+    database: Database, source: str, since: float, until: float, limit: int
+) -> list[tuple[float, str]]:
+    """The last releases that the source was first seen with in that time, oldest first."""
+    if not database.can_hold(source):
+        return []
+    found = []
+    with database.transaction(write=False):
+        for release, hour, latest in database.run(
+            """SELECT release, min(hour), min(at) FROM tallies WHERE source = ? AND release != ''
+               GROUP BY release HAVING min(at) >= ? AND min(hour) <= ?
+               ORDER BY min(at) DESC LIMIT ?""",
+            *(source, float(since), int(until // 3600), limit),
+        ):
+            # A tally knows only its last message. The rows, while they last, know the first.
+            firsts = [
+                database.value(
+                    f"""SELECT at FROM {table} WHERE source = ? AND at BETWEEN ? AND ?
+                        AND release = ? ORDER BY at LIMIT 1""",
+                    *(source, 3600.0 * hour, latest, release),
+                )
+                for table in ("accepted", "quarantine")
+            ]
+            found.append((min(filter(None, firsts), default=latest), release))
+    return sorted(each for each in found if since <= each[0] <= until)
+
+
+def senders(database: Database, since: float) -> dict[str, list[str]]:
+    """For each contract, the sources that sent messages under it."""
+    with database.transaction(write=False):
+        sql = "SELECT DISTINCT contract, source FROM tallies WHERE hour >= ?"
+        rows = database.run(sql, int(since // 3600))
+    found: dict[str, list[str]] = defaultdict(list)
+    for contract, source in sorted(rows):
+        found[contract].append(source)
+    return dict(found)
 
 
 def traffic(database: Database, since: float) -> dict[str, dict[str, int]]:

@@ -1,18 +1,22 @@
 """The past of each indicator, overall and for each source.
 
 Of every minute, the first, the worst and the last point are kept. Each replica writes rows of its
-own, and a reader picks those three again from all of them.
+own, and a reader picks those three again from all of them. A source also keeps the points at
+which its level changed.
 """
 
 import json
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 from wirevet.model.health import RANK, Health, Level, Value
 from wirevet.store.database import Database, Row
 from wirevet.store.rows import dump
+
+_MOST_TURNS = 4
 
 
 class Point(NamedTuple):
@@ -32,6 +36,15 @@ def notable(points: Iterable[Point]) -> list[Point]:
     worst = max(reversed(ordered), key=lambda each: (RANK[each.level], each.badness))
     three = ordered[0], worst, ordered[-1]
     return [[*same][-1] for _, same in groupby(three, lambda each: each[1:])]
+
+
+def with_turns(points: Iterable[Point]) -> list[Point]:
+    """The notable ones, and the last few at which the level changed."""
+    ordered = sorted(points, key=lambda each: each.at)
+    turns = [after for before, after in pairwise(ordered) if after.level != before.level]
+    kept = {ordered[0], *turns[-_MOST_TURNS:], *notable(ordered)}
+    distinct = groupby((each for each in ordered if each in kept), lambda each: each[1:])
+    return [next(same) for _, same in distinct]
 
 
 class HistoryRows:
@@ -74,7 +87,7 @@ class HistoryRows:
         held = own.get(indicator, [])
         if held[-1][1:3] == (level, value) if held else level == "unknown":
             return False
-        own[indicator] = notable([*held, Point(now, level, value, _badness(value, worst))])
+        own[indicator] = with_turns([*held, Point(now, level, value, _badness(value, worst))])
         self._unwritten.add(source)
         return not held or held[-1].level != level
 
@@ -102,38 +115,53 @@ class HistoryRows:
             self._unwritten.clear()
 
 
-def overall_points(database: Database, since: float) -> list[tuple[str, Point]]:
-    """Each with its indicator, oldest first."""
+def overall_points(
+    database: Database, since: float, until: float = math.inf, only: str = ""
+) -> list[tuple[str, Point]]:
+    """Each with its indicator, oldest first. `only` names one indicator."""
+    if not database.can_hold(only):
+        return []
     with database.transaction(write=False):
         rows = database.run(
-            "SELECT minute, indicator, level, at, source, body FROM history WHERE minute >= ?",
-            int(since // 60),
+            """SELECT minute, indicator, level, at, source, body FROM history
+               WHERE minute BETWEEN ? AND ? AND ? IN ('', indicator)""",
+            *_minutes(since, until),
+            only,
         )
     gathered: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
     for minute, indicator, level, at, source, body in rows:
         gathered[indicator, minute, level] += _points(level, at, source, json.loads(body))
-    return _in_order(gathered)
+    return _in_order(gathered, notable)
 
 
-def source_points(database: Database, source: str, since: float) -> list[tuple[str, Point]]:
+def source_points(
+    database: Database, source: str, since: float, until: float = math.inf, only: str = ""
+) -> list[tuple[str, Point]]:
     """As `overall_points`, but only the time, level and value are known."""
     if not database.can_hold(source):
         return []
     with database.transaction(write=False):
-        sql = "SELECT minute, body FROM source_history WHERE source = ? AND minute >= ?"
-        rows = database.run(sql, source, int(since // 60))
+        sql = "SELECT minute, body FROM source_history WHERE source = ? AND minute BETWEEN ? AND ?"
+        rows = database.run(sql, source, *_minutes(since, until))
     gathered: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
     for minute, body in rows:
         for indicator, points in json.loads(body).items():
-            gathered[indicator, minute] += (
-                Point(60 * minute + second, level, value, badness, source)
-                for second, level, value, badness in points
-            )
-    return _in_order(gathered)
+            if only in ("", indicator):
+                gathered[indicator, minute] += (
+                    Point(60 * minute + second, level, value, badness, source)
+                    for second, level, value, badness in points
+                )
+    return _in_order(gathered, with_turns)
 
 
-def _in_order(gathered: dict[tuple[Any, ...], list[Point]]) -> list[tuple[str, Point]]:
-    named = [(key[0], each) for key, points in gathered.items() for each in notable(points)]
+def _minutes(since: float, until: float) -> tuple[int, int]:
+    return int(since // 60), int(min(until / 60, 2**31 - 1))
+
+
+def _in_order(
+    gathered: dict[tuple[Any, ...], list[Point]], pick: Callable[[list[Point]], list[Point]]
+) -> list[tuple[str, Point]]:
+    named = [(key[0], each) for key, points in gathered.items() for each in pick(points)]
     return sorted(named, key=lambda each: (each[1].at, each[0]))
 
 

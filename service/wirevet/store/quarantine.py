@@ -50,6 +50,8 @@ class Filter:
     id: int | None = None
     since: float = 0
     until: float = math.inf
+    until_id: int = 0
+    """With `until`, the place of the last message that was read, newest first."""
 
 
 def quarantined(
@@ -58,7 +60,8 @@ def quarantined(
     columns = "id, at, source, contract, release, verdict, body"
     equal = {name: getattr(wanted, name) for name in ("source", "contract", "id")}
     span = wanted.since, wanted.until
-    for *origin, verdict, body in scan(database, "quarantine", columns, equal, span, newest_first):
+    rows = scan(database, "quarantine", columns, equal, span, newest_first, wanted.until_id)
+    for *origin, verdict, body in rows:
         message = Quarantined._make((*origin, json.loads(verdict), body))
         if wanted.code is None or wanted.code in message.codes:
             yield message

@@ -46,6 +46,11 @@ def dump(value: Any) -> bytes:
         return json.dumps(value).encode()
 
 
+def counted_path(path: str) -> str:
+    """The elements of an array count under one path."""
+    return mask_secrets(_INDEX.sub("/*", path)[:_PATH_CHARACTERS])
+
+
 class Counted(NamedTuple):
     """What a row of `tallies` counts, for a source and its release in an hour."""
 
@@ -100,9 +105,8 @@ class Rows:
             self.counts.append((Counted(contract, status, version=version), count, None))
 
     def count_finding(self, contract: str, finding: Finding, count: int) -> None:
-        """The elements of an array count under one path."""
-        path = mask_secrets(_INDEX.sub("/*", finding.path)[:_PATH_CHARACTERS])
-        counted = Counted(contract, FINDING + finding.code, path.encode(errors="replace"))
+        path = counted_path(finding.path).encode(errors="replace")
+        counted = Counted(contract, FINDING + finding.code, path)
         self.counts.append((counted, count, dump(finding.to_dict()) if count > 0 else None))
 
     def _insert(self, table: str, contract: str, about: bytes, body: bytes | None) -> None:

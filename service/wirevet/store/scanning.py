@@ -16,9 +16,11 @@ def scan(
     equal: Mapping[str, object],
     span: tuple[float, float],
     newest_first: bool = False,
+    until_id: int = 0,
 ) -> Iterator[Row]:
     """The rows that arrived within `span`, and have those values in `equal` that are not None.
 
+    Newest first, the rows at the very end of the span count too if their id is below `until_id`.
     It reads a page at a time, since a long read would keep SQLite from recycling its log.
     """
     tests = {name: value for name, value in equal.items() if value is not None}
@@ -27,7 +29,7 @@ def scan(
     where = "".join(f" AND {name} = ?" for name in tests)
     if newest_first:
         where, order = f"(at, id) < (?, ?) AND at >= ?{where}", "at DESC, id DESC"
-        position, end = (span[1], 0), span[0]
+        position, end = (span[1], until_id), span[0]
     else:
         where, order = f"(at, id) > (?, ?) AND at < ?{where}", "at, id"
         position, end = (span[0], 0), span[1]
