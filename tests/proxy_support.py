@@ -36,7 +36,10 @@ class Mock(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def reply(self, pieces, headers=SSE, status=200):
-        """A piece is bytes, BREAK, or a function that is called with the connection."""
+        """A piece is bytes, BREAK, or a function that is called with the connection.
+
+        With no status, nothing is sent at all.
+        """
         self.script = (status, headers, [pieces] if isinstance(pieces, bytes) else pieces)
 
     def until_hung_up(self, connection):
@@ -66,6 +69,9 @@ class _Handler(BaseHTTPRequestHandler):
         seen = SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
         self.server.requests.append(seen)
         status, headers, pieces = self.server.script
+        if status is None:
+            self.server.until_hung_up(self.connection)
+            return
         is_chunked = "Content-Length" not in dict(headers)
         self.send_response_only(status, "As Scripted")
         for header in [*headers, *[("Transfer-Encoding", "chunked")] * is_chunked]:

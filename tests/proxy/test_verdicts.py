@@ -4,8 +4,8 @@ import gzip
 import json
 import threading
 import zlib
-from contextlib import suppress
-from http.client import IncompleteRead
+from contextlib import closing, suppress
+from http.client import HTTPConnection, IncompleteRead
 
 import brotli
 import pytest
@@ -136,6 +136,15 @@ def test_a_caller_that_hangs_up_stops_the_upstream_and_is_not_its_fault(mock, pr
     reply.connection.close()
     assert mock.hung_up.wait(30)
     assert {level for _, level in proxy.stop().values()} <= {"green"} and proxy.log == ""
+
+
+def test_a_caller_that_gives_up_waiting_stops_the_upstream_too(mock, proxy):
+    mock.reply([], status=None)
+    with closing(HTTPConnection(proxy.address)) as connection:
+        connection.request("POST", CHAT, b"{}")
+        eventually(lambda: mock.requests)
+    assert mock.hung_up.wait(30)
+    assert (proxy.stop(), proxy.log) == ({}, "")
 
 
 def test_a_stall_shows_while_it_lasts(mock, start_proxy):

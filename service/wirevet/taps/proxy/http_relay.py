@@ -1,5 +1,6 @@
 """Relaying one HTTP request and its reply."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from typing import Any
@@ -65,12 +66,17 @@ class HttpRelay:
             )
         except UPSTREAM_ERRORS as error:
             return self.unreachable(error)
+        except asyncio.CancelledError:
+            self._end(caller_left=True)
+            raise
         return await self.pass_on(reply)
 
     def unreachable(self, error: BaseException) -> web.Response:
         cause = cause_of(error)
-        if self._request.transport and not self._request.content.exception():  # else the caller's
+        if self._request.transport and not self._request.content.exception():
             self._end(connection_error=cause)
+        else:  # it was the caller's upload that broke
+            self._end(caller_left=True)
         return own_error(502, "upstream_unreachable", f"cannot reach {self._upstream}: {cause}")
 
     async def pass_on(self, reply: aiohttp.ClientResponse) -> web.StreamResponse:

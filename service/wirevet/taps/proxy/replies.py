@@ -98,6 +98,8 @@ class ReplyCheck(Check):
         self._stream.tick()
 
     def end(self, ending: Ending) -> None:
+        if ending.caller_left and ending.http_status is None:
+            return
         ending = replace(ending, stream_requested=self._asks_for_stream)
         if self._damage:
             ending = replace(ending, connection_error=self._damage)

@@ -35,7 +35,7 @@ class Check:
         self.label = f"{kind} {next(vetter.numbers)}"
         self.is_abandoned = False
         """No more steps are queued for it."""
-        self.has_given_up = False
+        self.is_over = False
         """No more of its queued steps are run."""
 
     def tick(self) -> None:
@@ -91,6 +91,7 @@ class Vetter:
 
     def _end(self, check: Check, ending: Ending) -> None:
         check.end(ending)
+        check.is_over = True
         del self._open[check]
 
     def _run(self) -> None:
@@ -101,7 +102,7 @@ class Vetter:
     def _round(self) -> None:
         for _ in range(len(self._steps)):
             check, step, arguments, size = self._steps.popleft()
-            if not check.has_given_up:
+            if not check.is_over:
                 self._open[check] = None
                 self._guarded(check, step, *arguments)
             self._taken += size
@@ -120,7 +121,7 @@ class Vetter:
             self._give_up(check, f"vetting failed with {type(error).__name__}")
 
     def _give_up(self, check: Check, why: str) -> None:
-        check.is_abandoned = check.has_given_up = True
+        check.is_abandoned = check.is_over = True
         self._open.pop(check, None)
         log_problem(f"some traffic has passed unchecked: {why}")
         try:
