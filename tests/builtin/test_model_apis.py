@@ -14,6 +14,8 @@ from wirevet.engine.session import Session
 from wirevet.health.aggregator import health_of
 from wirevet.model.ending import Ending
 
+pytestmark = pytest.mark.filterwarnings("ignore:Pydantic serializer")
+
 DONE = b"data: [DONE]\n\n"
 CALL = [("weather", {"city": "Zürich"})]
 ASK = {"model": "m", "messages": []}
@@ -147,7 +149,6 @@ def test_what_the_sdk_reads_raises_no_alarm(reply, edit):
     assert (codes, whole.values["tool_calls"], health.level) == (set(), 1, "green")
 
 
-@pytest.mark.filterwarnings("ignore:Pydantic serializer")
 @pytest.mark.parametrize(("reply", "code", "edit"), HARMFUL)
 def test_what_breaks_the_sdk_is_found(reply, code, edit):
     pieces = edited(reply(), edit)
