@@ -175,7 +175,7 @@ def _fork_on_request(requests):
     sys.argv[1:], sys.path[0], environment = json.loads(request)
     os.chdir(sys.path[0])
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(environment, GRPC_ENABLE_FORK_SUPPORT="0")  # gRPC reads it again on first use
 
 
 if __name__ == "__main__":

@@ -2,5 +2,5 @@
 
 import os
 
-# Read when grpc is imported. A worker never uses gRPC, so a fork need not pause gRPC's threads.
-os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+# Read when grpc is imported. A worker never uses gRPC, and gRPC's fork handlers can abort it.
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
