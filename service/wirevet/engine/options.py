@@ -28,6 +28,8 @@ class Options:
     known_contracts: tuple[str, ...] = ()
     """Those under which the source has sent before. In a feed, only their `guess` counts."""
     inspectors: tuple[Inspector, ...] = ()
+    on_segment: Callable[[dict[str, Any]], None] | None = None
+    """Is given the contract's stream values for each segment alone, as it ends."""
     sampler: Sampler | None = None
     """With `keeps`, updates also carry the profiles that it makes. One for each session."""
     tools: Mapping[str, bytes] = field(default_factory=dict)

@@ -52,6 +52,7 @@ class StreamState:
         self._delta = self._stream = self._segment = Summary()
         self._failures: dict[str, str] = {}
         self._ended = False
+        self._on_segment = options.on_segment
 
     def repeated(self, site: str, per: str, value: Any) -> bool:
         if value is None:
@@ -178,6 +179,9 @@ class StreamState:
             self._note(tracker.check_ended(facts, self._segment, self))
         out: list[Finding] = []
         self.contract.program.routine("segment_end")(facts, self._segment, self, out)
+        if self._on_segment:
+            row = self.contract.program.routine("stream_values")(facts, self._segment, self, out)
+            self._on_segment(finite_values(self.contract.stream_value_names, row))
         self._note([finding._replace(line=self.last_line or None) for finding in out])
         self._segment = Summary()
 

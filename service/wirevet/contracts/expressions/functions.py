@@ -4,7 +4,9 @@ import math
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple, NoReturn
+from urllib.parse import unquote_plus
 
 from wirevet.model.verdicts import Finding
 from wirevet.text.numbers import shortest
@@ -220,6 +222,21 @@ def _text(value: Any) -> str | None:
     return shortest(value) if type(value) is float else str(value).lower()
 
 
+def _number(value: Any) -> float | None:
+    if type(value) is not str:
+        return value if type(value) in (int, float) else None
+    for read in (int, float):
+        with suppress(ValueError, OverflowError):
+            return number if math.isfinite(number := read(value)) else None
+    return None
+
+
+def _url_parameter(url: Any, name: str) -> str | None:
+    query = url.partition("#")[0].partition("?")[2] if type(url) is str else ""
+    start = f"&{query}".find(f"&{name}=")
+    return None if start < 0 else unquote_plus(query[start + len(name) + 1 :].partition("&")[0])
+
+
 class Function(NamedTuple):
     call: Callable[..., Any]
     takes: tuple[Kind | Literal["pattern"], ...]
@@ -238,6 +255,8 @@ FUNCTIONS = {
     "len": Function(_length, ("any",), "number"),
     "coalesce": Function(_coalesce, ("any", "any"), "any", repeats_last=True),
     "text": Function(_text, ("any",), "any"),
+    "number": Function(_number, ("any",), "any", scans=True),
+    "url_parameter": Function(_url_parameter, ("any", "text"), "any", scans=True),
     "lower": Function(str.lower, ("text",), "text", scans=True),
     "starts_with": Function(_starts_with, ("any", "text"), "bool", repeats_last=True),
     "matches": Function(_matches, ("any", "pattern"), "bool", scans=True),
