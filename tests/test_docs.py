@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -15,53 +16,82 @@ from wirevet.contracts.expressions.functions import FUNCTIONS
 from wirevet.contracts.expressions.vocabulary import AGGREGATES, STREAM_FACTS
 from wirevet.model.codes import GENERAL_CODES
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
-ADDRESS = "127.0.0.1:50051"
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: (title|append)="(.+?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
+GRPC, HTTP = "127.0.0.1:50051", "127.0.0.1:8080"
+# The sink follows a call by a moment, so the commands that read it are repeated until it has.
+READS_THE_SINK = ("grep ", "wirevet doctor")
 
 
-def run_session(session):
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    }
-    for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
-        command, _, expected = step.partition("\n")
-        done = subprocess.run(
-            ["bash", "-c", command],
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+class Reader:
+    """Follows one page. Its service has ports of its own, in place of those in the text."""
+
+    def __init__(self, start_service, monkeypatch):
+        self.start_service, self.monkeypatch = start_service, monkeypatch
+        self.addresses, self.namespace = {}, {}
+        monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+    def serve(self):
+        defaults = ("--sink", "SYNC_Project_Health.md", "--store", ".wirevet/store.db")
+        service = self.start_service(*defaults, "--http", "127.0.0.1:0")
+        self.addresses = {GRPC: service.address, HTTP: service.ready["http"]}
+        self.monkeypatch.setenv("WIREVET_SERVER", service.address)
+
+    def localised(self, text):
+        if not self.addresses and (GRPC in text or HTTP in text):
+            self.serve()
+        for written, real in self.addresses.items():
+            text = text.replace(written, real)
+        return text
+
+    def run_python(self, code, page):
+        exec(compile(self.localised(code), str(page), "exec"), self.namespace)
+
+    def run_session(self, session):
+        for step in re.split(r"^\$ ", session, flags=re.MULTILINE)[1:]:
+            if re.fullmatch(rf"wirevet serve( --http {HTTP})? &\n", step):
+                self.serve()
+            else:
+                self.run_command(*self.localised(step).split("\n", 1))
+
+    def run_command(self, command, expected):
         pattern = ".*".join(map(re.escape, re.split(r"\n?\.\.\.\n?", expected.strip())))
-        assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), f"$ {command}\n{done.stdout}"
+        may_lag = self.addresses and command.startswith(READS_THE_SINK)
+        deadline = time.monotonic() + (30 if may_lag else 0)
+        while not re.fullmatch(pattern, output := shell(command), re.DOTALL):
+            assert time.monotonic() < deadline, f"$ {command}\n{output}"
+            time.sleep(0.2)
+
+
+def shell(command):
+    return subprocess.run(
+        ["bash", "-c", command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ).stdout.strip()
 
 
 def has_examples(page):
-    return any(
-        language in ("python", "console") for language, _, _ in BLOCK.findall(page.read_text())
-    )
+    return any(block[0] in ("python", "console") for block in BLOCK.findall(page.read_text()))
 
 
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
-def test_examples_do_what_they_say(page, request, monkeypatch):
-    namespace = {}
-    for language, title, body in BLOCK.findall(page.read_text()):
-        if ADDRESS in body and language in ("python", "console"):
-            service = request.getfixturevalue("service")
-            body = body.replace(ADDRESS, service.address)
-            monkeypatch.setenv("WIREVET_STORE", service.store)
+def test_examples_do_what_they_say(page, start_service, monkeypatch):
+    reader = Reader(start_service, monkeypatch)
+    for language, use, title, body in BLOCK.findall(page.read_text()):
         named = re.match(r"# (\S+\.\w+)\n", body)
         if file := title or (named and named[1]):
             Path(file).parent.mkdir(parents=True, exist_ok=True)
-            Path(file).write_text(body)
+            with open(file, "a" if use == "append" else "w") as out:
+                out.write(body)
         elif language == "python":
-            exec(compile(body, str(page), "exec"), namespace)
+            reader.run_python(body, page)
         elif language == "console":
-            run_session(body)
+            reader.run_session(body)
     if Path("wirevet.toml").exists():
-        run_session("$ wirevet contract list > /dev/null")
+        reader.run_command("wirevet contract list > /dev/null", "")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
