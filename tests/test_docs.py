@@ -84,7 +84,7 @@ def test_examples_do_what_they_say(page, start_service, monkeypatch):
         named = re.match(r"# (\S+\.\w+)\n", body)
         if file := title or (named and named[1]):
             Path(file).parent.mkdir(parents=True, exist_ok=True)
-            with open(file, "a" if use == "append" else "w") as out:
+            with Path(file).open("a" if use == "append" else "w") as out:
                 out.write(body)
         elif language == "python":
             reader.run_python(body, page)
