@@ -3,7 +3,7 @@ import queue
 
 import grpc
 import pytest
-from google.protobuf import descriptor_pool
+from google.protobuf import descriptor_pb2
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
@@ -172,14 +172,18 @@ def test_every_advertised_method_can_be_described_and_is_implemented(service, co
         return answer
 
     for listed in reflect(list_services="").list_services_response.service:
-        for method in descriptor_pool.Default().FindServiceByName(listed.name).methods:
-            files = reflect(file_containing_symbol=method.full_name).file_descriptor_response
+        files = reflect(file_containing_symbol=listed.name).file_descriptor_response
+        file = descriptor_pb2.FileDescriptorProto.FromString(files.file_descriptor_proto[0])
+        [described] = [x for x in file.service if f"{file.package}.{x.name}" == listed.name]
+        for method in described.method:
+            full_name = f"{listed.name}.{method.name}"
+            files = reflect(file_containing_symbol=full_name).file_descriptor_response
             assert method.name.encode() in files.file_descriptor_proto[0]
             call = channel.stream_stream(f"/{listed.name}/{method.name}")(iter([b""]))
             try:
                 next(call)
             except grpc.RpcError as error:
-                assert error.code().name in ("NOT_FOUND", "INVALID_ARGUMENT"), method.full_name
+                assert error.code().name in ("NOT_FOUND", "INVALID_ARGUMENT"), full_name
             call.cancel()
     unknown = reflect(file_containing_symbol="wirevet.v1.ValidationService.Nothing")
     assert unknown.HasField("error_response")
