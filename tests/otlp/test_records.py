@@ -170,3 +170,10 @@ def test_a_record_that_protobuf_refuses_leaves_its_neighbours_alone():
 def test_a_malformed_envelope_cannot_be_decoded(resources):
     with pytest.raises(UndecodableError, match="not OTLP"):
         from_json({"resourceLogs": resources})
+
+
+def test_endless_empty_groups_are_refused():
+    with pytest.raises(UndecodableError, match="at most 30,000"):
+        next(protobuf.resources(b"\x0a\x00" * 30_001, "span"))
+    with pytest.raises(UndecodableError, match="at most 30,000"):
+        from_json(metrics(*[{}] * 30_000))

@@ -71,12 +71,13 @@ def parse_request(body: bytes) -> dict[str, Any]:
 
 
 def resources(request: dict[str, Any], signal: Signal) -> Iterator[Resource]:
-    key = KEYS[signal]
+    key, counted = KEYS[signal], records.GroupLimit()
     try:
-        for each in objects(request, key):
+        for each in counted(objects(request, key)):
             resource = attributes(member(each, "resource", dict))
             batches: list[records.Batch] = []
-            for scope in objects(each, key.replace("resource", "scope")):
+            for scope in counted(objects(each, key.replace("resource", "scope"))):
+                counted(objects(scope, "metrics") if signal == "metric" else ())
                 name = member(member(scope, "scope", dict), "name", str)
                 batches += _batches(signal, scope, records.scope_metadata(signal, resource, name))
             yield records.resource(signal, resource, batches)

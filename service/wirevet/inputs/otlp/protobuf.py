@@ -56,10 +56,12 @@ def resources(body: bytes, signal: Signal) -> Iterator[Resource]:
         request, is_whole = request_type.FromString(body), True
     except DecodeError:
         request, is_whole = _envelope(request_type.DESCRIPTOR.full_name, body), False
-    for each in getattr(request, resources_key):
+    counted = records.GroupLimit()
+    for each in counted(getattr(request, resources_key)):
         resource = _attributes(each.resource.attributes)
         batches: list[Batch] = []
-        for scope in getattr(each, scopes_key):
+        for scope in counted(getattr(each, scopes_key)):
+            counted(scope.metrics if signal == "metric" else ())
             shared = records.scope_metadata(signal, resource, scope.scope.name)
             for kind, decode, items in _batches(signal, scope, shared):
                 batches.append((decode if is_whole else partial(_parse_first, kind, decode), items))

@@ -20,6 +20,7 @@ NO_RECORDED_VALUE = 1
 """A data point's flag: its series has ended, and its value means nothing."""
 
 _SPAN_KINDS = dict(enumerate(("internal", "server", "client", "producer", "consumer"), 1))
+_MOST_GROUPS = 30_000
 _NOUNS = {"log": "log record", "span": "span", "metric": "data point"}
 _STATUSES = {1: "ok", 2: "error"}
 _TEMPORALITIES = {1: "delta", 2: "cumulative"}
@@ -33,6 +34,20 @@ class MalformedError(Exception):
 
 class UndecodableError(Exception):
     """A request is not OTLP. The text quotes none of it, since it may hold private fields."""
+
+
+class GroupLimit:
+    """Counts a request's resources, scopes and metrics, which cost time even when empty."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def __call__(self, groups: Sequence[Any]) -> Sequence[Any]:
+        self._count += len(groups)
+        if self._count > _MOST_GROUPS:
+            most = f"{_MOST_GROUPS:,} resources, scopes and metrics"
+            raise UndecodableError(f"a request holds at most {most}; export less at once")
+        return groups
 
 
 class Resource(NamedTuple):
