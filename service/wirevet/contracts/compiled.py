@@ -14,6 +14,7 @@ from wirevet.contracts.schema.shape import Shape
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.steps import FindingTemplate
 from wirevet.contracts.versions.step import Step
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.model.errors import UnknownContractError
 from wirevet.model.health import Level
 from wirevet.model.verdicts import Severity
@@ -22,25 +23,7 @@ from wirevet.text.quoting import either
 if TYPE_CHECKING:
     from wirevet.contracts.versions.reading import FieldReader
 
-__all__ = ["CompiledContract", "Expression", "Indicator", "NoValue", "Throttle", "Versioning"]
-
-
-class Versioning(NamedTuple):
-    path: tuple[str, ...]
-    field: str | None
-    default: int | None
-    optional: bool
-    all_or_nothing: bool
-    schemas: dict[int, Schema]
-    """Of the accepted versions."""
-    deprecated: dict[int, str]
-    """For each such version, the date on which it is to be retired."""
-    retired: dict[int, Schema | None]
-    """A schema that is still listed lets messages be converted to its version."""
-
-    @property
-    def all_schemas(self) -> dict[int, Schema]:
-        return {n: each for n, each in sorted((self.retired | self.schemas).items()) if each}
+__all__ = ["CompiledContract", "Expression", "Indicator", "NoValue", "Throttle"]
 
 
 class Throttle(NamedTuple):

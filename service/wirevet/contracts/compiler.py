@@ -7,7 +7,7 @@ from typing import Any
 
 from wirevet.contracts.blocks import block_shapes, compile_blocks
 from wirevet.contracts.builder import Builder
-from wirevet.contracts.compiled import CompiledContract, Indicator, Throttle, Versioning
+from wirevet.contracts.compiled import CompiledContract, Indicator, Throttle
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import needs_stream, uses
 from wirevet.contracts.expressions.generate import Expression
@@ -28,6 +28,7 @@ from wirevet.contracts.versions.gaps import check_reads
 from wirevet.contracts.versions.migrations import compile_migrations
 from wirevet.contracts.versions.reading import FieldReader
 from wirevet.contracts.versions.step import Step, routes
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.model.codes import GENERAL_CODES
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
@@ -205,7 +206,7 @@ def _vocabulary(
         states=tuple(data.get("state", ())),
         pairs=tuple(data.get("pair", ())),
         blocks=block_shapes(data),
-        codes=finding_codes(data) | GENERAL_CODES,
+        codes=finding_codes(data) | set(GENERAL_CODES),
         message_shape=message | envelope.shape if envelope else message,
         part_shape=part,
         guaranteed={k: kind for k, kind in guaranteed_fields(schemas).items() if k not in migrated},

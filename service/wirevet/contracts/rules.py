@@ -3,7 +3,6 @@
 from typing import Any
 
 from wirevet.contracts.builder import Builder
-from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import needs_stream, uses
 from wirevet.contracts.expressions.generate import Expression
@@ -14,6 +13,7 @@ from wirevet.contracts.schema_set import within
 from wirevet.contracts.steps import FindingTemplate, Pair, PairSide, Rule
 from wirevet.contracts.versions.reading import FieldReader
 from wirevet.contracts.versions.rules import deprecations, for_each_version, versions_of
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean

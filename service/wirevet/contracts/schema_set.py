@@ -4,12 +4,12 @@ from collections.abc import Container, Sequence
 from datetime import date
 from typing import Any
 
-from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions.functions import Kind
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.schema.references import References, read_json
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.versions.tags import discriminators_in
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.text.quoting import quote
 
 _KINDS: dict[str, Kind] = {

@@ -5,10 +5,11 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from wirevet.contracts.compiled import CompiledContract, Versioning
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.functions import get
 from wirevet.contracts.schema.faults import MAX_FAULTS
 from wirevet.contracts.schema.validate import Schema
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.inputs.frames import NonFinite
 from wirevet.model.verdicts import Finding
 from wirevet.text.pointers import pointer, pointer_step

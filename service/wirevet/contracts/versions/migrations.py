@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from wirevet.contracts.builder import Builder
-from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions.analysis import uses
 from wirevet.contracts.expressions.generate import Expression
 from wirevet.contracts.expressions.translate import Translator
@@ -22,6 +21,7 @@ from wirevet.contracts.versions.paths import (
     show_path,
 )
 from wirevet.contracts.versions.step import Step
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.model.errors import ContractError
 from wirevet.text.quoting import either, quote
 from wirevet.text.suggestions import did_you_mean

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.analysis import path_of
 from wirevet.contracts.expressions.simplify import Simplifier
@@ -13,6 +12,7 @@ from wirevet.contracts.field_types import field_types
 from wirevet.contracts.schema.shape import Shape
 from wirevet.contracts.versions.paths import Path, array_of, declares, is_under, lacks, show_path
 from wirevet.contracts.versions.step import Step, routes
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.text.quoting import quote
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wirevet.contracts.compiled import Versioning
 from wirevet.contracts.expressions import tree as t
 from wirevet.contracts.expressions.templates import Template, Text
 from wirevet.contracts.expressions.tree import Node
@@ -11,6 +10,7 @@ from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.steps import FindingTemplate, Rule
 from wirevet.contracts.versions.paths import array_of
 from wirevet.contracts.versions.reading import FieldReader, is_one_of
+from wirevet.contracts.versions.versioning import Versioning
 from wirevet.text.pointers import pointer
 
 
