@@ -86,3 +86,8 @@ def test_no_summary_of_a_command_is_cut_off():
     for group in ([], ["contract"], ["quarantine"], ["study"]):
         summaries = run(*group, "--help").out.partition("Commands:")[2]
         assert summaries and "..." not in summaries
+
+
+def test_help_groups_the_commands_by_job():
+    section = run("--help").out.partition("Be on call:\n")[2].partition("\n\n")[0]
+    assert [each.split()[0] for each in section.splitlines()][:2] == ["doctor", "incidents"]

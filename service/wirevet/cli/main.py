@@ -10,36 +10,23 @@ import click
 from wirevet.cli.lazy_group import LazyGroup
 from wirevet.model.errors import WirevetError
 
-# In the order that --help lists them.
-_COMMANDS = (
-    "demo",
-    "check",
-    "convert",
-    "serve",
-    "send",
-    "doctor",
-    "incidents",
-    "mute",
-    "unmute",
-    "notify",
-    "drift",
-    "versions",
-    "watch",
-    "probe",
-    "proxy",
-    "contract",
-    "quarantine",
-    "query",
-    "forget",
-    "study",
-)
+# The sections of --help, in its order.
+_COMMANDS = {
+    "Commands": ("demo", "check", "convert"),
+    "Run a service, and feed it": ("serve", "send"),
+    "Watch LLMs and agents": ("watch", "probe", "proxy"),
+    "Be on call": ("doctor", "incidents", "mute", "unmute", "notify"),
+    "Write and change contracts": ("contract", "drift", "versions"),
+    "Look into a service's store": ("quarantine", "query", "forget"),
+    "Judge experiments": ("study",),
+}
 # A doctor's 2 means red, so its own failures cannot use it.
 _FAILURE_CODES = {"doctor": 3, "probe": 3}
 
 
 @click.group(
     cls=LazyGroup,
-    names=_COMMANDS,
+    sections=_COMMANDS,
     prefix="wirevet.cli.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

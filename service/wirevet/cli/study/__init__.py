@@ -4,7 +4,9 @@ import click
 
 from wirevet.cli.lazy_group import LazyGroup
 
+_COMMANDS = {"Commands": ("rank", "envelope", "replay")}
 
-@click.group("study", cls=LazyGroup, names=("rank", "envelope", "replay"), prefix=f"{__name__}.")
+
+@click.group("study", cls=LazyGroup, sections=_COMMANDS, prefix=f"{__name__}.")
 def command() -> None:
     """Draw a verdict from an experiment's results."""
