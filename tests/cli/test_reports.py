@@ -72,6 +72,28 @@ def test_sarif_locates_every_finding():
     assert places[0]["artifactLocation"]["uri"] == "a%2C%20b%3A%20%3Cc%3E%20100%25.jsonl"
 
 
+def test_sarif_describes_each_rule_and_doubles_braces():
+    Path("braces").write_bytes(lines(solve(terminationReason="{0}"), solve(pctSameH=0.9)))
+    (only,) = json.loads(run("check", "braces", "--format", "sarif").out)["runs"]
+    rules = {each["id"]: each for each in only["tool"]["driver"]["rules"]}
+    assert rules["invalid_enum"]["fullDescription"]["text"].startswith("A value is not one of")
+    assert "solver.complete" in rules["heuristic_not_discriminating"]["fullDescription"]["text"]
+    assert all(each["help"]["text"] for each in rules.values())
+    assert any('"{{0}}"' in each["message"]["text"] for each in only["results"])
+
+
+@pytest.mark.parametrize(
+    ("count", "left_out"),
+    [(9, None), (10, "1 error"), (1200, "991 errors; 200 more findings are not listed")],
+)
+def test_github_is_told_what_it_will_not_show(count, left_out):
+    Path("flood").write_text('{"hindsight_credit": -1}\n' * count + '{"hindsight_credit": "x"}\n')
+    first, *rest = run("check", "flood", "--format", "github").out.splitlines()
+    assert first.endswith(f"log: {left_out}") if left_out else first.startswith("::error")
+    assert any("title=wrong_type" in each for each in rest[:10])
+    assert sum(each.startswith("::error") for each in [first, *rest]) == min(count, 1000) + 1
+
+
 def test_a_message_cannot_forge_an_annotation():
     *annotations, summary = run("check", ODD_NAME, "--format", "github").out.splitlines()
     assert [each.split()[0] for each in annotations] == [

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from wirevet.model.codes import GENERAL_CODES
 from wirevet.model.health import Health
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.listing import ListingReport
@@ -15,14 +16,14 @@ _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_ESCAPES = str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
 
 class SarifReport(ListingReport):
     def finish(self, health: Health) -> None:
         codes = list(self.codes)
-        rules = [
-            {"id": code, "shortDescription": {"text": code.replace("_", " ")}} for code in codes
-        ]
+        contracts = {each.finding.code: each.contract for each in reversed(self.listed)}
+        rules = [_rule(code, contracts[code]) for code in codes]
         invocation: dict[str, Any] = {"executionSuccessful": "input_broken_off" not in codes}
         if self.omitted:
             note = {"text": f"{self.omitted:,} more findings are not listed"}
@@ -38,6 +39,24 @@ class SarifReport(ListingReport):
         )
 
 
+def _rule(code: str, contract: str | None) -> dict[str, Any]:
+    """Code scanning requires both descriptions and the help."""
+    owner = f"the contract {contract}" if contract else "the contract"
+    meaning = GENERAL_CODES.get(code) or f"The rule {code} of {owner} found a problem."
+    advice = f"`wirevet contract show {contract or 'NAME'}` lists the fields and rules."
+    return {
+        "id": code,
+        "shortDescription": {"text": code.replace("_", " ")},
+        "fullDescription": _message(meaning),
+        "help": _message(f"{meaning} {advice}"),
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF, brackets would make a link, and braces a placeholder."""
+    return {"text": text.translate(_ESCAPES)}
+
+
 def _result(located: LocatedFinding, rule: int) -> dict[str, Any]:
     finding = located.finding
     # Code scanning drops a result that has no line, so one about a whole file goes to its first.
@@ -49,10 +68,7 @@ def _result(located: LocatedFinding, rule: int) -> dict[str, Any]:
         "ruleId": finding.code,
         "ruleIndex": rule,
         "level": _LEVELS[finding.severity],
-        # In a SARIF message, brackets would make a link.
-        "message": {
-            "text": located.sentence.replace("[", "\\[").replace("]", "\\]") or finding.code
-        },
+        "message": _message(located.sentence or finding.code),
         "locations": [{"physicalLocation": place}],
         "properties": {"contract": located.contract, "path": finding.path},
     }

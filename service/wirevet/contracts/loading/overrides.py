@@ -56,7 +56,7 @@ def _require_same_kind(key: str, old: object, new: object) -> None:
 
 def _changeable(data: dict[str, Any], table: str) -> set[str]:
     if table == "severity":
-        return finding_codes(data) | GENERAL_CODES
+        return finding_codes(data) | set(GENERAL_CODES)
     if table == "indicator":
         return {each["name"] for each in indicator_tables(data)}
     return set(data.get(table, ()))
