@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.compiler import finding_codes
 from wirevet.contracts.indicators import indicator_tables
 from wirevet.contracts.schema.shape import Shape
 from wirevet.reports.styling import Painter
@@ -15,6 +16,7 @@ _FIELD_DEPTH = 2
 def outline(contract: CompiledContract) -> dict[str, Any]:
     definition, versioning = contract.definition, contract.versioning
     data = definition.data
+    meanings = data.get("codes", {})
     return {
         "name": contract.name,
         "description": definition.description,
@@ -34,6 +36,7 @@ def outline(contract: CompiledContract) -> dict[str, Any]:
             rule | {"severity": contract.severities.get(rule["code"], rule["severity"])}
             for rule in data.get("rule", ())
         ],
+        "codes": {code: meanings[code] for code in sorted(meanings.keys() & finding_codes(data))},
         "indicators": indicator_tables(data),
     }
 
@@ -90,6 +93,7 @@ def render_outline(contract: dict[str, Any], paint: Painter) -> str:
         "Thresholds": [(name, quote(value, 80)) for name, value in contract["thresholds"].items()],
         "Definitions": list(contract["definitions"].items()),
         "Rules": [(each["code"], each["severity"], each["when"]) for each in contract["rules"]],
+        "Codes": list(contract["codes"].items()),
         "Indicators": [
             (each["name"], each["representation"], each.get("description", each["value"]))
             for each in contract["indicators"]

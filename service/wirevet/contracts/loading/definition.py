@@ -14,7 +14,7 @@ FORMAT_VERSION = 2
 FILE_NAME = "contract.toml"
 
 _LAYOUT = Path(__file__).with_name("contract.schema.json")
-_SINCE_FORMAT_2 = ("block", "exempt", "markers", "migration", "private", "request")
+_SINCE_FORMAT_2 = ("block", "codes", "exempt", "markers", "migration", "private", "request")
 _NOT_INHERITED = ("abstract", "description", "detect", "guess", "last_resort", "extends")
 
 
