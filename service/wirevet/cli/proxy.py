@@ -109,11 +109,9 @@ def command(
 
 
 def _require_version(selector: ContractSelector, version: int) -> None:
-    """This also compiles what the relay will need, so that no frame waits for that."""
     if selector.contract:
         selector.contract.require_version(version)
         return
-    selector.detect({})
     versioned = [
         each.contract for each in selector.candidates if "versioned" in each.definition.data
     ]

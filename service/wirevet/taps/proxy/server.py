@@ -46,6 +46,7 @@ class Proxy:
         """Until SIGTERM, SIGINT or SIGHUP."""
         sys.setswitchinterval(_SWITCH_SECONDS)
         logging.getLogger("aiohttp").addHandler(logging.NullHandler())  # it quotes requests
+        vetter.warm_up()
         with vetter:
             asyncio.run(self._serve(vetter))
 

@@ -62,6 +62,16 @@ class Vetter:
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="vetting", daemon=True)
 
+    def warm_up(self) -> None:
+        """Compile what the traffic is likely to need, since compiling would hold up the relay."""
+        selector = self.selector
+        selector.detect({})
+        wanted = {"request", "versioned"}
+        likely = [e.contract for e in selector.candidates if wanted & e.definition.data.keys()]
+        for contract in [selector.contract] if selector.contract else likely:
+            is_stream = "request" in contract.definition.data
+            contract.program.routine("check_in_stream" if is_stream else "check_alone")
+
     def __enter__(self) -> Self:
         self._thread.start()
         return self
