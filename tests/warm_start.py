@@ -139,7 +139,8 @@ def _preload():
     exec("from wirevet_client import *", {})
     catalog = Catalog()
     for name in catalog.names:
-        _ = catalog[name]
+        if "request" in catalog[name].definition.data:  # as every proxy does when it starts
+            catalog[name].program.routine("check_in_stream")
     if (coverage := sys.modules.get("coverage")) and coverage.Coverage.current():
         coverage.Coverage.current().save()  # or every fork would save these lines again
     assert psutil.Process().num_threads() == 1, "an import started a thread: see _NOT_PRELOADED"
