@@ -1,11 +1,14 @@
-"""What drift costs a busy service: its CPU time a message, beside one with `drift = false`."""
+"""What drift costs a busy service: its CPU time a message, beside one with `drift = false`.
+
+Drift's budgets are by the second, so the figure holds only while each service has a core to itself.
+"""
 
 import argparse
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import grpc
@@ -17,6 +20,8 @@ from wirevet_client.v1 import validation_pb2 as pb
 from wirevet_client.v1.validation_pb2_grpc import ValidationServiceStub
 
 BATCH, THREADS = 1000, 3
+WARM_UP_CALLS = 200
+"""A new source is sampled more densely, which costs once."""
 CASES = {
     "solves, 1 source": (write_solves, "solver.complete", 1),
     "solves, 200 sources": (write_solves, "solver.complete", 200),
@@ -40,9 +45,9 @@ def microseconds(config: Path, requests: list[pb.ValidateRequest], seconds: floa
                 messages += stub.Validate(next(turns)).counts.messages
             return messages
 
-        for span in (seconds / 2, seconds):  # a new source is sampled more densely
-            before = sum(process.cpu_times()[:2])
-            messages = sum(threads.map(call, [time.monotonic() + span] * THREADS))
+        list(threads.map(stub.Validate, islice(turns, WARM_UP_CALLS)))
+        before = sum(process.cpu_times()[:2])
+        messages = sum(threads.map(call, [time.monotonic() + seconds] * THREADS))
         used = sum(process.cpu_times()[:2]) - before
         assert bool(stub.GetDrift(pb.GetDriftRequest()).watched) == (config.stem == "true")
     return 1e6 * used / messages
@@ -65,7 +70,7 @@ def cost(folder: Path, name: str, seconds: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=12)
+    parser.add_argument("--seconds", type=float, default=10)
     seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as folder:
         met = [cost(Path(folder), name, seconds) for name in CASES]
