@@ -11,7 +11,7 @@ from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema.references import References
 from wirevet.contracts.schema.validate import Schema
-from wirevet.contracts.schema_set import within
+from wirevet.contracts.schema_set import having, within
 from wirevet.contracts.selector import ContractSelector, LazyContract
 from wirevet.engine.options import Options
 from wirevet.engine.session import check_message
@@ -52,13 +52,13 @@ class Side:
         present = {"not": {"type": "null"}} if path else {}
         cases: dict[int | None, Subschema] = {}
         for version, source in self.versions.items():
-            gate = _having([tag], {"const": version}) if tag else True
+            gate = having([tag], {"const": version}) if tag else True
             if tag and version == default:
                 gate = {"properties": {tag: {"const": version}}}
-            section = _having(path, {"allOf": [present, gate, root(source)]})
+            section = having(path, {"allOf": [present, gate, root(source)]})
             cases[version] = Subschema({"allOf": [*common, section]})
         if path and optional:
-            cases[None] = Subschema({"allOf": common, "not": _having(path, present)})
+            cases[None] = Subschema({"allOf": common, "not": having(path, present)})
         return cases
 
     def listed_tags(self) -> Subschema:
@@ -66,10 +66,10 @@ class Side:
         unlisted = []
         for table in self.data.get("discriminator", ()):
             if "unknown" in table and "fallback" not in table and table["schemas"]:
-                scope = [_having(k.split("."), {"enum": v}) for k, v in within(table).items()]
+                scope = [having(k.split("."), {"enum": v}) for k, v in within(table).items()]
                 other = {"type": "string", "not": {"enum": list(table["schemas"])}}
-                section = {"allOf": [*scope, _having(table["field"].split("."), other)]}
-                unlisted.append(_having(self.contract.versioning.path, section))
+                section = {"allOf": [*scope, having(table["field"].split("."), other)]}
+                unlisted.append(having(self.contract.versioning.path, section))
         return Subschema({"not": {"anyOf": unlisted}} if unlisted else True)
 
     def verdict(self, message: Any) -> Verdict:
@@ -117,9 +117,3 @@ def side_of(entry: LazyContract) -> Side:
     versions = {v: source(s, files.get(v, whole)) for v, s in contract.versioning.schemas.items()}
     envelope = source(contract.envelope, whole) if contract.envelope else None
     return Side(contract, versions, envelope, entry)
-
-
-def _having(path: tuple[str, ...] | list[str], schema: Any) -> Any:
-    for step in reversed(path):
-        schema = {"type": "object", "required": [step], "properties": {step: schema}}
-    return schema

@@ -1,15 +1,15 @@
 """One schema for a contract's whole messages: envelope, versions, discriminators and `select`."""
 
 import ast
-from collections.abc import Sequence
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.syntax import parse
 from wirevet.contracts.schema.normal_form import NormalForm
-from wirevet.contracts.schema_set import within
+from wirevet.contracts.schema_set import having, within
 
 _LITERALS = {"true": True, "false": False}
+_OBJECT = {"type": "object"}
 _SECTIONS_TO_ONE_ABSENT = 4
 
 
@@ -24,35 +24,30 @@ def message_schema(contract: CompiledContract, form: NormalForm) -> dict[str, An
         ]
         if versioning.field:
             is_required = version != versioning.default
-            parts.append(_having([versioning.field], {"const": version}, required=is_required))
-        sections.append(_having(versioning.path, {"allOf": parts}))
+            gate = having([versioning.field], {"const": version}, strict=is_required)
+            parts.append(_OBJECT | gate)
+        sections.append(having(versioning.path, {"allOf": parts}))
     if versioning.optional and versioning.path:
-        absent = _having(versioning.path, {"type": "null"}, required=False)
+        absent = _OBJECT | having(versioning.path, {"type": "null"}, strict=False)
         sections = [*sections * _SECTIONS_TO_ONE_ABSENT, absent]
     whole: list[Any] = [{"anyOf": sections}]
     if contract.envelope:
         whole.append(form.add(contract.envelope))
     if contract.selects:
-        whole += [{"type": "object"}, _selected(parse(data["select"]), data)]
+        whole += [_OBJECT, _selected(parse(data["select"]), data)]
     return {"allOf": whole}
 
 
 def _known_tags(table: dict[str, Any], required: list[str]) -> dict[str, Any]:
     """Restrict a discriminator to its listed tags, and to others only if it has a fallback."""
     field = table["field"].split(".")
-    tags = [_having(field, {"const": tag}) for tag in table["schemas"]]
+    tags = [having(field, {"const": tag}) for tag in table["schemas"]]
     if "fallback" in table:
-        tags.append(_having(field, {"type": "string", "not": {"enum": list(table["schemas"])}}))
+        tags.append(having(field, {"type": "string", "not": {"enum": list(table["schemas"])}}))
     if table["field"] not in required:
-        tags.append(_having(field, False, required=False))
-    scope = [_having(name.split("."), {"enum": values}) for name, values in within(table).items()]
+        tags.append(_OBJECT | having(field, False, strict=False))
+    scope = [having(name.split("."), {"enum": values}) for name, values in within(table).items()]
     return {"if": {"allOf": scope}, "then": {"anyOf": tags}} if scope else {"anyOf": tags}
-
-
-def _having(path: Sequence[str], test: Any, *, required: bool = True) -> Any:
-    for step in reversed(path):
-        test = {"type": "object", "required": [step] * required, "properties": {step: test}}
-    return test
 
 
 def _selected(node: ast.expr, data: dict[str, Any]) -> Any:
@@ -70,13 +65,13 @@ def _selected(node: ast.expr, data: dict[str, Any]) -> Any:
             if isinstance(operator, ast.Eq) and not values:
                 left, values = right, _constants(left, data)
             if values and (path := _path(left, data)):
-                return _having(path, {"enum": values})
+                return having(path, {"enum": values})
         case ast.Compare(left, [ast.NotEq()], [ast.Name("null")]) if path := _path(left, data):
-            return _having(path, True)
+            return having(path, True)
         case ast.Call(ast.Name("starts_with"), [subject, ast.Constant(str(prefix)), *_]):
             if path := _path(subject, data):
                 escaped = "".join("\\" * (c in r"\.+*?()|[]{}^$") + c for c in prefix)
-                return _having(path, {"type": "string", "pattern": f"^{escaped}"})
+                return having(path, {"type": "string", "pattern": f"^{escaped}"})
     return True
 
 
