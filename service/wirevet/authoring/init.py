@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any, Literal
 
+from wirevet.authoring import toml_text as toml
 from wirevet.authoring.export import self_contained
-from wirevet.authoring.infer import toml_text as toml
+from wirevet.authoring.infer import starter_parts
 from wirevet.authoring.infer.starter import Starter
 from wirevet.authoring.writing import json_text
 from wirevet.contracts.loading.definition import FILE_NAME, FORMAT_VERSION
@@ -55,8 +56,10 @@ def starter_from(schema: Schema, written: Any, name: str) -> Starter:
     head = [toml.setting("format_version", FORMAT_VERSION), toml.setting("name", name)]
     blocks = [head + [toml.setting("schema", file)] * (version is None)]
     tags = {k: [v] for k, v in constants.items() if type(v) is str and k in required}
-    if tests := toml.detecting_tests(tags, [k for k in required if k not in tags and k != field]):
-        blocks.append(toml.detect_and_guess(tests))
+    if tests := starter_parts.detecting_tests(
+        tags, [k for k in required if k not in tags and k != field]
+    ):
+        blocks.append(starter_parts.detect_and_guess(tests))
     else:
         notes.append("It requires no field to be recognised by, so name it with --contract.")
     if field and version is not None:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import tomlkit
 
 from wirevet._settings import FILE_NAME
-from wirevet.authoring.infer.toml_text import setting
 from wirevet.testing._project import PytestProject
 from wirevet_client import Client
 
@@ -36,12 +36,8 @@ class Service:
         self._log = folder / "serve.log"
         self._clients: list[Client] = []
         settings = folder / FILE_NAME
-        kept = [
-            setting(*each)
-            for each in project.settings.data.items()
-            if each[0] in _INHERITED_SETTINGS
-        ]
-        settings.write_text("\n".join(kept), "utf-8")
+        kept = {k: v for k, v in project.settings.data.items() if k in _INHERITED_SETTINGS}
+        settings.write_text(tomlkit.dumps(kept), "utf-8")
         environment = {k: v for k, v in os.environ.items() if not k.startswith("WIREVET_")}
         command = [sys.executable, "-m", "wirevet", "serve", "--listen", "127.0.0.1:0"]
         command += [f"--sink={self.sink}", f"--config={settings}"]

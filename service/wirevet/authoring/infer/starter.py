@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wirevet.authoring.infer import toml_text as toml
+from wirevet.authoring import toml_text as toml
+from wirevet.authoring.infer import starter_parts
 from wirevet.authoring.infer.kinds import find_tag, find_version, having
 from wirevet.authoring.infer.profile import Profile
 from wirevet.authoring.infer.schema import FEW_SAMPLES, SchemaWriter
@@ -52,8 +53,8 @@ def starter(survey: Survey, name: str) -> Starter:
     }
     files = {number: f"v{number}.schema.json" for number in schemas}
     caveats = list(_caveats(survey, root))
-    notes = [*caveats, *toml.review_notes(writer.guesses, _SHOWN)]
-    in_full = [*caveats, *toml.review_notes(writer.guesses)]
+    notes = [*caveats, *starter_parts.review_notes(writer.guesses, _SHOWN)]
+    in_full = [*caveats, *starter_parts.review_notes(writer.guesses)]
 
     head = [toml.setting("format_version", FORMAT_VERSION), toml.setting("name", name)]
     if not version:
@@ -63,7 +64,7 @@ def starter(survey: Survey, name: str) -> Starter:
         [toml.comment(f"Inferred from {plural(survey.messages, 'message')}. To look over:")]
         + [toml.comment(f"- {note}").replace("\n# ", "\n#   ") for note in in_full],
         head,
-        toml.detection(everything, survey.detection_keys, tags),
+        starter_parts.detection(everything, survey.detection_keys, tags),
     ]
     if survey.has_non_finite:
         note = "Bare NaN and Infinity are not JSON. Remove this once the producer writes null."
@@ -77,7 +78,7 @@ def starter(survey: Survey, name: str) -> Starter:
     if root.field:
         notes.insert(0, f"{quote(root.field)} tells {len(root.kinds)} kinds of message apart.")
     blocks += [_discriminator(kind) for kind in root.walk() if kind.field]
-    blocks += toml.number_rules(everything, writer.guesses["nan"])
+    blocks += starter_parts.number_rules(everything, writer.guesses["nan"])
     texts = {files[number]: json_text(schema) + "\n" for number, schema in schemas.items()}
     return Starter(texts | {FILE_NAME: "\n\n".join(map("\n".join, blocks)) + "\n"}, notes)
 

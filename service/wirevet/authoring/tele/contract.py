@@ -2,11 +2,9 @@
 
 import ast
 import re
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from wirevet.authoring.infer.toml_text import comment, setting
 from wirevet.authoring.tele import expressions
 from wirevet.authoring.tele.conditions import tests_in
 from wirevet.authoring.tele.documents import Record
@@ -14,6 +12,7 @@ from wirevet.authoring.tele.fields import Field
 from wirevet.authoring.tele.gauges import UNVERIFIED, Gauge, Rank, Threshold
 from wirevet.authoring.tele.places import EventPath, Places, path_expression
 from wirevet.authoring.tele.review import ReviewNote
+from wirevet.authoring.toml_text import comment, table
 from wirevet.reports.styling import plural
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import excerpt, quote
@@ -41,7 +40,7 @@ def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) 
         "Written by `wirevet contract import-tele`, which stops rather than overwrite an edit. "
         "Where events hold each field is set in mapping.txt."
     )
-    yield _table(
+    yield table(
         "",
         format_version=2,
         name=name,
@@ -53,12 +52,12 @@ def head(name: str, records: list[Record], gauges: list[Gauge], places: Places) 
         non_finite="covered",
         exempt=["out_of_range", "invalid_enum"],  # real runs leave their documented ranges
     )
-    yield _table(
+    yield table(
         "[define]", is_event="is_text(root.event_type) and 'data' in root", is_judged=select
     )
     limits = {name: limit.number for gauge in gauges for limit, name in gauge.limits.items()}
     fields = {"flat_fields": keys, "telling_fields": list(dict.fromkeys(distinctive))}
-    yield _table("[thresholds]", **limits, **fields)
+    yield table("[thresholds]", **limits, **fields)
 
 
 def section(gauges: list[Gauge], review_notes: list[ReviewNote], places: Places) -> Iterator[str]:
@@ -74,7 +73,7 @@ def section(gauges: list[Gauge], review_notes: list[ReviewNote], places: Places)
     for gauge in gauges:
         level = _level_name(gauge, places)
         if gauge.by_precedence or gauge.has_unread_alarm:
-            yield _table(f"[values.{level}]", **{"from": expressions.level(gauge, places)})
+            yield table(f"[values.{level}]", **{"from": expressions.level(gauge, places)})
         for threshold in gauge.thresholds:
             if threshold.marks_no_value:
                 yield from _rule(
@@ -108,7 +107,7 @@ def _field(record: Record, field: Field, places: list[EventPath]) -> Iterator[st
         about += f" It is the field of {field.sibling.record}." if field.sibling else ""
     elif field.default is not None:
         about += f" The dashboard's default, {quote(field.default)}, is never filled in."
-    yield _table(
+    yield table(
         f"[values.{field.name}]",
         **{"from": expressions.source(field, places)},
         unit=excerpt(field.units),
@@ -144,7 +143,7 @@ def _rules(
     """A rule has one path, so a mapped field gets a rule for each of its places."""
     for path, test in (expressions.origins(field, places) if field else {(): ""}).items():
         there = expressions.tidy(f"({when}) and ({test})") if test else when
-        yield _table("[[rule]]", **settings, path=pointer(path), when=there, message=message)
+        yield table("[[rule]]", **settings, path=pointer(path), when=there, message=message)
 
 
 def _rule(gauge: Gauge, threshold: Threshold, when: str, places: Places) -> Iterator[str]:
@@ -184,7 +183,7 @@ def _unverified(gauge: Gauge, level: str) -> str:
         row, why = next(x.row for x in gauge.thresholds if x.is_alarm and x.problem), "was not read"
     else:
         row, why = gauge.alarms_on_other_fields[0].row, "needs a field that the message lacks"
-    return _table(
+    return table(
         "[[rule]]",
         code=f"{gauge.name}_{UNVERIFIED}",
         severity="info",
@@ -218,7 +217,7 @@ def _indicator(gauge: Gauge, level: str) -> str:
         representation, value = _measurement(record.fields[0])
     if gauge.may_be_unverified:  # neither green, which nothing shows, nor an alarm
         value = f"null if last({level}) == {UNVERIFIED!r} else {value}"
-    return _table(
+    return table(
         "[[indicator]]",
         name=gauge.name,
         description=excerpt(f"{record.id} {record.title}."),
@@ -248,19 +247,3 @@ def _measurement(field: Field) -> tuple[str, str]:
 def _text(words: str) -> str:
     """A record's own words, as part of a template."""
     return re.sub(r"[{}]", r"\g<0>\g<0>", excerpt(words))
-
-
-def _table(header: str, /, **settings: Any) -> str:
-    lines = (_setting(key, value) for key, value in settings.items() if value not in ("", []))
-    return "\n".join([header, *lines]).lstrip()
-
-
-def _setting(key: str, value: Any) -> str:
-    if isinstance(value, list):
-        return textwrap.fill(
-            setting(key, value), 100, subsequent_indent="    ", break_long_words=False
-        )
-    if not isinstance(value, str) or "\n" not in value:
-        return setting(key, value)
-    lines = (setting("_", line).removeprefix('_ = "')[:-1] for line in value.split("\n"))
-    return f'{key} = """' + "".join(f"\n    {line}" for line in lines) + '"""'

@@ -1,12 +1,11 @@
 """The parts of a starter's contract.toml, each with a comment on what to look over."""
 
-import json
 import keyword
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wirevet.authoring.infer.profile import NON_FINITE, Profile
+from wirevet.authoring.toml_text import comment, setting
 from wirevet.text.names import is_data, tag_rank
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import excerpt
@@ -23,30 +22,6 @@ _GUESSES = {
     "null": "Only ever null, so any type passes",
     "nan": "Seen as NaN or Infinity, so their schemas are empty",
 }
-
-
-def comment(text: str) -> str:
-    return textwrap.fill(
-        text, 100, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False
-    )
-
-
-def setting(key: str, value: Any) -> str:
-    return f"{_key(key)} = {_value(value)}"
-
-
-def _key(key: str) -> str:
-    return key if key.isascii() and key.replace("_", "a").isalnum() else _value(key)
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(setting(*each) for each in value.items())} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
-    if isinstance(value, float):
-        return repr(value)  # TOML spells inf as Python does
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def review_notes(
