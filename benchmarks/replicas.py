@@ -29,6 +29,8 @@ from postgres_cluster import Cluster
 
 LOADS = {"single messages": (1, 64), "batches of 500": (500, 8)}
 """Messages in a call, and callers."""
+WARM_UP_SECONDS = 5
+"""Drift profiles all of a new source's first messages, which costs more than the rest."""
 SOURCES = 4
 """Every replica gets calls from each, so that they would contend for a lock on a source."""
 WAITING_WRITERS = """SELECT count(*) FILTER (WHERE wait_event_type IN ('Lock', 'LWLock'))
@@ -90,7 +92,7 @@ def measure(
         command = [*WIREVET, "serve", "--listen", "127.0.0.1:0", "--store", url]
         started = [stack.enter_context(running_process(*command)) for _ in range(replicas)]
         addresses, services = [x for x, _ in started], [psutil.Process(x) for _, x in started]
-        warm_up, _ = asyncio.run(load(url, addresses, messages, callers, 0.5))
+        warm_up, _ = asyncio.run(load(url, addresses, messages, callers, WARM_UP_SECONDS))
         connection = stack.enter_context(psycopg.connect(url, autocommit=True))
         database = [psutil.Process(pid) for (pid,) in connection.execute(DATABASE_PROCESSES)]
         before = cpu(services), cpu(database)
@@ -103,7 +105,7 @@ def measure(
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=8)
+    parser.add_argument("--seconds", type=float, default=6)
     seconds, met = parser.parse_args().seconds, []
     with Cluster() as cluster, tempfile.TemporaryDirectory() as folder:
         for name, (size, callers) in LOADS.items():
