@@ -15,7 +15,6 @@ from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema.lint import schema_typos
 from wirevet.contracts.schema.validate import Schema
 from wirevet.contracts.selector import ContractSelector
-from wirevet.engine.coverage import Coverage
 from wirevet.engine.duplicate_keys import duplicate_keys
 from wirevet.engine.options import Inspector, Options
 from wirevet.health.aggregator import HealthAggregator
@@ -98,9 +97,13 @@ def command(
     inputs = Inputs(files, encoding)  # first, so a mistyped name does not empty an old report
     report = open_reports(format, fail_on, reports, files)
     inputs.show_progress = report.leaves_terminal_free
-    field_coverage = Coverage()
+    field_coverage = None
+    if coverage:
+        from wirevet.engine.coverage import Coverage
+
+        field_coverage = Coverage()
     inspectors: list[Inspector] = [
-        *([field_coverage] if coverage else []),
+        *([field_coverage] if field_coverage else []),
         *([duplicate_keys] if strict else []),
     ]
     engine = Options(
@@ -122,7 +125,7 @@ def command(
     for updates in outcomes:
         aggregator.record(source, updates, time.time())
 
-    for result in field_coverage.results():
+    for result in field_coverage.results() if field_coverage else ():
         report.coverage(result)
     now = time.time()
     by_source = aggregator.readings(now)

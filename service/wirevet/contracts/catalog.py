@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
+from wirevet.contracts.built_in import BuiltIn, built_in
 from wirevet.contracts.compiled import CompiledContract
-from wirevet.contracts.loading.bundled import bundled
-from wirevet.contracts.loading.definition import FILE_NAME, Definition
+from wirevet.contracts.loading.definition import Definition
+from wirevet.contracts.loading.folders import read_folder
 from wirevet.contracts.loading.overrides import apply_overrides, in_family
 from wirevet.contracts.selector import ContractSelector, LazyContract, unbound
-from wirevet.model.errors import ContractError, UnknownContractError
+from wirevet.model.errors import UnknownContractError
 from wirevet.text.quoting import either, quote
-from wirevet.text.suggestions import did_you_mean, nearest
+from wirevet.text.suggestions import did_you_mean
 
 
 class Catalog:
@@ -35,24 +35,22 @@ class Catalog:
 
         One in a `preferred` folder replaces either.
         """
-        built_in, shared = _built_in()
         own = _by_name(each for folder in folders for each in read_folder(folder))
         own |= _by_name(each for folder in preferred for each in read_folder(folder))
         self.own_names = list(own)
-        resolved = {name: resolve(each, own, built_in) for name, each in own.items()}
-        resolved |= {name: each.definition for name, each in shared.items() if name not in own}
-        self._abstract = {name for name, each in resolved.items() if each.abstract}
-        usable = {name: each for name, each in resolved.items() if not each.abstract}
-        usable = apply_overrides(usable, overrides or {}, origin)
-        self._entries = {
-            name: LazyContract(each) if name in own or each.overridden_in else shared[name]
-            for name, each in usable.items()
-        }
+        entries = {name: LazyContract(resolve(each, own)) for name, each in own.items()}
+        entries |= {name: each for name, each in built_in().items() if name not in own}
+        self._abstract = {name for name, each in entries.items() if each.is_abstract}
+        self._entries = {name: each for name, each in entries.items() if not each.is_abstract}
+        if overrides:
+            written = {name: each.definition for name, each in self._entries.items()}
+            changed = apply_overrides(written, overrides, origin).items()
+            self._entries |= {name: LazyContract(x) for name, x in changed if x.overridden_in}
 
     def compile_own(self) -> "Catalog":
         """Compile the user's own and overridden contracts now, to report their errors early."""
-        for name, entry in self._entries.items():
-            if name in self.own_names or entry.definition.overridden_in:
+        for entry in self._entries.values():
+            if not isinstance(entry, BuiltIn):
                 for note in entry.contract.notes:
                     _warn(f"{entry.definition.path}: {note}")
         return self
@@ -94,7 +92,8 @@ class Catalog:
         if name and (name in self._entries or not members):
             return ContractSelector(self[name])
         fallbacks = (each for each in members if name and each.definition.data.get("last_resort"))
-        return ContractSelector(None, tuple(members), next(fallbacks, None))
+        ranked = tuple(sorted(members, key=lambda each: each.detection_rank))
+        return ContractSelector(None, tuple(members), next(fallbacks, None), ranked)
 
 
 def _warn(text: str) -> None:
@@ -118,32 +117,6 @@ def accepting_retired(entry: LazyContract) -> LazyContract:
     return LazyContract(replace(definition, data=definition.data | {"versioned": table}))
 
 
-@cache
-def _built_in() -> tuple[dict[str, Definition], dict[str, LazyContract]]:
-    """As written, and resolved. They cannot change, so a process reads and compiles them once."""
-    written = _by_name(read_folder(bundled("schemas")))
-    resolved = {name: LazyContract(resolve(each, {}, written)) for name, each in written.items()}
-    return written, resolved
-
-
-def read_folder(folder: Path) -> list[Definition]:
-    """`folder` is one contract's folder, or a folder of such folders."""
-    if folder.name == FILE_NAME and folder.is_file():
-        folder = folder.parent
-    if not folder.is_dir():
-        raise ContractError(f"there is no contracts folder {folder}")
-    single = folder / FILE_NAME
-    paths = [single] if single.is_file() else sorted(folder.glob(f"*/{FILE_NAME}"))
-    for typo in () if single.is_file() else folder.glob("*/*.toml"):
-        if not typo.with_name(FILE_NAME).exists() and nearest(typo.name, [FILE_NAME]):
-            raise ContractError(f"{typo} would never be read; name it {FILE_NAME}")
-    if not paths:
-        raise ContractError(
-            f"there is no {FILE_NAME} in {folder} or in a folder directly inside it"
-        )
-    return [Definition.read(path, folder) for path in paths]
-
-
 def _by_name(definitions: Iterable[Definition]) -> dict[str, Definition]:
     found: dict[str, Definition] = {}
     for definition in definitions:
@@ -156,7 +129,6 @@ def _by_name(definitions: Iterable[Definition]) -> dict[str, Definition]:
 def resolve(
     definition: Definition,
     own: dict[str, Definition],
-    built_in: dict[str, Definition],
     descendants: tuple[Definition, ...] = (),
 ) -> Definition:
     """Merge in what a contract extends."""
@@ -164,10 +136,13 @@ def resolve(
     if name is None:
         return definition
     # A user's contract may extend the built-in one that it replaces.
-    parent = own[name] if name in own and name != definition.name else built_in.get(name)
-    if parent is None:
-        hint = did_you_mean(name, [*own, *built_in])
+    if name in own and name != definition.name:
+        parent = own[name]
+    elif name in built_in():
+        parent = built_in()[name].written
+    else:
+        hint = did_you_mean(name, [*own, *built_in()])
         raise definition.error("extends", f"there is no contract {quote(name)}{hint}")
     if parent in descendants:
         raise definition.error("extends", "the contracts extend each other in a circle")
-    return definition.extending(resolve(parent, own, built_in, (*descendants, definition)))
+    return definition.extending(resolve(parent, own, (*descendants, definition)))

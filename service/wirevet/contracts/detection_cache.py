@@ -39,7 +39,7 @@ class DetectionCache:
 
     def __init__(self, selector: ContractSelector) -> None:
         self._selector = selector
-        self._inputs = {x: _inputs(x.detect) for x in selector.candidates if x.detect}
+        self._inputs = {x: _inputs(x.detect) for x in selector.detection_order if x.detect}
         known = [each for each in self._inputs.values() if each]
         self._fields = frozenset().union(*(each.fields for each in known))
         self._metadata = sorted(frozenset().union(*(each.metadata for each in known)))

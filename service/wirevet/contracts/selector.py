@@ -16,6 +16,9 @@ class LazyContract:
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
+        self.name, self.is_abstract = definition.name, definition.abstract
+        self.detection_rank = (False, 0)
+        """A user's contract is tried first, and then those that cost least to load."""
 
     @cached_property
     def contract(self) -> CompiledContract:
@@ -37,10 +40,16 @@ class ContractSelector(NamedTuple):
     candidates: tuple[LazyContract, ...] = ()
     last_resort: LazyContract | None = None
     """For a running producer that is known to be of a family, but matches none of it."""
+    ranked: tuple[LazyContract, ...] = ()
+
+    @property
+    def detection_order(self) -> tuple[LazyContract, ...]:
+        """Only the order within a family decides anything, and ranking keeps that."""
+        return self.ranked or self.candidates
 
     def detect(self, message: Any, origin: Origin | None = None) -> CompiledContract | None:
         """The first candidate whose `detect` holds."""
-        hits = (e.contract for e in self.candidates if holds(e.detect, message, origin))
+        hits = (e.contract for e in self.detection_order if holds(e.detect, message, origin))
         return next(hits, None)
 
     def guess(self, messages: list[tuple[Any, Origin]]) -> CompiledContract | None:
@@ -72,7 +81,7 @@ class ContractSelector(NamedTuple):
             return unbound()
         if self.contract and self.contract.name == name:
             return self.contract
-        return next((e.contract for e in self.candidates if e.definition.name == name), None)
+        return next((e.contract for e in self.candidates if e.name == name), None)
 
 
 def holds(test: Expression | None, message: Any, origin: Origin | None = None) -> bool:

@@ -1,37 +1,22 @@
 """Which declared fields are really wired, and which undeclared ones have crept in."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.functions import equal
 from wirevet.contracts.schema.shape import Shape
 from wirevet.engine.profiling import Members, Place, Walker
+from wirevet.model.coverage import ContractCoverage
 from wirevet.model.profile import ANY, Field, Kind
 from wirevet.model.verdicts import Finding, Verdict
 from wirevet.text.pointers import pointer
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
-COVERAGE_CODES = {
-    "field_never_arrived": "Declared, but never arrived",
-    "field_always_null": "Always null",
-    "field_always_default": "Always at the default",
-    "field_undeclared": "Arrived, but not declared",
-}
 MAX_UNDECLARED = 1000
 _MAX_PLACES = 20_000  # a recursive schema has no end of them
 _AT_DEFAULT, _IN_ACCEPTED = "at its default", "in an accepted message"
-
-
-@dataclass(frozen=True)
-class ContractCoverage:
-    contract: str
-    messages: int
-    findings: list[Finding]
-    complete: bool
-    """False if there were more distinct fields than it keeps track of."""
 
 
 class _Survey(Walker):

@@ -1,13 +1,17 @@
 """What a caller asks of the engine."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wirevet.contracts.compiled import CompiledContract
-from wirevet.engine.sampling import Sampler
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.model.verdicts import Finding, Verdict
+
+if TYPE_CHECKING:
+    from wirevet.engine.sampling import Sampler
 
 Inspector = Callable[[CompiledContract, bytes, Any, Verdict], list[Finding]]
 """Takes a further look at a parsed message once it is judged, and may add findings."""

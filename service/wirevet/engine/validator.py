@@ -9,7 +9,6 @@ from typing import Any
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.schema.validate import Schema
 from wirevet.engine import redaction, rejections
-from wirevet.engine.conversion import convert
 from wirevet.engine.options import Options
 from wirevet.engine.shortcuts import not_accepted
 from wirevet.engine.state import StreamState, finite_values
@@ -106,6 +105,8 @@ class Validator:
         is_json = type(message) is not dict or _OPENS_OBJECT.match(raw)
         if contract.reads_text or not is_json:  # such as a table's row
             raw = one_line(spelt(message))
+        from wirevet.engine.conversion import convert
+
         result = convert(contract, raw, verdict.version, target)
         if isinstance(result, Finding):
             [result] = redaction.redacted(contract.private, [result])

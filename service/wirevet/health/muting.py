@@ -1,11 +1,16 @@
 """Which readings the mutes cover."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from wirevet.health.policy import matches
 from wirevet.model.health import RANK, Level, is_degraded
-from wirevet.model.incidents import Mute
+
+if TYPE_CHECKING:
+    from wirevet.model.incidents import Mute
 
 
 def covers(pattern: str | None, name: str) -> bool:
@@ -26,7 +31,7 @@ class Mutes:
         self._by_indicator = self._index([each.indicator for each in self.all])
         self._unexpired = self
 
-    def at(self, now: float) -> "Mutes":
+    def at(self, now: float) -> Mutes:
         """Those in force. It is the same object until one more expires."""
         kept = tuple(each for each in self.all if each.expires_at > now)
         if len(kept) != len(self._unexpired.all):

@@ -1,12 +1,16 @@
 """What a store keeps of messages, beyond their summaries."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wirevet.model.profile import Field
 from wirevet.model.verdicts import Counts, Finding, Verdict
+
+if TYPE_CHECKING:
+    from wirevet.model.profile import Field
 
 
 class Rejection(NamedTuple):

@@ -1,6 +1,6 @@
 """Rendering field coverage as text."""
 
-from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
+from wirevet.model.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.reports.styling import Painter, plural
 from wirevet.text.quoting import excerpt
 

@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 import orjson
 
-from wirevet.engine.coverage import COVERAGE_CODES, ContractCoverage
+from wirevet.model.coverage import COVERAGE_CODES, ContractCoverage
 from wirevet.model.health import Health
 from wirevet.model.verdicts import StreamVerdict, Verdict
 from wirevet.reports.listing import ListingReport

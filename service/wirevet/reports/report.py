@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TextIO
 
-from wirevet.engine.coverage import ContractCoverage
+from wirevet.model.coverage import ContractCoverage
 from wirevet.model.health import Health
 from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
 from wirevet.text.quoting import excerpt, printable

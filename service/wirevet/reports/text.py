@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TextIO
 
-from wirevet.engine.coverage import ContractCoverage
+from wirevet.model.coverage import ContractCoverage
 from wirevet.model.health import Health
 from wirevet.model.verdicts import Finding, StreamVerdict
 from wirevet.reports.banner import banner

@@ -8,9 +8,10 @@ import pytest
 
 from wirevet.authoring.examples.reading import Example, read_examples
 from wirevet.authoring.examples.running import failure_of
-from wirevet.contracts.catalog import Catalog, read_folder
+from wirevet.contracts.catalog import Catalog
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.loading.definition import FILE_NAME, Definition
+from wirevet.contracts.loading.folders import read_folder
 from wirevet.model.errors import WirevetError
 from wirevet.testing._project import PytestProject
 from wirevet.text.quoting import printable

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from wirevet.contracts.built_in import BuiltIn
 from wirevet.contracts.selector import ContractSelector
 from wirevet.inputs.base import FormatReader, ReadOptions
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES, Frame, Parsed, Payload, too_large
@@ -35,7 +36,8 @@ class OtlpReader(FormatReader):
         """Not if a contract is about the requests themselves."""
         if contract := selector.contract:
             return contract.shape.declared.isdisjoint(KEYS.values())
-        tests = (each.definition.data.get("detect", "") for each in selector.candidates)
+        own = (each for each in selector.candidates if not isinstance(each, BuiltIn))
+        tests = (each.definition.data.get("detect", "") for each in own)
         return not re.search(_ANY_KEY, " ".join(tests))
 
     def recognises_json(self, head: bytes) -> bool | None:

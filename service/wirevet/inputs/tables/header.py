@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from wirevet.contracts.compiled import CompiledContract
@@ -54,8 +54,12 @@ class HeaderDetector:
 
     def __init__(self, selector: ContractSelector) -> None:
         self._named = selector.contract
-        self._candidates = [each for each in selector.candidates if reads_tables(each.definition)]
+        self._all = selector.detection_order
         self._lines: list[_Line] = []
+
+    @property
+    def _candidates(self) -> Iterator[LazyContract]:
+        return (each for each in self._all if reads_tables(each.definition))
 
     def add(self, number: int, raw: bytes) -> Table | None:
         """The table, as soon as a contract recognises it."""
@@ -147,7 +151,7 @@ class HeaderDetector:
     def _known_layout(self, line: _Line) -> Table | None:
         if not (line.mostly_filled and line.has_numbers):
             return None
-        owners: list[Any] = [self._named] if self._named else self._candidates
+        owners: Iterable[Any] = [self._named] if self._named else self._candidates
         tables = [
             Table(
                 Layout(line.delimiter, tuple(names), has_header=False),

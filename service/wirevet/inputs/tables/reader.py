@@ -32,7 +32,7 @@ class TableReader(FormatReader):
 
     @classmethod
     def suits(cls, selector: ContractSelector) -> bool:
-        contracts = (selector.contract, *selector.candidates)
+        contracts = (selector.contract, *selector.detection_order)
         return any(reads_tables(each.definition) for each in contracts if each)
 
     def recognises(self, number: int, line: bytes) -> bool | None:
