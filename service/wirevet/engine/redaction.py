@@ -9,6 +9,7 @@ from wirevet.inputs.frames import Metadata
 from wirevet.model.codes import GENERAL_CODES
 from wirevet.model.records import Rejection
 from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.pointers import steps_of
 from wirevet.text.quoting import excerpt
 
 _NOT_QUOTED = "it is not quoted, since it may hold private fields"
@@ -41,8 +42,8 @@ def _redacted(private: PrivateFields, finding: Finding) -> Finding:
         return finding
     if code in _UNREADABLE:
         return finding._replace(message=f"{_UNREADABLE[code]}; {_NOT_QUOTED}")
-    steps = finding.path.split("/")[1:]
-    if not (depth := private.depth_of(list(map(_unescaped, steps)))):
+    steps = steps_of(finding.path)
+    if not (depth := private.depth_of(steps)):
         if not steps and code == "wrong_type":  # text that is no message may be a part of one
             return finding._replace(message=message.partition("; found")[0])
         return finding._replace(message=_QUOTES_A_CONTAINER.sub("", message))
@@ -50,13 +51,13 @@ def _redacted(private: PrivateFields, finding: Finding) -> Finding:
         return finding
     demand, found, _ = message.partition("; found ")
     if depth < len(steps) or not found:  # the keys inside it are private too
-        demand = f"{excerpt(_unescaped(steps[depth - 1]), 60)} has a fault"
-    path = "/".join(["", *steps[:depth]])
+        demand = f"{excerpt(steps[depth - 1], 60)} has a fault"
+    path = "/".join(finding.path.split("/")[: depth + 1])
     return finding._replace(path=path, message=f"{demand}; its value is private")
 
 
 def is_about_private(private: PrivateFields, path: str) -> bool:
-    return bool(private.depth_of(list(map(_unescaped, path.split("/")[1:]))))
+    return bool(private.depth_of(steps_of(path)))
 
 
 def rejection(
@@ -71,7 +72,3 @@ def rejection(
     if "attributes" in metadata:
         metadata["attributes"] = private.hidden(metadata["attributes"])
     return Rejection(verdict, raw, metadata, is_redacted=True)
-
-
-def _unescaped(step: str) -> str:
-    return step.replace("~1", "/").replace("~0", "~")

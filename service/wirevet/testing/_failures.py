@@ -7,6 +7,7 @@ from typing import Any
 
 from wirevet._api import Stream, StreamReport
 from wirevet.model.verdicts import Finding, Verdict
+from wirevet.text.pointers import steps_of
 from wirevet.text.quoting import excerpt, printable, quote
 from wirevet.text.secrets import MASK, names_a_secret
 from wirevet_client.encoding import encode
@@ -36,7 +37,7 @@ def message_view(message: object, verdict: Verdict) -> Iterator[str]:
         yield f"+ {excerpt(text)}"
         yield from (_note(each, "") for each in verdict.findings)
     else:
-        yield from _lines("", value, [(_steps(each.path), each) for each in verdict.findings], "")
+        yield from _lines("", value, [(steps_of(each.path), each) for each in verdict.findings], "")
 
 
 def findings_view(findings: Sequence[Finding]) -> Iterator[str]:
@@ -77,10 +78,6 @@ def _parsed(message: object) -> Any:
         return json.loads(encode(message))
     except (TypeError, ValueError, RecursionError):
         return _UNREADABLE
-
-
-def _steps(path: str) -> list[str]:
-    return [step.replace("~1", "/").replace("~0", "~") for step in path.split("/")[1:]]
 
 
 def _lines(label: str, value: Any, placed: list[_PendingFinding], indent: str) -> Iterator[str]:

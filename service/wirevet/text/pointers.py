@@ -15,3 +15,8 @@ def pointer(path: Iterable[str | int]) -> str:
 @lru_cache(maxsize=1024)
 def pointer_step(step: str | int) -> str:
     return mask_secrets(str(step)).replace("~", "~0").replace("/", "~1")
+
+
+def steps_of(pointer: str) -> list[str]:
+    """The keys and positions of a pointer, unescaped."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]

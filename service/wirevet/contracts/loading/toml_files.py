@@ -8,6 +8,7 @@ import tomli  # tomllib, compiled: reading every contract is much of a command's
 
 from wirevet.contracts.schema.validate import Schema
 from wirevet.model.errors import ContractError
+from wirevet.text.pointers import steps_of
 from wirevet.text.quoting import printable
 
 
@@ -41,8 +42,7 @@ def _layout(path: Path) -> Schema:
 
 def _key(data: Any, pointer: str) -> str:
     key = ""
-    for escaped in pointer.split("/")[1:]:
-        step = escaped.replace("~1", "/").replace("~0", "~")
+    for step in steps_of(pointer):
         if isinstance(data, list):
             key, data = f"{key}[{int(step) + 1}]", data[int(step)]
         else:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from wirevet.contracts.schema import dialects
 from wirevet.contracts.schema.patterns import respelt
-from wirevet.text.pointers import pointer_step
+from wirevet.text.pointers import pointer_step, steps_of
 
 _DRAFT_NAME = re.compile(
     r"https?://(?:www\.)?json-schema.org/(?:draft-0?([467])|draft/(2019-09|2020-12))"
@@ -106,7 +106,7 @@ def _as_uri(reference: str) -> str:
 
 
 def _respelt_step(step: re.Match[str]) -> str:
-    pattern = unquote(step[0]).replace("~1", "/").replace("~0", "~")
+    pattern = "/".join(steps_of(f"/{unquote(step[0])}"))
     return percent_encode(pointer_step(respelt(pattern)), safe="")
 
 

@@ -11,7 +11,7 @@ from wirevet.contracts.steps import FindingTemplate, Rule
 from wirevet.contracts.versions.paths import array_of
 from wirevet.contracts.versions.reading import FieldReader, is_one_of
 from wirevet.contracts.versions.versioning import Versioning
-from wirevet.text.pointers import pointer
+from wirevet.text.pointers import pointer, steps_of
 
 
 def versions_of(definition: Definition, table: dict[str, Any], versioning: Versioning) -> list[int]:
@@ -35,8 +35,7 @@ def for_each_version(
     """One rule for each place that its finding has, in the versions to which it applies."""
     if not fields:
         return [rule._replace(when=_limited(rule.when, version, limit))] if limit else [rule]
-    steps = rule.template.path.split("/")[1 + len(section) :]
-    written = tuple(each.replace("~1", "/").replace("~0", "~") for each in steps)
+    written = tuple(steps_of(rule.template.path)[len(section) :])
     names = fields.names(written) if written else {}
     by_path: dict[str, list[int]] = {}
     for number in limit or fields.shapes:
