@@ -22,9 +22,17 @@ from wirevet.text.quoting import quote
 @click.command("drift", short_help="Show how a producer's messages have changed.")
 @click.argument("files", nargs=-1, metavar="[OLD NEW]")
 @options.server(help="Ask this service, in place of comparing files.")
-@click.option("--source", metavar="NAME", default="", help="Only this source's changes.")
+@click.option(
+    "--source", type=options.text, metavar="NAME", default="", help="Only this source's changes."
+)
 @click.option("--accept", is_flag=True, help="Make the changes part of the baseline.")
-@click.option("--path", metavar="POINTER", default="", help="With --accept: only this field's.")
+@click.option(
+    "--path",
+    type=options.text,
+    metavar="POINTER",
+    default="",
+    help="With --accept: only this field's.",
+)
 @options.contract
 @options.contracts
 @options.output_format(["text", "json"])
@@ -52,11 +60,14 @@ def command(
     """
     if path and not accept:
         raise click.UsageError("--path goes with --accept")
-    source = source if _is_typed("source") else ""  # wirevet.toml has the source to send as
+    source = (
+        source if options.is_flagged("source") else ""
+    )  # wirevet.toml has the source to send as
     if not files:
         address = server or options.DEFAULT_ADDRESS
         return _accept(address, source, path, format) if accept else _live(address, source, format)
-    if len(files) != 2 or files == (STDIN, STDIN) or source or accept or _is_typed("server"):
+    asks_service = source or accept or options.is_flagged("server")
+    if len(files) != 2 or files == (STDIN, STDIN) or asks_service:
         raise click.UsageError("name two files, OLD and NEW, or else ask a service with --server")
     selector = settings.catalog(contracts).compile_own().choose(contract)
     drift = _between(Inputs(files, encoding, show_progress=True), selector, max_message_bytes)
@@ -74,14 +85,9 @@ def command(
     return int(bool(drift.changes))
 
 
-def _is_typed(name: str) -> bool:
-    origin = click.get_current_context().get_parameter_source(name)
-    return origin == click.core.ParameterSource.COMMANDLINE
-
-
 def _live(address: str, source: str, format: str) -> int:
     with connected(address) as client:
-        report = client.drift(source.encode(errors="replace").decode())
+        report = client.drift(source)
     is_json = format == "json"
     print(to_json(report, indent=True) if is_json else render_live(report, Painter(sys.stdout)))
     return int(bool(report["changes"]))
@@ -89,9 +95,7 @@ def _live(address: str, source: str, format: str) -> int:
 
 def _accept(address: str, source: str, path: str, format: str) -> int:
     with connected(address) as client:
-        accepted = client.accept_drift(
-            *(x.encode(errors="replace").decode() for x in (source, path))
-        )
+        accepted = client.accept_drift(source, path)
     if path and not accepted:
         raise WirevetError(f"there is no change at {quote(path)}; `wirevet drift` lists them")
     if format == "json":

@@ -11,7 +11,7 @@ from wirevet.text.suggestions import did_you_mean
 
 
 @click.command("forget", short_help="Delete all that the store holds of one source.")
-@click.argument("name", metavar="SOURCE")
+@click.argument("name", type=options.text, metavar="SOURCE")
 @options.store
 @options.config
 def command(name: str, store: str, settings: Settings) -> None:
@@ -20,7 +20,7 @@ def command(name: str, store: str, settings: Settings) -> None:
     A running service notices at once. This cannot be undone.
     """
     with open_store(store, settings.catalog(()), settings) as opened:
-        if not opened.forget(name.encode(errors="replace").decode()):
+        if not opened.forget(name):
             hint = did_you_mean(name, opened.sources)
             raise WirevetError(f"the store holds nothing of {quote(name)}{hint}")
     print(f"Forgot {quote(name)}.")

@@ -88,7 +88,7 @@ def text(argument: str) -> str:
 def _source_name(_: click.Context, __: click.Parameter, name: str) -> str:
     if len(name) > MAX_SOURCE_NAME:
         raise click.BadParameter(f"it has at most {MAX_SOURCE_NAME} characters")
-    return name.encode(errors="replace").decode() or DEFAULT_SOURCE
+    return text(name) or DEFAULT_SOURCE
 
 
 def _encoding_name(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
@@ -151,7 +151,7 @@ source = setting(
 release = setting(
     "--release",
     metavar="NAME",
-    callback=lambda _, __, name: name and name.encode(errors="replace").decode(),
+    callback=lambda _, __, name: name and text(name),
     help="The producer's own version, which the service compares with the one before.",
 )
 store = setting(

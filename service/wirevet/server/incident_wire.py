@@ -3,9 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from google.protobuf.timestamp_pb2 import Timestamp
-
 from wirevet.model.incidents import Incident, Mute, Observation
+from wirevet.server.wire import LEVELS, reading, timestamp
 from wirevet.store.incidents import DEFAULT_CLOSED, IncidentFilter, Listing
 from wirevet_client.v1 import validation_pb2 as pb
 
@@ -22,8 +21,8 @@ def listing(value: Listing) -> pb.ListIncidentsResponse:
 
 def mute(value: Mute) -> pb.Mute:
     times: dict[str, Any] = {
-        "created_at": _time(value.created_at),
-        "expires_at": _time(value.expires_at),
+        "created_at": timestamp(value.created_at),
+        "expires_at": timestamp(value.expires_at),
     }
     return pb.Mute(**asdict(value) | times)
 
@@ -33,22 +32,17 @@ def _incident(value: Incident) -> pb.Incident:
         id=value.id,
         source=value.source,
         indicator=value.indicator,
-        level=pb.Level.Value(f"LEVEL_{value.level.upper()}"),
+        level=LEVELS[value.level],
         opening=_observation(value.opening),
         worst=_observation(value.worst),
-        recovering_since=_time(value.recovering_since),
-        closed_at=_time(value.closed_at),
+        recovering_since=timestamp(value.recovering_since),
+        closed_at=timestamp(value.closed_at),
         resolution=value.resolution or "",
         muted=value.muted,
     )
 
 
 def _observation(value: Observation) -> pb.Observation:
-    fields = asdict(value)
-    fields.update(at=_time(value.at), level=f"LEVEL_{value.level.upper()}")
-    fields["text" if isinstance(value.value, str) else "number"] = fields.pop("value")
-    return pb.Observation(**fields)
-
-
-def _time(seconds: float | None) -> Timestamp | None:
-    return None if seconds is None else Timestamp(seconds=int(seconds))
+    fields = asdict(value) | {"at": timestamp(value.at)}
+    del fields["value"]
+    return pb.Observation(**fields | reading(value.value, value.level))

@@ -21,7 +21,7 @@ from wirevet_client.v1 import validation_pb2 as pb
 
 _Message = TypeVar("_Message", bound=Message)
 _MOST_POINTS = 1440
-_LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
+LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
 
 
 def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
@@ -86,8 +86,8 @@ def finding(value: Finding) -> pb.Finding:
 
 def health(value: Health) -> pb.Health:
     return pb.Health(
-        level=_LEVELS[value.level],
-        updated_at=_timestamp(value.updated_at),
+        level=LEVELS[value.level],
+        updated_at=timestamp(value.updated_at),
         indicators={name: _indicator(each) for name, each in value.indicators.items()},
     )
 
@@ -100,15 +100,15 @@ def _indicator(value: IndicatorHealth) -> pb.Indicator:
         display=value.display,
         color=value.color,
         checker=value.checker,
-        updated_at=_timestamp(value.updated_at),
+        updated_at=timestamp(value.updated_at),
         sources={name: pb.SourceHealth(**_explained(each)) for name, each in value.sources.items()},
         **_explained(value),
     )
 
 
 def _explained(value: IndicatorHealth | SourceHealth) -> dict[str, Any]:
-    return _reading(value.value, value.level) | {
-        "since": _timestamp(value.since),
+    return reading(value.value, value.level) | {
+        "since": timestamp(value.since),
         "reason": value.reason,
         "causes": [pb.Cause(**asdict(each)) for each in value.causes],
         "muted": value.muted,
@@ -117,9 +117,9 @@ def _explained(value: IndicatorHealth | SourceHealth) -> dict[str, Any]:
 
 def history(value: History) -> pb.GetHistoryResponse:
     def point(each: dict[str, Any]) -> pb.HistoryPoint:
-        at = Timestamp(seconds=int(seconds_of(each["at"])))
+        at = timestamp(seconds_of(each["at"]))
         texts = {key: each[key] for key in ("display", "source", "samples")}
-        return pb.HistoryPoint(at=at, **texts, **_reading(each["value"], each["level"]))
+        return pb.HistoryPoint(at=at, **texts, **reading(each["value"], each["level"]))
 
     return pb.GetHistoryResponse(
         indicators={
@@ -133,18 +133,18 @@ def from_record(reply: _Message, record: dict[str, Any]) -> _Message:
     """For lists of flat records, whose keys are the names of the fields."""
 
     def spelt(each: dict[str, Any]) -> dict[str, Any]:
-        return each | {"level": _LEVELS[each["level"]]} if "level" in each else each
+        return each | {"level": LEVELS[each["level"]]} if "level" in each else each
 
     lists = {name: list(map(spelt, each)) for name, each in record.items() if type(each) is list}
     return ParseDict(record | lists, reply)
 
 
-def _reading(value: Value, level: Level) -> dict[str, Any]:
-    return {"level": _LEVELS[level], "text" if isinstance(value, str) else "number": value}
+def reading(value: Value, level: Level) -> dict[str, Any]:
+    return {"level": LEVELS[level], "text" if isinstance(value, str) else "number": value}
 
 
-def _timestamp(seconds: int | None) -> Timestamp | None:
-    return None if seconds is None else Timestamp(seconds=seconds)
+def timestamp(seconds: float | None) -> Timestamp | None:
+    return None if seconds is None else Timestamp(seconds=int(seconds))
 
 
 def contract(value: CompiledContract) -> pb.Contract:
