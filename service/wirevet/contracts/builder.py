@@ -1,4 +1,4 @@
-"""Turning the expressions of a file into trees, with every mistake tied to its key."""
+"""Turning the expressions of a file into trees, with every error tied to its key."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

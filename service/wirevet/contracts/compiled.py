@@ -33,7 +33,7 @@ class Throttle(NamedTuple):
     backoff_seconds: float = 0
     max_backoff_seconds: float = 3600
     backoff_while: str | None = None
-    """The indicator whose trouble calls for the backoff."""
+    """The backoff applies while this indicator is degraded."""
 
 
 class NoValue(NamedTuple):
@@ -44,7 +44,7 @@ class NoValue(NamedTuple):
 
 @dataclass(frozen=True)
 class OwnCause:
-    """What an indicator names as its cause, for trouble that gives no finding."""
+    """What an indicator names as its cause, where a problem gives no finding."""
 
     code: str
     path: str
@@ -59,7 +59,7 @@ class Accounting(NamedTuple):
     named: frozenset[str]
     exempt: frozenset[str]
     once: frozenset[str]
-    """The codes of the message rules that speak once in a stream."""
+    """The codes of the message rules that are reported once in a stream."""
 
 
 @dataclass(frozen=True, eq=False)

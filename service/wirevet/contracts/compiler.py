@@ -1,4 +1,4 @@
-"""From a contract as written to one that the engine can run. Every mistake shows here, at load."""
+"""From a contract as written to one that the engine can run. Every error shows here, at load."""
 
 from functools import reduce
 from operator import or_

@@ -1,4 +1,4 @@
-"""Parts of one stream, judged elsewhere. Summaries merge, so the outcome is the same."""
+"""Parts of one stream, checked in other processes. Summaries merge, so the result is equal."""
 
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ def check_lines(
 
 
 def merge(run: StreamState, result: PartialResult) -> list[Verdict]:
-    """Shares must come in the order of their lines."""
+    """Results must come in the order of their lines."""
     run.merge(result.counts, result.summary)
     run.codes |= result.codes
     if result.counts.messages:

@@ -156,7 +156,7 @@ class StreamState:
         self._add(Summary(accepted, rejected, at, accumulators, self.finding_counter.take()))
 
     def merge(self, counts: Counts, summary: Summary) -> None:
-        """Take in messages that were judged elsewhere."""
+        """Take in messages that another process has checked."""
         self.fold()
         self.counts += counts
         self._folded = (self.counts.accepted, self.counts.rejected)

@@ -47,7 +47,7 @@ def evaluate(
     for under, track in source.tracks.items():
         buckets = track.window
         contract, window = contracts(under), total(buckets)
-        # input_validity speaks only of trouble: recognition alone is not health.
+        # input_validity is shown only when degraded: recognition alone is not health.
         if contract is None or (not under and not window.rejected):
             continue
         unedited = _before_edit(contract, earlier, track, window, weight)

@@ -35,7 +35,7 @@ def with_newest(
 
     A minute that has only begun is joined with those before it, or an outage would blink green.
     """
-    if whole.level == "red" or not whole.trouble:
+    if whole.level == "red" or not whole.bad_samples:
         return whole
     candidates, summary = [], Summary()
     for minute in sorted(buckets, reverse=True)[:-1]:
@@ -58,15 +58,15 @@ def with_newest(
 
 def _is_outage(part: Reading, whole: Reading, *, is_strict: bool) -> bool:
     needs_several = part.worst == "lowest" or part.samples < ENOUGH_SAMPLES
-    if RANK[part.level] <= RANK[whole.level] or (needs_several and part.trouble < _LEAST_BAD):
+    if RANK[part.level] <= RANK[whole.level] or (needs_several and part.bad_samples < _LEAST_BAD):
         return False
-    if whole.trouble < part.trouble / 2:  # it has left the window, or a replay has mended it
+    if whole.bad_samples < part.bad_samples / 2:  # they left the window, or a replay mended them
         return False
     return part.level == "red" or (is_strict and _stands_out(part, whole))
 
 
 def _stands_out(part: Reading, whole: Reading) -> bool:
     """For a ratio that cannot turn red: half of it is bad, and far more than is usual."""
-    usual = max(whole.trouble - part.trouble, 0) / max(whole.samples - part.samples, 1)
+    usual = max(whole.bad_samples - part.bad_samples, 0) / max(whole.samples - part.samples, 1)
     expected = usual * part.samples
-    return part.trouble >= max(part.samples / 2, expected + _SIGMAS * math.sqrt(expected + 1))
+    return part.bad_samples >= max(part.samples / 2, expected + _SIGMAS * math.sqrt(expected + 1))

@@ -94,8 +94,8 @@ def _indicator(by_source: dict[str, Reading], mutes: Mutes) -> IndicatorHealth:
 
 def _concern(reading: Reading, is_muted: bool) -> tuple[object, ...]:
     """Of sources at one level, one bad message must not outrank thousands."""
-    trouble = reading.trouble if is_degraded(reading.level) else 0
-    return precedence(reading.level, is_muted), trouble, reading.badness
+    bad_samples = reading.bad_samples if is_degraded(reading.level) else 0
+    return precedence(reading.level, is_muted), bad_samples, reading.badness
 
 
 def _source(each: Reading, is_muted: bool) -> SourceHealth:

@@ -47,8 +47,8 @@ class Reading:
         return RANK[self.level], self.value is not None, by_value, self.at or 0
 
     @property
-    def trouble(self) -> float:
-        """How many samples speak against the source, as far as that can be told."""
+    def bad_samples(self) -> float:
+        """An estimate: from a ratio's value, or else from the counts of the causes."""
         if self.representation != "float_0_1" or self.worst == "newest":
             return sum(each.count for each in self.causes) if self.representation != "float" else 0
         if not isinstance(self.value, int | float):

@@ -30,8 +30,8 @@ class Allowance:
     def spend(self, throttle: Throttle, now: float) -> None:
         self.spent, self.at = min(self._spent(throttle, now) + 1, throttle.burst), now
 
-    def note(self, *, troubled: bool) -> None:
-        self.strikes = self.strikes + 1 if troubled else 0
+    def note(self, *, degraded: bool) -> None:
+        self.strikes = self.strikes + 1 if degraded else 0
 
     def _spent(self, throttle: Throttle, now: float) -> float:
         # abs: a clock that was set back must not lock anybody out until it catches up.
@@ -56,12 +56,12 @@ class _Flow:
             for each in readings
         )
         if not degraded:
-            self.allowance.note(troubled=False)
+            self.allowance.note(degraded=False)
         before = {each.indicator: _CONCERN[each.level] for each in self.published}
         worse = any(_CONCERN[each.level] > before.get(each.indicator, 1) for each in readings)
         if worse or not self.allowance.wait(throttle, now):
             self.allowance.spend(throttle, now)
-            self.allowance.note(troubled=degraded)
+            self.allowance.note(degraded=degraded)
             self.published = readings
         return self.published
 

@@ -6,7 +6,7 @@ class WirevetError(Exception):
 
 
 class ContractError(WirevetError):
-    """A contract, a schema or the settings file has a mistake."""
+    """A contract, a schema or the settings file has an error."""
 
 
 class UnknownContractError(ContractError):

@@ -44,7 +44,7 @@ class ProbeLog:
         with self._histories(now) as (shared, own):
             # A new credential may fix the failure, so it ends the backoff.
             if own.credential != credential:
-                own.allowance.note(troubled=False)
+                own.allowance.note(degraded=False)
             allowances = (shared.allowance, own.allowance)
             wait = 0 if force else max(each.wait(throttle, now) for each in allowances)
             if not wait:
@@ -56,7 +56,7 @@ class ProbeLog:
     def settle(self, level: Level, outcome: str, now: float) -> None:
         with self._histories(now) as (_, own):
             own.level, own.outcome = level, outcome
-            own.allowance.note(troubled=level != "green")
+            own.allowance.note(degraded=level != "green")
             own.allowance.at = now  # a slow failure must not use up its own backoff
 
     @contextmanager

@@ -75,7 +75,7 @@ def as_bool(value: Any) -> bool:
 
 
 def ratio(part: float, whole: float) -> float:
-    """In a summary, a share of nothing is no data rather than a mistake."""
+    """In a summary, a share of nothing is no data rather than an error."""
     if not whole:
         raise Skip
     return part / whole

@@ -21,7 +21,7 @@ _STRINGS = lazy_pattern(r"'[^']*'|\"[^\"]*\"")
 
 
 class ExpressionError(Exception):
-    """A mistake in an expression. The loader adds the file and the key."""
+    """An error in an expression. The loader adds the file and the key."""
 
 
 class Typed(NamedTuple):

@@ -1,4 +1,4 @@
-"""Slips in a schema that compiles: mostly keywords that check nothing."""
+"""Typos in a schema that compiles: mostly keywords that check nothing."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -76,7 +76,7 @@ class Schema:
         except RecursionError:
             raise ContractError(f"{label}: the schema is nested too deeply") from None
         except _REFUSALS as error:
-            raise ContractError(f"{label}: {self._mistake(error)}") from None
+            raise ContractError(f"{label}: {self._describe_error(error)}") from None
 
     @classmethod
     def from_file(
@@ -186,7 +186,7 @@ class Schema:
                 self._retrieve(uri)
         return uri in self.referred
 
-    def _mistake(self, error: Exception) -> str:
+    def _describe_error(self, error: Exception) -> str:
         if not isinstance(error, jsonschema_rs.ValidationError):
             return str(error).splitlines()[0]
         if isinstance(error.kind, jsonschema_rs.ValidationErrorKind.Referencing):
