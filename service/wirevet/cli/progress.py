@@ -1,15 +1,17 @@
 """A progress bar on stderr, shown only on a terminal and only for a slow input."""
 
+import itertools
 import sys
 import time
-from typing import TYPE_CHECKING
+from contextlib import ExitStack
+from typing import Any
 
-from wirevet.text.quoting import printable
+import click
 
-if TYPE_CHECKING:
-    import rich.progress
+from wirevet.text.quoting import excerpt
 
 _DELAY_SECONDS = 0.5
+_ERASE_LINE_ABOVE = "\x1b[A\x1b[2K"
 
 
 class Progress:
@@ -17,31 +19,26 @@ class Progress:
         self._label = label
         self._total = total
         self._due = time.monotonic() + _DELAY_SECONDS if enabled and sys.stderr.isatty() else None
-        self._bar: rich.progress.Progress | None = None
+        self._shown = ExitStack()
+        self._bar: Any = None
 
     def update(self, done: int) -> None:
         if self._bar is None and self._due and time.monotonic() > self._due:
-            self._bar = self._start()
+            self._start()
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=done)
+            self._bar.update(done - self._bar.pos, done)
 
     def close(self) -> None:
-        if self._bar:
-            self._bar.stop()
+        self._shown.close()
 
-    def _start(self) -> "rich.progress.Progress":
-        from rich import progress
-        from rich.console import Console
-
-        bar = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.DownloadColumn(),
-            progress.TimeRemainingColumn(),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
+    def _start(self) -> None:
+        bar = click.progressbar(
+            itertools.count(),  # for a pipe, which has no length
+            length=self._total,
+            label=excerpt(self._label, 30),
+            item_show_func=lambda done: f"{(done or 0) / 1e6:,.1f} MB",
+            width=16,
+            file=sys.stderr,
         )
-        bar.add_task(printable(self._label), total=self._total)
-        bar.start()
-        return bar
+        self._shown.callback(click.echo, _ERASE_LINE_ABOVE, err=True, nl=False)
+        self._bar = self._shown.enter_context(bar)
