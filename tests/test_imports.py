@@ -1,9 +1,13 @@
-"""Rules on the import graph. Imports inside functions and under TYPE_CHECKING count too."""
+"""Rules on the source and its imports. Those in functions and under TYPE_CHECKING count too."""
 
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 import grimp
 import pytest
+
+import wirevet
+from wirevet.contracts.catalog import Catalog
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +41,12 @@ def test_front_ends_reach_the_engine_through_its_session():
     for inner in ("validator", "state", "stream", "batch"):
         importers = graph.find_modules_that_directly_import(f"wirevet.engine.{inner}")
         assert importers and all(each.startswith("wirevet.engine.") for each in importers)
+
+
+@pytest.mark.parametrize(
+    "layer", ["model", "contracts", "inputs", "engine", "health", "store", "reports", "server"]
+)
+def test_the_engine_and_the_service_name_no_contract(layer):
+    names, files = Catalog().names, [*Path(wirevet.__file__).with_name(layer).rglob("*.py")]
+    assert files and names
+    assert [(x.name, name) for x in files for name in names if name in x.read_text("utf-8")] == []
