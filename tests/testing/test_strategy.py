@@ -21,7 +21,7 @@ def drawn(strategy, count):
 @pytest.mark.parametrize("name", [*sorted({*Catalog().names} - {*WITHOUT_SCHEMA}), "llm"])
 def test_a_built_in_contract_gives_varied_messages_that_it_accepts(name):
     texts = {json.dumps(each) for each in drawn(messages(name), 20)}
-    assert len(texts) >= 10
+    assert len(texts) >= (2 if name == "proxy.conversion" else 10)  # it accepts only constants
     assert {wirevet.check(each, name).status for each in texts} == {"accepted"}
 
 
