@@ -36,3 +36,10 @@ def test_nothing_to_compare_is_an_error():
     Path("empty").touch()
     done = run("drift", "old.jsonl", "empty")
     assert done.returncode == 2 and "empty has no message to compare" in done.err
+
+
+def test_messages_that_cannot_be_read_are_not_left_out_in_silence():
+    Path("old").write_bytes(lines(*solves(Random(1), 5)))
+    Path("new").write_bytes(lines(*solves(Random(1), 5)) + b'{"goal": "caf\xe9"}\n')
+    done = run("drift", "old", "new")
+    assert done.err == "wirevet: warning: new: 1 unreadable message left out\n"

@@ -15,8 +15,8 @@ from wirevet.health.drift.inputs import InputDrift, compare_inputs
 from wirevet.model.errors import WirevetError
 from wirevet.reports.drift import render_accepted, render_inputs, render_live
 from wirevet.reports.json_formats import to_json
-from wirevet.reports.styling import Painter
-from wirevet.text.quoting import quote
+from wirevet.reports.styling import Painter, plural
+from wirevet.text.quoting import printable, quote
 
 
 @click.command("drift", short_help="Show how a producer's messages have changed.")
@@ -60,9 +60,8 @@ def command(
     """
     if path and not accept:
         raise click.UsageError("--path goes with --accept")
-    source = (
-        source if options.is_flagged("source") else ""
-    )  # wirevet.toml has the source to send as
+    if not options.is_flagged("source"):  # wirevet.toml has the source to send as
+        source = ""
     if not files:
         address = server or options.DEFAULT_ADDRESS
         return _accept(address, source, path, format) if accept else _live(address, source, format)
@@ -115,6 +114,9 @@ def _between(inputs: Inputs, selector: ContractSelector, max_bytes: int) -> Inpu
             raise WirevetError(
                 f"{file} has no message to compare: {why}; `wirevet check` says more"
             )
+        if unreadable := profile.whole.counts.messages - profile.readable.total():
+            left_out = f"{plural(unreadable, 'unreadable message')} left out"
+            print(f"wirevet: warning: {printable(file)}: {left_out}", file=sys.stderr)
         # Under the old one's contract, even if the new one has changed past recognition.
         selector = ContractSelector(profile.contract)
     return compare_inputs(*profiles)
