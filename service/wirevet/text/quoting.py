@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from itertools import islice
-from unicodedata import category
+from unicodedata import category, name
 
 from wirevet.text.secrets import MASK, mask_secrets, names_a_secret
 
@@ -89,6 +89,22 @@ def describe(value: object) -> str:
     if value is None or isinstance(value, bool):
         return quote(value)
     return f"the {'string' if isinstance(value, str) else 'number'} {quote(value)}"
+
+
+def syntax_error(error: Exception) -> str:
+    """Why a TOML or JSON file does not parse. It quotes one character: the rest may be a secret."""
+    if isinstance(error, UnicodeDecodeError):
+        line = error.object.count(b"\n", 0, error.start) + 1
+        return f"line {line} is not UTF-8; save the file as UTF-8"
+    text, at = getattr(error, "doc", None), getattr(error, "pos", 0)
+    if text is None or not (found := text[at : at + 1]):
+        return "the file is empty" if text == "" else str(error)
+    if found in "]}" and text[:at].rstrip().endswith(","):
+        return f"{error}; remove the comma before {quote(found)}"
+    if "\\" in text[max(at - 2, 0) : at]:
+        return f"{error}; in double quotes, write a backslash twice"
+    character = "" if found.isascii() else f" ({name(found, 'unnamed').lower()})"
+    return f"{error}; found {quote(found)}{character}"
 
 
 def either(choices: Sequence[str], limit: int = 12) -> str:

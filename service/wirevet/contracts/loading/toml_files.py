@@ -9,7 +9,7 @@ import tomli  # tomllib, compiled: reading every contract is much of a command's
 from wirevet.contracts.schema.validate import Schema
 from wirevet.model.errors import ContractError
 from wirevet.text.pointers import steps_of
-from wirevet.text.quoting import printable
+from wirevet.text.quoting import printable, syntax_error
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -18,7 +18,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise ContractError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        raise ContractError(f"{path}: not valid TOML: {error}") from None
+        raise ContractError(f"{path}: not valid TOML: {syntax_error(error)}") from None
 
 
 def require_layout(data: dict[str, Any], layout: Path, label: str) -> None:

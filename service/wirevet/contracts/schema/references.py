@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from wirevet.model.errors import ContractError
+from wirevet.text.quoting import syntax_error
 
 Retriever = Callable[[str], Any]
 References = Mapping[str, Any]
@@ -26,7 +27,7 @@ def read_json(path: Path) -> Any:
     except OSError as error:
         raise ContractError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
-        raise ContractError(f"{path}: not valid JSON: {error}") from None
+        raise ContractError(f"{path}: not valid JSON: {syntax_error(error)}") from None
 
 
 def from_mapping(references: References) -> Retriever:
