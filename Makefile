@@ -6,7 +6,7 @@ BENCHMARKS := check_speed migrations service_speed otlp_speed client_post watch_
 PYTEST := pytest --quiet --durations 10 --dist worksteal \
 	--numprocesses $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) + 1))
 
-.PHONY: demo test coverage lint stubs benchmark fuzz
+.PHONY: demo test coverage lint stubs reference benchmark fuzz
 
 demo: .venv/.product
 	@$(BIN)/wirevet demo
@@ -32,6 +32,9 @@ lint: .venv/.tools
 stubs: .venv/.tools
 	$(BIN)/python scripts/generate_stubs.py
 	cd clients/typescript && npm ci --ignore-scripts && npm run generate
+
+reference: .venv/.tools
+	$(BIN)/python scripts/generate_reference.py
 
 benchmark: .venv/.tools
 	@missed=0; for each in $(BENCHMARKS); do \

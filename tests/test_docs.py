@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 import time
@@ -10,11 +11,9 @@ from pathlib import Path
 import pytest
 
 from support import ROOT
-from wirevet.contracts.catalog import Catalog
-from wirevet.contracts.compiler import finding_codes
 from wirevet.contracts.expressions.functions import FUNCTIONS
 from wirevet.contracts.expressions.vocabulary import AGGREGATES, STREAM_FACTS
-from wirevet.model.codes import GENERAL_CODES
+from wirevet.model.codes import GENERAL_INDICATORS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: (title|append)="(.+?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
@@ -104,17 +103,24 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_reference_pages_are_complete():
-    catalog = Catalog()
-    contracts = [catalog[name] for name in catalog.names]
-    own_codes = [finding_codes(each.definition.data) for each in contracts]
-    expected = {
-        "findings": GENERAL_CODES,
-        "*": {each.name for contract in contracts for each in contract.indicators}.union(
-            *own_codes
-        ),
-        "expressions": {*FUNCTIONS, *AGGREGATES, *(f"stream.{fact}" for fact in STREAM_FACTS)},
-    }
-    for pages, names in expected.items():
-        text = "".join(page.read_text() for page in ROOT.glob(f"docs/{pages}.md"))
-        assert [name for name in names if not re.search(rf"`{name}[`(]", text)] == []
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\((docs/[^)#]*)", (ROOT / "README.md").read_text().split("## Doc")[1])
+    assert set(PAGES[1:]) == {ROOT / each for each in listed}
+
+
+def test_the_generated_pages_are_fresh():
+    pages = runpy.run_path(ROOT / "scripts/generate_reference.py")["pages"]()
+    written = {page: page.read_text() for page in ROOT.glob("docs/reference/*")}
+    assert written == pages, "run `make reference`"
+
+
+def test_every_indicator_of_the_service_is_described():
+    source = "".join(path.read_text() for path in ROOT.glob("service/wirevet/server/**/*.py"))
+    reported = set(re.findall(r'own\.report\(\s*"(\w+)"', source))
+    assert "store_health" in reported and reported <= GENERAL_INDICATORS.keys()
+
+
+def test_every_function_of_expressions_is_described():
+    text = (ROOT / "docs/expressions.md").read_text()
+    names = {*FUNCTIONS, *AGGREGATES, *(f"stream.{fact}" for fact in STREAM_FACTS)}
+    assert [name for name in names if not re.search(rf"`{name}[`(]", text)] == []

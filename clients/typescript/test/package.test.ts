@@ -39,8 +39,8 @@ before(async () => {
 after(() => service.kill());
 
 test("the manual's examples run, as an ES module", async () => {
-  const page = readFileSync(join(ROOT, "docs/typescript.md"), "utf8");
-  const blocks = [...page.matchAll(/^```ts\n(.*?)^```/gms)].map((match) => match[1]);
+  const pages = ["solver", "client"].map((name) => readFileSync(join(ROOT, `docs/${name}.md`)));
+  const blocks = [...pages.join("").matchAll(/^```ts\n(.*?)^```/gms)].map((match) => match[1]);
   assert.ok(blocks.length >= 4);
   const source = blocks.join("\n").replaceAll(/127\.0\.0\.1:\d+/g, service.address);
   assert.equal(await compileAndRun("manual.mts", `${source}console.log("done");`), "done");

@@ -106,7 +106,7 @@ def _codes(builder: Builder, key: str, codes: Any) -> frozenset[str]:
 
 def _compile(builder: Builder, table: dict[str, Any]) -> Indicator:
     key = f"indicator {table['name']}"
-    table = _default_levels(table) | table
+    table = with_default_levels(table)
     for required in ("representation", "value", "green"):
         if required not in table:
             raise builder.definition.error(key, f"{required} is missing")
@@ -160,9 +160,9 @@ def _compile(builder: Builder, table: dict[str, Any]) -> Indicator:
     )
 
 
-def _default_levels(table: dict[str, Any]) -> dict[str, str]:
+def with_default_levels(table: dict[str, Any]) -> dict[str, Any]:
     if table.get("representation") == "binary":
-        return {"green": "value == 1"}
+        return {"green": "value == 1"} | table
     if table.get("representation") == "float_0_1" and table.get("worst", "lowest") == "lowest":
-        return {"green": "value > 0.95", "amber": "value > 0.8"}
-    return {}
+        return {"green": "value > 0.95", "amber": "value > 0.8"} | table
+    return table

@@ -42,7 +42,8 @@ class SarifReport(ListingReport):
 def _rule(code: str, contract: str | None) -> dict[str, Any]:
     """Code scanning requires both descriptions and the help."""
     owner = f"the contract {contract}" if contract else "the contract"
-    meaning = GENERAL_CODES.get(code) or f"The rule {code} of {owner} found a problem."
+    general = GENERAL_CODES.get(code)
+    meaning = general.meaning if general else f"The rule {code} of {owner} found a problem."
     advice = f"`wirevet contract show {contract or 'NAME'}` lists the fields and rules."
     return {
         "id": code,
