@@ -87,7 +87,8 @@ def commands() -> Iterator[str]:
     for row, count in uses.most_common():
         if count >= SHARED_FROM:
             shared.setdefault(row[0].strip("`").split()[0], row)
-    yield from ("## Shared options", table(header, sorted(shared.values())))
+    shared = dict(sorted(shared.items()))
+    yield from ("## Shared options", table(header, shared.values()))
     for path, context in contexts.items():
         rows = list(option_rows(context))
         yield f"## {path}"
@@ -114,7 +115,7 @@ def definitions() -> dict[str, Definition]:
 
 def section(name: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
     if rows:
-        yield from (f"## {name}", with_flags_as_code(definitions()[name].description))
+        yield from (f"## {name}", definitions()[name].description)
         yield table(header, rows)
 
 
@@ -169,7 +170,7 @@ def levels(indicator: Table, thresholds: Table) -> str:
         if (test := indicator.get(level)) == "true":
             otherwise = level
             break
-        if test:
+        if test and level != otherwise:
             named = dict.fromkeys(x for x in re.findall(r"\w+", test) if x in thresholds)
             text = re.sub(r"\w+", lambda word: str(thresholds.get(word[0], word[0])), test)
             tests.append(f"{level} if `{text}`" + (f" ({code(*named)})" if named else ""))
@@ -183,7 +184,7 @@ def indicator_rows(definition: Definition) -> Iterator[tuple[str, str, str]]:
             text += f" Its checker is `{checker}`."
         if cause := each.get("cause"):
             text += f" Its cause is `{cause['code']}`."
-        if case := each.get("no_value"):
+        if (case := each.get("no_value")) and "{" not in case["reason"]:
             text += f" It is {case['level']}, with no value, if {case['reason']}."
         yield code(each["name"]), text, levels(each, definition.data.get("thresholds", {}))
 
@@ -233,7 +234,8 @@ def contract_keys() -> Iterator[str]:
                 nested += [f"## `{header}`", text, *keys(f"{header.strip('[]')}.", inner)]
                 continue
             text += f" Its keys are {code(*inner['properties'])}." if header else ""
-            text += f" One of {code(*node['enum'])}." if "enum" in node else ""
+            if any(code(each) not in text for each in node.get("enum", ())):
+                text += f" One of {code(*node['enum'])}."
             rows.append((code(key) + " (required)" * (key in parent.get("required", ())), text))
         yield from (table(("key", "meaning"), rows), *nested)
 
