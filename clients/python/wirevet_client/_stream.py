@@ -74,7 +74,10 @@ class Stream:
         credential: str | None = None,
         **other_fields: Any,
     ) -> Result:
-        """Says how the run ended, and waits for the verdict on it."""
+        """Says how the run ended, and waits for the verdict on it, which `result` then keeps.
+
+        `other_fields` are the rest of the proto's `StreamEnd`, such as `http_status`.
+        """
         with self._changed:
             self._state.end(
                 exit_code=exit_code,
