@@ -97,6 +97,26 @@ def test_detection(before, size):
     assert raw == data
 
 
+@pytest.mark.parametrize("body", [b"data: {}\n\n", b"{}", b"{}\n{}\n"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"HTTP/1.1 429 Too Many Requests\r\nretry-after: 1\r\n\r\n",
+        b"HTTP/1.1 100 Continue\n\nHTTP/2 200 \n" + b"x-a: b, c\n" * 50 + b"\n",
+    ],
+)
+def test_the_header_that_curl_saves_is_skipped(header, body):
+    blank = b"\n" * header.count(b"\n")
+    assert frames(header + body, format=None) == frames(blank + body, format=None) != []
+
+
+@pytest.mark.parametrize(
+    "text", [b"HTT", b"HTTP/1.1 502 Bad Gateway\n{}\n", b"HTTP/2 200\n" + b"a: b\n" * 7000 + b"\n"]
+)
+def test_what_only_begins_like_a_header_is_kept(text):
+    assert frames(text, format="json")[0] == (1, text.split(b"\n")[0])
+
+
 def test_a_banner_that_looks_like_a_field_does_not_swallow_json_lines():
     report = wirevet.check_stream(f"data: loaded\n{GOOD}\n{GOOD}\n")
     assert (report.counts.accepted, report.counts.rejected) == (2, 1)

@@ -9,6 +9,7 @@ from wirevet.inputs.base import FormatReader, ReadOptions
 from wirevet.inputs.encoding import Decoder
 from wirevet.inputs.formats import FORMATS
 from wirevet.inputs.frames import Frame, Parsed, Payload, too_large
+from wirevet.inputs.http_header import HeaderSkipper
 from wirevet.inputs.line_ends import LineEnds
 from wirevet.model.verdicts import Finding
 
@@ -38,6 +39,7 @@ class Reader:
         self._detected = False
         self._not_data: str | None = None
         self._decoder = Decoder()
+        self._header = None if self._name == "text" else HeaderSkipper()
         self._held: list[bytes] = []
 
     def feed(self, data: bytes) -> list[Frame]:
@@ -95,6 +97,7 @@ class Reader:
 
     def _feed(self, data: bytes, *, ended: bool) -> list[Frame]:
         if not self._detected:
+            data = self._header.feed(data, ended=ended) if self._header else data
             detector = self._detector = self._detector or self._new_detector()
             self._held.append(data)
             if not detector.feed(data, ended=ended):

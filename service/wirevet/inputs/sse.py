@@ -26,7 +26,7 @@ class EventReader(FormatReader):
 
     def __init__(self, options: ReadOptions) -> None:
         super().__init__(options)
-        self._has_header = self._has_fields = False
+        self._has_fields = False
         self._after_return = False
         self._number = 0
         self._partial = bytearray()
@@ -39,16 +39,12 @@ class EventReader(FormatReader):
         self._name = self._id = ""
 
     def recognises(self, number: int, line: bytes) -> bool | None:
-        """An HTTP header may come first, as from `curl -i`.
-
-        Any other line settles it at once, since a live stream gets no verdict until then.
-        """
-        self._has_header = self._has_header or line.startswith(b"HTTP/")
+        """A line that is no field settles it, since a live stream gets no verdict until then."""
         if is_field := _FIELD.match(line):
             self._has_fields = True
             if _JSON_DATA.match(line):
                 return True
-        return None if is_field or self._has_header else False
+        return None if is_field else False
 
     def recognises_at_last(self, unread: bytes) -> bool:
         return self._has_fields or bool(_FIELD.match(unread))
