@@ -147,6 +147,25 @@ def test_a_caller_that_gives_up_waiting_stops_the_upstream_too(mock, proxy):
     assert (proxy.stop(), proxy.log) == ({}, "")
 
 
+def test_an_upstream_that_never_answers_shows_while_the_caller_waits(mock, start_proxy):
+    proxy = start_proxy(mock.url, "--idle-limit", 0.2)
+    mock.reply([], status=None)
+    with closing(HTTPConnection(proxy.address)) as connection:
+        connection.request("POST", CHAT, b'{"stream": true}')
+        assert "nothing came for" in proxy.shows("api_connectivity", "WARN")["causes"][0]["message"]
+    mock.reply(chat())
+    proxy.call()
+    assert proxy.stop()["api_connectivity"] == ("OK", "green")
+
+
+def test_a_poll_does_not_end_the_failure_of_a_post(mock, proxy):
+    mock.reply(LIMITED, JSON, 500)
+    proxy.call("/v1/embeddings")
+    mock.reply(MODELS, JSON)
+    proxy.call("/v1/models", None)
+    assert proxy.stop()["api_connectivity"] == ("WARN", "amber")
+
+
 def test_a_stall_shows_while_it_lasts(mock, start_proxy):
     proxy, go_on = start_proxy(mock.url, "--idle-limit", 0.2), threading.Event()
     mock.reply([chat()[0], lambda _: go_on.wait(30), *chat()[1:]])

@@ -37,6 +37,15 @@ def queue_reply(vetter, pieces):
     vetter.end(check, Ending(http_status=200))
 
 
+def queue_timeout(vetter, since, until, pieces):
+    check = ReplyCheck(vetter, "POST", CHAT, set())
+    if pieces:
+        vetter.submit(check, check.start, 200, "text/event-stream", "")
+        vetter.submit(check, check.data, b"".join(pieces))
+    check.waits_since, check.ended_at = since, until
+    vetter.end(check, Ending(http_status=200 if pieces else None, caller_left=True))
+
+
 def indicators_after(vetter):
     with vetter:
         pass
@@ -74,3 +83,23 @@ def test_a_fault_of_its_own_costs_one_reply_and_quotes_nothing(vetter, monkeypat
     assert indicators_after(vetter)["stream_completion"]["reason"].startswith("2 of 3 ")
     errors = capfd.readouterr().err
     assert "vetting failed with KeyError" in errors and "poison" not in errors
+
+
+@pytest.mark.parametrize("pieces", [[], chat()[:1]])
+@pytest.mark.parametrize(
+    ("waits", "expected"),
+    [
+        ([(0, 5), (6, 11), (12, 17)], "WARN"),
+        ([(0, 5), (6, 11), (12, 17), "reply"], "OK"),
+        ([(0, 5), (6, 11), "reply", (12, 17)], "OK"),
+        ([(0, 1), (2, 3), (4, 5)], "OK"),  # impatient
+        ([(0, 9), (1, 9), (2, 9)], "OK"),  # one program was stopped
+    ],
+)
+def test_callers_that_keep_timing_out_show_a_hung_upstream(vetter, pieces, waits, expected):
+    for wait in ["reply", *waits]:
+        if wait == "reply":
+            queue_reply(vetter, chat())
+        else:
+            queue_timeout(vetter, *wait, pieces)
+    assert indicators_after(vetter)["api_connectivity"]["value"] == expected

@@ -56,6 +56,7 @@ class HttpRelay:
         self._first_chunk: float | None = None
 
     async def run(self, session: aiohttp.ClientSession) -> web.StreamResponse:
+        self._check.waits_since = time.monotonic()
         try:
             reply = await session.request(
                 self._request.method,
@@ -80,6 +81,7 @@ class HttpRelay:
         return own_error(502, "upstream_unreachable", f"cannot reach {self._upstream}: {cause}")
 
     async def pass_on(self, reply: aiohttp.ClientResponse) -> web.StreamResponse:
+        self._check.waits_since = None
         response = web.StreamResponse(status=reply.status, reason=reply.reason)
         mirror_headers(response, reply)
         content_type = reply.content_type if "Content-Type" in reply.headers else ""
@@ -121,12 +123,16 @@ class HttpRelay:
 
     async def _request_body(self) -> AsyncIterator[bytes]:
         pieces, size = [], 0
+        self._check.waits_since = None  # a slow upload is no stall either
         async for data in self._request.content.iter_any():
             if (size := size + len(data)) <= MAX_REQUEST_BYTES:
                 pieces.append(data)
             if self._request.content.at_eof():  # before the upstream can answer
                 self._submit_request(pieces, size)
+            self._check.waits_since = time.monotonic()
             yield data
+            self._check.waits_since = None
+        self._check.waits_since = time.monotonic()
         self._submit_request(pieces, size)
 
     def _submit_request(self, pieces: list[bytes], size: int) -> None:
@@ -143,7 +149,8 @@ class HttpRelay:
         self._vetter.submit(self._check, self._check.data, data)
 
     def _end(self, **facts: Any) -> None:
-        seconds = time.monotonic() - self._started
+        self._check.ended_at = time.monotonic()
+        seconds = self._check.ended_at - self._started
         ending = Ending(first_chunk_seconds=self._first_chunk, duration_seconds=seconds, **facts)
         self._vetter.end(self._check, ending)
 

@@ -1,6 +1,7 @@
 """What the proxy itself has to report. It goes through contracts, as any producer's data does."""
 
 import time
+from collections.abc import Mapping
 
 import orjson
 
@@ -14,6 +15,8 @@ from wirevet.taps.proxy.log import log_findings
 
 _CONNECTION, _CONVERSION = "proxy.connection", "proxy.conversion"
 _MOST_MISSED = 10_000
+# As many as an SDK makes of one call, with its two retries.
+_TIMEOUTS_IN_A_ROW = 3
 
 
 class OwnEvents:
@@ -21,22 +24,53 @@ class OwnEvents:
         self._catalog = catalog
         self._destination = destination
         self._has_failed = False
-        """Whether the newest word on connectivity is a failure that `connection` reported."""
+        """Whether the newest word on connectivity is a failure that was reported here."""
+        self._post_failed = False
+        self._timeouts, self._timed_out_at = 0, 0.0
 
     def reply_ended(self) -> None:
-        self._has_failed = False
+        self._has_failed = self._post_failed = False
 
-    def connection(self, label: str, ending: Ending, *, is_stream: bool = False) -> None:
+    def answered(self) -> None:
+        """A POST has ended in another way than by the caller's timeout."""
+        self._timeouts = 0
+
+    def timed_out(self, label: str, silent_since: float, left_at: float) -> None:
+        """The caller of a POST left a silent upstream.
+
+        Callers that leave together count once, since their program may just have been stopped.
+        """
+        if silent_since >= self._timed_out_at:
+            self._timeouts, self._timed_out_at = self._timeouts + 1, left_at
+        if self._timeouts >= _TIMEOUTS_IN_A_ROW:
+            silence = f"{left_at - silent_since:.1f} s of silence"
+            self.unanswered(
+                label, f"{self._timeouts} callers in a row gave up, the last after {silence}"
+            )
+
+    def unanswered(self, label: str, evidence: str) -> None:
+        self._post_failed = True
+        self._report(label, {"unanswered": evidence}, is_success=False)
+
+    def connection(
+        self, label: str, ending: Ending, *, is_stream: bool = False, is_post: bool = False
+    ) -> None:
         """How a request ended that was no call on a model.
 
         Its success counts only if it opens a stream or ends a failure of its own kind. Otherwise a
         poll for the list of models would hide that the model cannot be reached.
         """
         is_success = (ending.http_status or 400) < 400 and not ending.connection_error
-        if is_success and not (is_stream or self._has_failed):
+        ends_failure = self._has_failed and (is_post or not self._post_failed)
+        if is_success and not (is_stream or ends_failure):
             return
         event = {"http_status": ending.http_status, "connection_error": ending.connection_error}
-        data, now = orjson.dumps({"proxy_event": "connection"} | event) + b"\n", time.time()
+        if self._report(label, event, is_success=is_success):
+            self._post_failed = not is_success and (is_post or self._post_failed)
+
+    def _report(self, label: str, event: Mapping[str, object], *, is_success: bool) -> bool:
+        """Returns whether the event says anything about the upstream."""
+        data, now = orjson.dumps({"proxy_event": "connection", **event}) + b"\n", time.time()
         session = Session(self._catalog.choose(_CONNECTION), Options())
         verdicts = session.feed(data, now) + session.finish(Ending(), now)[0]
         if verdicts or is_success:
@@ -45,6 +79,7 @@ class OwnEvents:
             run = self._destination.open(_CONNECTION, {})
             run.write(data)
             run.end(session, Ending(), outcome=data)
+        return bool(verdicts) or is_success
 
     def conversion(self, refusal: Finding | None) -> None:
         reason = f"{refusal.path or '/'}: {refusal.message}" if refusal else None

@@ -17,6 +17,8 @@ from wirevet.taps.proxy.vetter import Check, Vetter
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
 
+# A caller that leaves after this much silence has timed out. httpx by default waits for 5 s.
+_LEAST_TIMEOUT_SECONDS = 4
 _STREAM_TYPES = ("text/event-stream", "application/x-ndjson", "application/ndjson")
 
 
@@ -31,6 +33,8 @@ class ReplyCheck(Check):
         super().__init__(vetter, "reply")
         self.waits_since: float | None = None
         """Since when the relay has been waiting for the upstream. The relay sets it."""
+        self.ended_at = 0.0
+        """When the relay ended, which may be well before `end` is called."""
         self._vetter = vetter
         self._is_post = method == "POST"
         self._path = path
@@ -87,17 +91,30 @@ class ReplyCheck(Check):
             self._damage = str(error)
 
     def tick(self) -> None:
-        if not self._stream:
-            return
         since = self.waits_since
-        if self._is_streamed and since not in (None, self._stalled_since):
-            silent = time.monotonic() - (since or 0)
+        if since is not None and since != self._stalled_since:
+            silent = (self.ended_at or time.monotonic()) - since
             if silent > self._vetter.settings.idle_seconds:
                 self._stalled_since = since
-                self._stream.stall(silent)
-        self._stream.tick()
+                if self._stream and self._is_streamed:
+                    self._stream.stall(silent)
+                elif self._is_post:
+                    self._vetter.own.unanswered(self.label, f"nothing came for {silent:.1f} s")
+        if self._stream:
+            self._stream.tick()
 
     def end(self, ending: Ending) -> None:
+        self._record(ending)
+        if not self._is_post:
+            return
+        since = self.waits_since
+        least = min(_LEAST_TIMEOUT_SECONDS, self._vetter.settings.idle_seconds)
+        if ending.caller_left and since is not None and self.ended_at - since >= least:
+            self._vetter.own.timed_out(self.label, since, self.ended_at)
+        elif ending.http_status is not None:
+            self._vetter.own.answered()
+
+    def _record(self, ending: Ending) -> None:
         if ending.caller_left and ending.http_status is None:
             return
         ending = replace(ending, stream_requested=self._asks_for_stream)
@@ -114,7 +131,7 @@ class ReplyCheck(Check):
         elif is_empty and not has_failed:
             self._open(self._vetter.selector).end(ending, even_if_empty=True)
         else:
-            self._vetter.own.connection(self.label, ending)
+            self._vetter.own.connection(self.label, ending, is_post=self._is_post)
 
     def abandon(self) -> None:
         if self._stream and not self._stream.abandon() and not self._is_optional:
