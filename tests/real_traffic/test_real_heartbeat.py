@@ -100,6 +100,28 @@ def test_concatenated_runs_are_found_and_give_the_true_anova(data, expected):
     assert [each["name"] for each in result["groups"]] == split["ranking_by_mean_cv"]
 
 
+def test_run_rows_from_ticks_have_the_known_figures(data, expected):
+    files = [f"ticks/window_run-{name}.csv" for name in ("1_head", "87_head", "345_stall")]
+    assert run("study", "runs", *(data / x for x in files), "--out", "runs.csv").returncode == 0
+    derived = read(data / "derived/window_per_run.csv")[0]
+    keys = (
+        "intervals mean_ns sd_ns cv outliers_above_3sigma outlier_ratio load_interval_correlation"
+    )
+    for file, row in zip(files, read(Path("runs.csv")), strict=True):
+        assert row.keys() >= derived.keys()
+        assert [float(row[column]) for column in list(derived)[3:10]] == pytest.approx(
+            [expected[file]["from_tick_2"][key] for key in keys.split()]
+        )
+
+
+def test_ticks_and_their_matrix_lead_to_the_true_anova(data, expected):
+    with_warmup(1)
+    matrix = data / "ticks/attractor_workload_mapping.csv"
+    run("study", "runs", data / ATTRACTOR, "--matrix", matrix, "--out", "runs.csv")
+    result = rank("runs.csv", "--by", "init_script", "--value", "tick_interval_cv", "--lowest")
+    assert_anova(result, expected[ATTRACTOR]["split_at_restarts"], "interval_cv")
+
+
 @pytest.mark.parametrize(
     ("file", "response", "options"),
     [

@@ -243,3 +243,17 @@ def test_a_known_layout_needs_no_header():
         for name, score in (("01", "70"), ("10", "80"))
     )
     assert ranked(text)["groups"] == ranked(",".join(names) + "\n" + text)["groups"] != []
+
+
+@pytest.mark.parametrize(("scores", "low"), [((60, 69.9), ["b"]), ((60, 70), [])])
+def test_each_configuration_is_held_to_the_floor_by_its_mean(scores, low):
+    text = "configuration,overall_stability_score\na,80\na,82\nb,{}\nb,{}\n".format(*scores)
+    assert (ranked(text)["floor"], ranked(text)["below_floor"]) == (65, low)
+    assert ("floor of 65: b (64.95)" in shown(text)) == bool(low)
+    assert ranked(table(a=[1, 2]), *PLAIN)["floor"] is None
+
+
+def test_a_run_whose_flags_contradict_its_configuration_is_left_out():
+    header = "configuration,enable_loop_3_linear_decay,overall_stability_score\n"
+    result = ranked(header + "1_0_1_1_1_0,1,80\n1_1_0_1_1_1,0,70\n1_1_0_1_1_1,1,99\n")
+    assert (result["best"], result["dropped"][0]["lines"]) == ("1_0_1_1_1_0", [4])

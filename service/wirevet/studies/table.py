@@ -1,6 +1,7 @@
 """A whole table in memory, read as `check` reads one, and tables written for spreadsheets."""
 
 import csv
+import io
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -148,6 +149,12 @@ def parse_table(name: str, data: bytes, catalog: Catalog | None = None) -> Study
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(
-            [spreadsheet_safe(cell) for cell in row] for row in (header, *rows)
-        )
+        file.write(as_csv(header, rows))
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [spreadsheet_safe(cell) for cell in row] for row in (header, *rows)
+    )
+    return text.getvalue()

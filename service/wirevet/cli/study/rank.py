@@ -53,7 +53,9 @@ def command(
     """Rank the groups of a table, and say whether the best is separated from the runner-up.
 
     FILE is any CSV or TSV table with a row for each run, or - for stdin. The defaults suit a
-    heartbeat run file. Exits 0 with a ranking, separated or not, and 2 without one.
+    heartbeat run file, and a log of ticks is first turned into one, as by `study runs`.
+
+    Exits 0 with a ranking, separated or not, and 2 without one.
     """
     if per is not None and value is None:
         raise click.UsageError("--per needs --value, the column to divide")
@@ -64,9 +66,16 @@ def command(
     from wirevet.studies.rank.export import as_object
     from wirevet.studies.rank.ranking import rank
     from wirevet.studies.rank.wording import as_text
+    from wirevet.studies.runs.rows import TICKS, read_runs
+    from wirevet.studies.table import parse_table
 
     catalog = settings.catalog(())
     table, contract = read_table(file, encoding, catalog), catalog[heartbeat.CONTRACT]
+    if table.contract and table.contract.name == TICKS and not (value and table.find(value)):
+        runs = read_runs([(file, [table.data])], catalog)
+        for warning in runs.warnings:
+            print(f"wirevet: warning: {warning}", file=sys.stderr)
+        table = parse_table(f"the runs of {file}", runs.as_csv().encode(), catalog)
     ranking = rank(read_experiment(table, by, value, require, contract, per), lowest=lowest)
     written = []
     if out:

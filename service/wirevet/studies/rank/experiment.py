@@ -34,6 +34,8 @@ class Experiment:
     own_score_parts: list[Metric] = field(default_factory=list)
     """What wirevet's own score was made from, if that is the value."""
     targets: dict[Metric, float] = field(default_factory=dict)
+    floor: float | None = None
+    """The least mean stability score that a configuration should have."""
     groups: dict[str, list[ExperimentRun]] = field(default_factory=dict)
     dropped: dict[str, list[int]] = field(default_factory=dict)
     """For each reason, the lines that it left out."""
@@ -54,7 +56,7 @@ def read_experiment(
     metrics = _metrics(table, experiment.notes)
     ranked = _choose_value(table, value, metrics, experiment)
     checked = checking.verdicts(table)
-    failed = {v.line: x.message for v in checked for x in v.findings if x.code == "run_failed"}
+    failed = {v.line: x.message for v in checked for x in v.findings if x.code in heartbeat.VOID}
     drop_reasons = [_unmet(table, each) for each in (*required, *experiment.by)]
     drop_reasons.append([failed.get(line) for line in table.lines])
 
@@ -103,7 +105,7 @@ def read_experiment(
         *doubts.incomplete_rows(table, used, experiment.value),
         *doubts.lookalike_groups(experiment.groups),
     ]
-    experiment.targets = heartbeat.targets(contract)
+    experiment.targets, experiment.floor = heartbeat.targets(contract), heartbeat.floor(contract)
     return experiment
 
 

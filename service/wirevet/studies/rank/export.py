@@ -15,6 +15,8 @@ def as_object(ranking: Ranking) -> dict[str, Any]:
         "runner_up": runner_up and runner_up.name,
         "separated": ranking.separated,
         "not_separated_from": [each.name for each in ranking.contenders],
+        "floor": None if ranking.below_floor is None else experiment.floor,
+        "below_floor": [each.name for each in ranking.below_floor or ()],
         "by": experiment.by,
         "value": experiment.value,
         "lowest": ranking.lowest,

@@ -12,6 +12,8 @@ from wirevet_client.encoding import encode
 CONTRACT = "telemetry.heartbeat-run"
 GROUP_COLUMN = "configuration"
 STATUS_COLUMNS = ("build_status", "run_status")
+VOID = ("run_failed", "configuration_mismatch")
+"""Findings that leave a run out of every ranking."""
 OWN_SCORE = "wirevet_stability_score"
 
 
@@ -72,3 +74,8 @@ def validate_runs(contract: CompiledContract, columns: dict[str, list[Any]]) -> 
 def targets(contract: CompiledContract) -> dict[Metric, float]:
     thresholds = contract.definition.data.get("thresholds", {})
     return {each: thresholds[each.threshold] for each in METRICS if each.threshold in thresholds}
+
+
+def floor(contract: CompiledContract) -> float | None:
+    found: float | None = contract.definition.data.get("thresholds", {}).get("stability_floor")
+    return found

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wirevet.studies.rank.experiment import Experiment, ExperimentRun
-from wirevet.studies.rank.heartbeat import METRICS, Metric
+from wirevet.studies.rank.heartbeat import METRICS, SCORE, Metric
 from wirevet.studies.rank.statistics import ALPHA, Anova, Sample, Welch, anova, ranks, welch
 
 
@@ -47,6 +47,14 @@ class Ranking:
     def contenders(self) -> list[Group]:
         """The other groups that the data cannot tell from the best."""
         return [each for each in self.groups[1:] if not each.separated]
+
+    @property
+    def below_floor(self) -> list[Group] | None:
+        """The groups whose mean stability score is too low. None if there are no scores."""
+        floor, scored = self.experiment.floor, [x for x in self.groups if SCORE in x.metrics]
+        if floor is None or not scored:
+            return None
+        return [each for each in scored if each.metrics[SCORE].mean < floor]
 
     @property
     def metrics(self) -> list[Metric]:

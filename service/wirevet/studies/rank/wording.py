@@ -4,24 +4,18 @@ import math
 
 from wirevet.health.markdown import markdown_text as plain
 from wirevet.reports.styling import plural
+from wirevet.studies.columns import aligned
+from wirevet.studies.rank.heartbeat import SCORE
 from wirevet.studies.rank.ranking import Ranking
 from wirevet.studies.rank.statistics import ALPHA, Anova, Welch
-from wirevet.text.quoting import excerpt, printable
+from wirevet.text.quoting import printable
 
 _LISTED = 8
 _REASONS_LISTED = 10
 
 
 def as_text(ranking: Ranking) -> str:
-    rows = [[excerpt(cell, 60) for cell in row] for row in _table(ranking)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = [
-        "  ".join(
-            cell.ljust(width) if index == 1 else cell.rjust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
+    table = aligned(_table(ranking), left=[1])
     blocks = (_subject(ranking), table, _tests(ranking), _verdict(ranking))
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
@@ -166,6 +160,8 @@ def _verdict(ranking: Ranking) -> list[str]:
         and (sample.mean >= target if metric.lowest else sample.mean <= target)
     ]:
         lines.append(f"Its mean misses the target for {_listed(missed)}.")
+    if low := [f"{x.name} ({x.metrics[SCORE].mean:.4g})" for x in ranking.below_floor or ()]:
+        lines.append(f"Below the stability score's floor of {experiment.floor:g}: {_listed(low)}.")
     return lines
 
 

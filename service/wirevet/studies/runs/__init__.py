@@ -1,0 +1,1 @@
+"""From logs of heartbeat ticks to a row for each run."""
