@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import pytest
 
@@ -47,3 +48,32 @@ def test_the_envelope_is_the_recorded_one(traffic, tmp_path):
     for name in ("best", "worst"):
         for column in ("cell_id", "mode", "budget_delta_vs_naive_mean", "representative_seed"):
             assert result[name][column] == recorded[f"{name}Cell"][column]
+
+
+def test_the_comparisons_have_the_recorded_intervals_and_no_mode_is_retired(traffic):
+    folder = traffic / "mines/envelope"
+    result = run_json("study", "envelope", folder / "trial-outcomes.csv")
+    ours = {
+        (x["cell_id"], x["mode"]): [x["delta"], x["ci_low"], x["ci_high"]]
+        for x in result["comparisons"]
+        if (x["baseline"], x["column"]) == ("naive_pressure", "budget_adjusted_safe_tiles")
+    }
+    assert ours == {
+        (row["cell_id"], row["mode"]): [
+            float(row[f"budget_delta_vs_naive_{part}"]) for part in ("mean", "ci_low", "ci_high")
+        ]
+        for row in rows_of(folder / "envelope.csv")
+    }
+    assert result["retired"] == []
+
+
+def test_the_page_leads_with_the_published_failure(traffic, tmp_path):
+    files = [
+        x for name in ("best", "worst") for x in sorted(traffic.glob(f"mines/replay-{name}/*"))
+    ]
+    assert run("study", "replay", *files, "--html", tmp_path / "page.html").returncode == 0
+    data = re.search(r'application/json">(.*?)</script>', (tmp_path / "page.html").read_text())
+    assert [(x["role"], x["seed"]) for x in json.loads(data[1])["matches"]] == [
+        ("failure", "39"),
+        ("success", "47"),
+    ]

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from wirevet.studies.envelope.cell_map import draw_map
 from wirevet.studies.envelope.plan import MINES_PLAN, read_plan
 from wirevet.studies.envelope.verdict import study
 
-MINES = read_plan(MINES_PLAN)
+MINES = replace(read_plan(MINES_PLAN), min_seeds=1)
 BASE = Trial(Cell(), "naive_pressure", 0).outcome() | {
     "budget_adjusted_safe_tiles": 30,
     "false_flag_count": 0,
@@ -186,6 +187,91 @@ def test_a_cell_below_the_floor_cannot_carry_the_verdict():
     assert "irreducibility floor" in shown(envelope)
 
 
+def test_one_trial_below_the_floor_is_enough():
+    rows = cell("good", GAIN, own=lambda seed: {"sigma": 0.1 if seed == 7 else 1})
+    assert envelope_of(rows + cell("bad", LOSS)).verdict == "NO_ENVELOPE"
+
+
+@pytest.mark.parametrize("mode", ["sundog_lean", "naive_pressure", "random_reveal"])
+@pytest.mark.parametrize("name", ["good", "bad"])
+@pytest.mark.parametrize("flag", [True, ""])
+def test_one_privileged_trial_keeps_its_row_out_of_the_verdict(mode, name, flag):
+    rows = cell("good", GAIN) + cell("bad", LOSS)
+    assert envelope_of(rows).verdict == "CONFIRM"
+    next(x for x in rows if (x["cell_id"], x["mode"], x["seed"]) == (name, mode, 7)).update(
+        uses_privileged=flag
+    )
+    result = export.as_json(envelope_of(rows))
+    (row,) = (each for each in result["rows"] if each["cell_id"] == name)
+    assert (result["verdict"], row["candidate"], row["failure_regime"]) == ("NO_ENVELOPE", 0, 0)
+    assert "privileged" in result["uncitable"][0]["reasons"][0]
+
+
+@pytest.mark.parametrize("short", [None, "sundog_lean", "naive_pressure", "random_reveal"])
+def test_a_candidate_needs_64_seeds_with_each_baseline(short):
+    rows = cell("good", [2, 4] * 32) + cell("bad", [-2, -4] * 32)
+    rows = [x for x in rows if (x["cell_id"], x["mode"], x["seed"]) != ("good", short, 9)]
+    envelope = envelope_of(rows, read_plan(MINES_PLAN))
+    assert envelope.verdict == ("NO_ENVELOPE" if short else "CONFIRM")
+    assert ("Fewer than the plan's 64 matched seeds" in shown(envelope)) == bool(short)
+
+
+def test_the_flagger_and_the_oracle_are_compared_raw_and_adjusted_and_gate_nothing():
+    rows = cell("good", GAIN, raw_safe_tiles=30, own=lambda seed: {"raw_safe_tiles": 37})
+    for mode, score, seeds in (("threshold_flagger", 40, 10), ("oracle_safe", 70, 5)):
+        scores = {"budget_adjusted_safe_tiles": score, "raw_safe_tiles": score}
+        other = {"mode": mode, "uses_privileged": mode == "oracle_safe", **scores}
+        rows += [row | other for row in rows[: 3 * seeds : 3]]
+    envelope = envelope_of(rows + cell("bad", LOSS))
+    found = {
+        (x["baseline"], x["column"].partition("_")[0]): (x["pairs"], x["delta"])
+        for x in export.as_json(envelope)["comparisons"]
+        if x["cell_id"] == "good"
+    }
+    assert (envelope.verdict, envelope.unpaired) == ("CONFIRM", [])
+    assert (found["naive_pressure", "budget"], found["naive_pressure", "raw"]) == ((10, 4), (10, 7))
+    assert (found["threshold_flagger", "budget"], found["oracle_safe", "budget"]) == (
+        (10, -6),
+        (5, -36.8),
+    )
+    assert (found["threshold_flagger", "raw"], found["oracle_safe", "raw"]) == ((10, -3), (5, -33))
+    assert "-36.80" in shown(envelope)
+
+
+@pytest.mark.parametrize(("adjusted", "unearned"), [(0, True), (1, False)])
+def test_a_lead_that_scans_bought_is_unearned(adjusted, unearned):
+    rows = cell("a", [adjusted] * 3, raw_safe_tiles=30, own=lambda seed: {"raw_safe_tiles": 33})
+    assert ("unearned" in shown(envelope_of(rows))) == unearned
+
+
+@pytest.mark.parametrize(
+    ("lean", "minimal", "flags", "retired"),
+    [
+        ([4, -2], [3, -2], 0, ["sundog_minimal"]),
+        ([3, -2], [4, -1], 0, ["sundog_lean"]),
+        ([4, -2], [3, -1], 0, []),
+        ([4, -2], [4, -2], 0, []),
+        ([4], [3, -2], 0, []),
+        ([4, -2], [3, -2], 2, []),
+    ],
+)
+def test_a_mode_is_retired_only_if_dominated_in_every_cell(lean, minimal, flags, retired):
+    rows = [
+        row
+        for mode, deltas, false_flags in (("lean", lean, flags), ("minimal", minimal, 0))
+        for name, delta in zip("ab", deltas, strict=False)
+        for row in cell(
+            name,
+            [delta] * 3,
+            f"sundog_{mode}",
+            own=lambda _, n=false_flags: {"false_flag_count": n},
+        )
+    ]
+    envelope = envelope_of(rows)
+    assert [each["mode"] for each in export.as_json(envelope)["retired"]] == retired
+    assert ("Retire sundog" in shown(envelope)) == bool(retired)
+
+
 def test_unpaired_and_duplicate_seeds_are_left_out_and_reported():
     rows = cell("a", [1, 2, 6, 50])
     del rows[9]
@@ -275,6 +361,11 @@ def test_another_experiment_needs_only_a_plan():
     assert "+0.004" in shown(envelope)
 
 
+@pytest.mark.parametrize(("least", "verdict"), [(-1, "CONFIRM"), (0, "NO_ENVELOPE")])
+def test_a_gate_across_cells_can_stop_a_mode(least, verdict):
+    assert caches(f'{PLAN}across.safe = {{ when = "saved >= {least}" }}').verdict == verdict
+
+
 def test_a_candidate_in_an_unsafe_cell_contradicts_the_verdict():
     assert caches(good_load=95).verdict == "NO_ENVELOPE"
 
@@ -289,6 +380,9 @@ def test_a_candidate_in_an_unsafe_cell_contradicts_the_verdict():
         ("saved >= 0.001", "savd >= 0.001", 'gate.worthwhile.when; did you mean "saved"'),
         ("saved >= 0.001", "saved => 0.001", "gate.worthwhile.when: cannot read"),
         ("saved >= 0.001", "saved / 0 > 1", "gate.worthwhile.when could not be evaluated"),
+        ('"old" }', '"old", optional = true }', "the primary delta cannot be optional"),
+        ("boundary =", 'across.a = { when = "true", cells = 2, passing = 3 }\nboundary =', "the 2"),
+        ("boundary =", 'across.a = { when = "true", modes = ["neww"] }\nboundary =', "not graded"),
         ('"hit_rate"', '"hit_rat"', 'did you mean "Hit rate"'),
     ],
 )
@@ -301,20 +395,23 @@ def test_the_command_writes_its_files_and_keeps_text_as_text():
     hostile = "=1+1 | <b>$x$\x1b[2J"
     rows = cell("good", GAIN) + [row | {"label": hostile} for row in cell("bad", LOSS)]
     write_outcomes(Path("trials.csv"), rows)
-    done = run("study", "envelope", "trials.csv", "--out", "out/deep")
+    done = run("study", "envelope", "trials.csv", "--out", "out/deep", "--min-seeds", "10")
     assert (done.returncode, "CONFIRM" in done.out, "\x1b" in done.out) == (0, True, False)
     with Path("out/deep/envelope.csv").open() as file:
         good, bad = csv.DictReader(file)
     assert (good["candidate"], good["budget_delta_vs_naive_mean"]) == ("true", "4")
     assert (bad["label"], bad["budget_delta_vs_naive_mean"]) == (f"'{hostile}", "-3")
     assert bad["oracle_survival_rate"] == ""
+    with Path("out/deep/comparisons.csv").open() as file:
+        first = next(csv.DictReader(file))
+    assert (first["baseline"], first["pairs"], first["delta"]) == ("naive_pressure", "10", "4")
     assert "<b>" not in Path("out/deep/report.md").read_text()
     assert Path("out/deep/cell-map.png").stat().st_size > 10_000
 
 
 def test_the_shown_plan_is_the_default_and_no_envelope_exits_0():
     Path("plan.toml").write_text(run("study", "envelope", "--show-plan").out)
-    expected = export.as_json(envelope_of(cell("bad", LOSS), catalog=Catalog()))
+    expected = export.as_json(envelope_of(cell("bad", LOSS), read_plan(MINES_PLAN), Catalog()))
     done = run("study", "envelope", "trials.csv", "--plan", "plan.toml", "--format", "json")
     assert (done.returncode, json.loads(done.out)) == (0, expected)
     assert expected["verdict"] == "NO_ENVELOPE"

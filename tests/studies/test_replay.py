@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from mines_support import played, trial_with, write_outcomes
+import wirevet
+from mines_support import Cell, Trial, played, trial_with, write_outcomes
 from support import lines, run
 from wirevet.cli.study.tables import read_table
+from wirevet.contracts.catalog import Catalog
 from wirevet.model.errors import WirevetError
 from wirevet.studies.fnv import fnv1a
 from wirevet.studies.replay import verify
@@ -138,3 +140,55 @@ def test_the_command_names_both_places_and_exits_1():
     assert result["mismatches"][0]["differences"] == [
         {"field": "turns", "trial": 99, "trace": len(trace)}
     ]
+
+
+URL = "https://example.test/mines?preset=easy_sparse&sensor=doc_default&mode=naive_pressure&seed=1"
+
+
+def linked(**changes):
+    trial = Trial(Cell(9, 10, 3, 1, 0.1, 0.1, 0), "naive_pressure", 1)
+    return trial.trace, trial.outcome() | {
+        "preset": "easy_sparse",
+        "sensor_cell": "doc_default",
+    } | changes
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"replay_url": URL}, None),
+        ({"replay_url": ""}, None),
+        ({"replay_url": f"{URL}&compare=x&sigma=1.0&dropout=.1&mine_count=10#top"}, None),
+        ({"replay_url": f"{URL}&sigma_noise=0.5", "sigma_noise": 0.5}, None),
+        ({"replay_url": URL + "1"}, 'has seed "11", but the trial has "1"'),
+        ({"browser_replay_url": URL.replace("mode=naive_pressure&", "")}, "has mode null"),
+        ({"replay_url": URL.replace("easy_sparse", "dense")}, 'has preset "dense"'),
+        ({"replay_url": f"{URL}&dropout=0.2"}, 'has dropout "0.2", but the trial has 0.1'),
+        ({"replay_url": f"{URL}&delay=none"}, 'has delay "none"'),
+        ({"replay_url": URL, "sigma_noise": 0.5}, "leaves out sigma_noise, so it plays 0.1"),
+        ({"browser_replay_url": URL, "sigma_noise": 0.5}, None),
+        ({"replay_url": URL, "harness_replay_command": f'replay "{URL}"'}, None),
+        ({"replay_url": URL, "harness_replay_command": f"replay '{URL}2'"}, "the replay command"),
+    ],
+)
+def test_check_holds_a_replay_url_against_its_row(changes, message):
+    verdict = wirevet.check(linked(**changes)[1], "telemetry.mines-trial")
+    assert verdict.status == "accepted"
+    assert [(x.code, message in x.message) for x in verdict.findings] == (
+        [("mines_replay_url", True)] if message else []
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "passed", "message"),
+    [
+        ({"browser_replay_url": URL + "1"}, False, 'has seed "11"'),
+        ({"browser_replay_url": URL, "sigma": 2, "delay_steps": 1}, True, "lacks sigma=2&delay=1"),
+    ],
+)
+def test_a_wrong_url_fails_the_replay_and_a_short_one_is_a_warning(changes, passed, message):
+    trace, outcome = linked(**changes)
+    write_outcomes(Path("t.csv"), [outcome])
+    result = verify([lines(*trace)], read_table("t.csv", None), Catalog())
+    (finding,) = result.url_findings
+    assert (result.passed, finding.line, message in finding.message) == (passed, 2, True)

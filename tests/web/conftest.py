@@ -1,4 +1,8 @@
+import os
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from support import WITH_HTTP, Service
 
@@ -15,3 +19,12 @@ def shared(tmp_path_factory):
     yield service
     service.discard()
     assert "Traceback" not in service.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium")):
+        assert not os.environ.get("CI_REQUIRES_ALL"), "Chromium is not installed"
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -4,7 +4,10 @@ import click
 
 from wirevet.cli.lazy_group import LazyGroup
 
-_COMMANDS = {"Commands": ("rank", "envelope", "replay")}
+_COMMANDS = {
+    "Heartbeat, and any table of runs": ("runs", "rank"),
+    "Pressure Mines, and other matched seeds": ("envelope", "reroll", "events", "replay"),
+}
 
 
 @click.group("study", cls=LazyGroup, sections=_COMMANDS, prefix=f"{__name__}.")

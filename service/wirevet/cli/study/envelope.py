@@ -8,18 +8,14 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import options
 from wirevet.cli.study.extra import require_studies_extra
+from wirevet.cli.study.plans import chosen_plan, plan_options
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter
-from wirevet.studies.envelope.plan import MINES_PLAN, read_plan
+from wirevet.studies.envelope.plan import MINES_PLAN
 from wirevet.text.quoting import printable
 
-_ROWS, _MAP, _REPORT = "envelope.csv", "cell-map.png", "report.md"
-
-
-def _show_plan(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted:
-        print(MINES_PLAN.read_text(encoding="utf-8"), end="")
-        context.exit()
+_ROWS, _COMPARISONS = "envelope.csv", "comparisons.csv"
+_MAP, _REPORT = "cell-map.png", "report.md"
 
 
 @click.command("envelope")
@@ -28,22 +24,9 @@ def _show_plan(context: click.Context, _: click.Parameter, wanted: bool) -> None
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help=f"Write {_ROWS}, {_MAP} and {_REPORT} here.",
+    help=f"Write {_ROWS}, {_COMPARISONS}, {_MAP} and {_REPORT} here.",
 )
-@click.option(
-    "--plan",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="The modes, gates and columns, in TOML. Default: those of Pressure Mines.",
-)
-@click.option(
-    "--show-plan",
-    is_flag=True,
-    is_eager=True,
-    expose_value=False,
-    callback=_show_plan,
-    help="Print the default plan, to start your own from, and exit.",
-)
+@plan_options(MINES_PLAN)
 @options.output_format(["text", "json"])
 @options.encoding
 @options.config
@@ -51,6 +34,7 @@ def command(
     file: str,
     out: Path | None,
     plan: Path | None,
+    min_seeds: int | None,
     format: str,
     encoding: str | None,
     settings: Settings,
@@ -64,13 +48,14 @@ def command(
     from wirevet.cli.study.tables import read_table
     from wirevet.studies.envelope import export, report, verdict
 
-    chosen = read_plan(plan or MINES_PLAN)
+    chosen = chosen_plan(plan or MINES_PLAN, min_seeds)
     envelope = verdict.study(read_table(file, encoding, settings.catalog(())), chosen)
     if out:
         from wirevet.studies.envelope.cell_map import draw_map
 
         out.mkdir(parents=True, exist_ok=True)
         export.write_rows(envelope, out / _ROWS)
+        export.write_comparisons(envelope, out / _COMPARISONS)
         draw_map(envelope, out / _MAP)
         (out / _REPORT).write_text(report.as_markdown(envelope, _MAP), encoding="utf-8")
     if format == "json":
@@ -78,4 +63,4 @@ def command(
         return
     print(report.as_text(envelope, Painter(sys.stdout)))
     if out:
-        print(f"Wrote {_ROWS}, {_MAP} and {_REPORT} to {printable(str(out))}.")
+        print(f"Wrote {_ROWS}, {_COMPARISONS}, {_MAP} and {_REPORT} to {printable(str(out))}.")

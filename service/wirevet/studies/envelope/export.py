@@ -32,6 +32,23 @@ def write_rows(envelope: Envelope, path: Path) -> None:
     write_csv(path, list(envelope.plan.columns), rows)
 
 
+def write_comparisons(envelope: Envelope, path: Path) -> None:
+    rows = _comparisons(envelope)
+    write_csv(path, list(rows[0]), (list(map(_cell, row.values())) for row in rows))
+
+
+def _comparisons(envelope: Envelope) -> list[dict[str, Any]]:
+    return [
+        _identity(row) | {name: _whole(_rounded(x)) for name, x in each._asdict().items()}
+        for row in envelope.rows
+        for each in row.comparisons
+    ]
+
+
+def _identity(row: GradedRow) -> dict[str, Any]:
+    return {"cell_id": row["cell_id"], "mode": row["mode"]}
+
+
 def as_json(envelope: Envelope) -> dict[str, Any]:
     def first(rows: list[GradedRow]) -> dict[str, Any] | None:
         return record(envelope, rows[0]) if rows else None
@@ -49,15 +66,24 @@ def as_json(envelope: Envelope) -> dict[str, Any]:
         "worst": first(envelope.failures),
         "best": first(envelope.candidates),
         "corrected": [
-            {"cell_id": row["cell_id"], "mode": row["mode"]}
-            | {"p": p, "adjusted_p": adjusted_p, "survives": survives}
+            _identity(row) | {"p": p, "adjusted_p": adjusted_p, "survives": survives}
             for row, p, adjusted_p, survives in map(envelope.correction, envelope.candidates)
         ],
         "uncitable": [
-            {"cell_id": row["cell_id"], "mode": row["mode"], "reasons": row.uncitable}
-            for row in envelope.rows
-            if row.uncitable
+            _identity(row) | {"reasons": row.uncitable} for row in envelope.rows if row.uncitable
         ],
+        "min_seeds": envelope.plan.min_seeds,
+        "too_few_seeds": list(map(_identity, envelope.lacking_seeds)),
+        "across": [
+            each._asdict()
+            | {"decides": envelope.plan.across[each.gate].decides}
+            | {"held": [row["cell_id"] for row in each.held]}
+            | {"missed": [row["cell_id"] for row in each.missed]}
+            for each in envelope.across
+        ],
+        "retired": [each._asdict() for each in envelope.retired],
+        "remarks": [_identity(x) | {"text": text} for x in envelope.rows for text in x.remarks],
+        "comparisons": _comparisons(envelope),
         "unpaired": [each._asdict() for each in envelope.unpaired],
         "duplicates": [each._asdict() for each in envelope.trials.duplicates],
         "notes": list(notes(envelope)),

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from wirevet.contracts.compiled import Expression
 from wirevet.model.errors import WirevetError
@@ -14,6 +14,19 @@ from wirevet.studies.envelope.trials import Seed, Trials
 from wirevet.studies.fnv import fnv1a
 from wirevet.text.quoting import printable, quote
 from wirevet.text.suggestions import did_you_mean
+
+_PRIVILEGED = "a trial of the mode or of a baseline read privileged state, or does not say"
+
+
+class Comparison(NamedTuple):
+    """One delta of a row, over the seeds that the mode and the baseline share."""
+
+    baseline: str
+    column: str
+    pairs: int
+    delta: float
+    ci_low: float
+    ci_high: float
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,12 @@ class GradedRow:
     """The trial from which the table's own columns are carried over."""
     uncitable: list[str]
     """The reasons, if any."""
+    lacks_seeds: bool
+    """Whether a baseline shares fewer seeds with it than the plan asks."""
+    comparisons: list[Comparison]
+    across: dict[str, bool | None]
+    """Whether each `[across]` test holds here. None where it does not apply, or has no data."""
+    remarks: list[str]
 
     def __getitem__(self, name: str) -> Any:
         return self.results[name]
@@ -83,7 +102,12 @@ def grade(plan: StudyPlan, trials: Trials, cell_id: str, mode: str) -> GradedRow
     deltas = {name: _deltas(trials, cell_id, own, delta) for name, delta in plan.deltas.items()}
     results |= {name: _mean(list(by_seed.values())) for name, by_seed in deltas.items()}
     primary = deltas[plan.primary]
-    low, high = _interval(plan, f"{cell_id}:{mode}", list(primary.values()))
+    comparisons = {
+        name: _compare(plan, f"{cell_id}:{mode}", name, list(by_seed.values()))
+        for name, by_seed in deltas.items()
+        if by_seed
+    }
+    low, high = comparisons[plan.primary][-2:] if primary else (None, None)
     results |= {"seed_count": len(primary), "ci_low": low, "ci_high": high}
 
     status, codes = _static_boundary(plan, scope)
@@ -94,8 +118,11 @@ def grade(plan: StudyPlan, trials: Trials, cell_id: str, mode: str) -> GradedRow
     codes += [plan.gates[name].code for name, passed in gates.items() if passed is False]
     codes += [plan.failure.code] if harms else []
 
-    candidate = graded and bool(primary) and all(gates.values())
-    failure = graded and bool(primary) and bool(harms)
+    pairs = min(len(deltas[name]) for name, delta in plan.deltas.items() if not delta.optional)
+    privileged = _is_privileged(plan, trials, cell_id, mode)
+    counts = graded and bool(primary) and not privileged
+    candidate = counts and pairs >= plan.min_seeds and all(gates.values())
+    failure = counts and bool(harms)
     seed = _representative(primary, candidate, failure)
     results |= {
         "graded_candidate": graded,
@@ -105,9 +132,29 @@ def grade(plan: StudyPlan, trials: Trials, cell_id: str, mode: str) -> GradedRow
         "mechanism_codes": _listed(codes) or "none",
         "representative_seed": seed,
     }
-    uncitable = [reason for test, reason in plan.uncitable if scope.holds(test)]
-    trial = first_trial if seed is None else own[seed]
-    return GradedRow(results, list(primary.values()), trial, uncitable)
+    every_trial = [_Scope(plan, trials, trial, results) for trial in own.values()]
+    uncitable = [why for test, why in plan.uncitable if any(x.holds(test) for x in every_trial)]
+    return GradedRow(
+        results,
+        list(primary.values()),
+        first_trial if seed is None else own[seed],
+        uncitable + [_PRIVILEGED] * privileged,
+        pairs < plan.min_seeds,
+        list(comparisons.values()),
+        {
+            name: scope.holds(gate.when) if scope.holds(gate.where) else None
+            for name, gate in plan.across.items()
+        },
+        [text for test, text in plan.remarks if scope.holds(test)],
+    )
+
+
+def _is_privileged(plan: StudyPlan, trials: Trials, cell_id: str, mode: str) -> bool:
+    if not trials.find(plan.privileged):
+        return False
+    flags = trials.flags(plan.privileged)
+    played = (trials.of(cell_id, each).values() for each in (mode, *plan.baselines))
+    return any(flags[trial] is not False for each in played for trial in each)
 
 
 def _mean(values: Sequence[float]) -> float | None:
@@ -116,6 +163,8 @@ def _mean(values: Sequence[float]) -> float | None:
 
 def _deltas(trials: Trials, cell_id: str, own: dict[Seed, int], delta: Delta) -> dict[Seed, float]:
     column, baseline = delta.column, trials.of(cell_id, delta.baseline)
+    if delta.optional and not trials.find(column):
+        return {}
     return {
         seed: trials.measure(column, trial) - trials.measure(column, baseline[seed])
         for seed, trial in own.items()
@@ -123,11 +172,12 @@ def _deltas(trials: Trials, cell_id: str, own: dict[Seed, int], delta: Delta) ->
     }
 
 
-def _interval(plan: StudyPlan, row: str, deltas: list[float]) -> tuple[float | None, float | None]:
-    if not deltas:
-        return None, None
+def _compare(plan: StudyPlan, row: str, name: str, deltas: list[float]) -> Comparison:
+    """All deltas of a row draw the same resamples, so equal deltas get equal intervals."""
     resamples, level, salt = plan.bootstrap
-    return bootstrap_interval(deltas, fnv1a(f"{row}:{salt}"), resamples, level)
+    interval = bootstrap_interval(deltas, fnv1a(f"{row}:{salt}"), resamples, level)
+    delta, mean = plan.deltas[name], math.fsum(deltas) / len(deltas)
+    return Comparison(delta.baseline, delta.column, len(deltas), mean, *interval)
 
 
 def _static_boundary(plan: StudyPlan, scope: _Scope) -> tuple[str, list[str | None]]:

@@ -15,6 +15,7 @@ from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
 MINES_PLAN = Path(__file__).with_name("mines.toml")
+REROLL_PLAN = Path(__file__).with_name("reroll.toml")
 
 _LAYOUT = Path(__file__).with_name("plan.schema.json")
 # What every row has, before and after the plan's own means, deltas and gates.
@@ -31,6 +32,8 @@ _TRAILING = (
 class Delta(NamedTuple):
     column: str
     baseline: str
+    optional: bool = False
+    """For context: the table may lack the baseline or the column."""
 
 
 class Mean(NamedTuple):
@@ -42,6 +45,18 @@ class Condition(NamedTuple):
     when: Expression
     text: str
     code: str | None
+
+
+class AcrossGate(NamedTuple):
+    """`when` must hold in `passing` of every `cells` cells, among those where `where` does."""
+
+    when: Expression
+    text: str
+    where: Expression
+    cells: int
+    passing: int
+    modes: list[str]
+    decides: bool
 
 
 class BoundaryLine(NamedTuple):
@@ -65,6 +80,8 @@ class StudyPlan:
     mode: str
     seed: str
     label: str
+    privileged: str
+    min_seeds: int
     graded: list[str]
     ungraded: list[str]
     primary: str
@@ -73,6 +90,8 @@ class StudyPlan:
     bootstrap: Bootstrap
     gates: dict[str, Condition]
     failure: Condition
+    across: dict[str, AcrossGate]
+    remarks: list[tuple[Expression, str]]
     boundary: list[BoundaryLine]
     uncitable: list[tuple[Expression, str]]
     columns: dict[str, str]
@@ -80,13 +99,14 @@ class StudyPlan:
 
     @property
     def baselines(self) -> list[str]:
-        return list(dict.fromkeys(delta.baseline for delta in self.deltas.values()))
+        """Those that a table must have."""
+        return list(dict.fromkeys(x.baseline for x in self.deltas.values() if not x.optional))
 
     @property
     def modes(self) -> set[str]:
         """All that the plan mentions."""
         context = {mean.mode for mean in self.means.values() if mean.mode}
-        return {*self.graded, *self.ungraded, *self.baselines, *context}
+        return {*self.graded, *self.ungraded, *(x.baseline for x in self.deltas.values()), *context}
 
 
 def read_plan(path: Path) -> StudyPlan:
@@ -108,6 +128,22 @@ def read_plan(path: Path) -> StudyPlan:
         )
         return BoundaryLine(table["code"], caution, unsafe)
 
+    def across(key: str, table: dict[str, Any]) -> AcrossGate:
+        cells = int(table.get("cells", table.get("passing", 1)))
+        if (passing := int(table.get("passing", cells))) > cells:
+            raise definition.error(f"{key}.passing", f"it cannot be more than the {cells} cells")
+        for mode in (modes := table.get("modes", [])):
+            if mode not in data["graded"]:
+                hint = did_you_mean(mode, data["graded"])
+                raise definition.error(f"{key}.modes", f"{quote(mode)} is not graded{hint}")
+        when, where = (condition(f"{key}.{x}", table.get(x, "true")) for x in ("when", "where"))
+        decides = table.get("decides", True)
+        return AcrossGate(when, table["when"], where, cells, passing, modes, decides)
+
+    def texts(key: str, member: str) -> list[tuple[Expression, str]]:
+        tables = enumerate(data.get(key, ()), 1)
+        return [(condition(f"{key}[{n}].when", x["when"]), x[member]) for n, x in tables]
+
     results = [*_LEADING, *data.get("mean", {}), *data["delta"], *data["gate"], *_TRAILING]
     _require_consistent(definition, results)
     bootstrap = Bootstrap(**data.get("bootstrap", {}))
@@ -117,6 +153,8 @@ def read_plan(path: Path) -> StudyPlan:
         mode=data.get("mode", "mode"),
         seed=data.get("seed", "seed"),
         label=data.get("label", "label"),
+        privileged=data.get("privileged", "uses_privileged"),
+        min_seeds=int(data.get("min_seeds", 1)),
         graded=data["graded"],
         ungraded=data.get("ungraded", []),
         primary=data["primary"],
@@ -126,10 +164,9 @@ def read_plan(path: Path) -> StudyPlan:
         gates={name: test(f"gate.{name}", table) for name, table in data["gate"].items()},
         failure=test("failure", data["failure"]),
         boundary=[line(f"boundary[{n}]", x) for n, x in enumerate(data.get("boundary", ()), 1)],
-        uncitable=[
-            (condition(f"uncitable[{n}].when", table["when"]), table["reason"])
-            for n, table in enumerate(data.get("uncitable", ()), 1)
-        ],
+        across={name: across(f"across.{name}", x) for name, x in data.get("across", {}).items()},
+        remarks=texts("remark", "text"),
+        uncitable=texts("uncitable", "reason"),
         columns=dict(map(_name_and_source, data.get("columns", results))),
     )
 
@@ -143,6 +180,8 @@ def _require_consistent(definition: Definition, results: list[str]) -> None:
     if (primary := data["primary"]) not in data["delta"]:
         hint = did_you_mean(primary, data["delta"])
         raise definition.error("primary", f"[delta] has no {quote(primary)}{hint}")
+    if data["delta"][primary].get("optional"):
+        raise definition.error("primary", "the primary delta cannot be optional")
     for name, count in Counter(results).items():
         if count > 1:
             raise definition.error(name, "another figure has this name")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from wirevet.health.markdown import markdown_text
 from wirevet.reports.styling import Painter, plural
+from wirevet.studies.columns import aligned
 from wirevet.studies.envelope import wording
 from wirevet.studies.envelope.export import record
 from wirevet.studies.envelope.grading import GradedRow
@@ -24,6 +25,9 @@ def as_text(envelope: Envelope, paint: Painter) -> str:
     for name, row in _extremes(envelope).items():
         estimate = f"{wording.signed(row.delta)} {wording.interval(row)}"
         lines.append(printable(f"  {name:5}  {estimate}  {row['mode']} in {row['label']}"))
+        if len(row.comparisons) > 1:
+            table = aligned(wording.against_baselines(row, intervals=False))
+            lines += [f"{'':9}{printable(line)}" for line in table]
     return "\n".join([*lines, "", *map(printable, wording.notes(envelope))])
 
 
@@ -66,6 +70,10 @@ def _extremes_section(envelope: Envelope) -> Iterator[str]:
     ]
     yield f"## The {' and the '.join(extremes)} cell"
     yield _table(["", *extremes], rows)
+    for name, row in extremes.items():
+        header, *deltas = wording.against_baselines(row, intervals=True)
+        yield f"### The {name} cell against each baseline"
+        yield _table(header, deltas)
 
 
 def _rows_sections(envelope: Envelope) -> Iterator[str]:

@@ -27,7 +27,7 @@ class Trials:
 
     def __init__(self, table: StudyTable, plan: StudyPlan) -> None:
         self.table = table
-        self.find = cache(table.find)
+        self.find, self.flags = cache(table.find), cache(table.booleans)
         self.duplicates: list[Duplicate] = []
         self._columns: dict[str, list[Any]] = {}
         self._not_numeric: dict[str, WirevetError] = {}
@@ -40,7 +40,7 @@ class Trials:
                 lines = table.lines[trial], table.lines[kept]
                 self.duplicates.append(Duplicate(cell_id, mode, seed, *lines))
         self._played = dict(played)
-        self.modes = sorted(set(modes))
+        self.modes, self.seeds = sorted(set(modes)), set(map(str, seeds))
 
         self.labels = dict(zip(cell_ids, self._labels(plan), strict=True))
         """By cell id."""

@@ -6,6 +6,14 @@ from typing import NamedTuple
 
 from wirevet.model.errors import WirevetError
 from wirevet.studies import checking
+from wirevet.studies.envelope.across import (
+    AcrossResult,
+    Outcome,
+    Retirement,
+    judge,
+    overall,
+    retirements,
+)
 from wirevet.studies.envelope.grading import GradedRow, grade
 from wirevet.studies.envelope.inference import holm, paired_p
 from wirevet.studies.envelope.plan import StudyPlan
@@ -39,8 +47,27 @@ class Envelope:
 
     @cached_property
     def candidates(self) -> list[GradedRow]:
-        """The citable ones, best first."""
-        return sorted(self._citable("candidate"), key=lambda row: -row.delta)
+        """The citable ones, of modes that pass any gates across cells; best first."""
+        rows = [row for row in self._citable("candidate") if self.outcomes[row["mode"]] == "PASS"]
+        return sorted(rows, key=lambda row: -row.delta)
+
+    @cached_property
+    def across(self) -> list[AcrossResult]:
+        return list(judge(self.plan, self.rows))
+
+    @cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        """For each graded mode that has trials, the outcome of its gates across cells."""
+        played = [mode for mode in self.plan.graded if mode in self.trials.modes]
+        return {mode: overall(self.plan, self.across, mode) for mode in played}
+
+    @cached_property
+    def retired(self) -> list[Retirement]:
+        return list(retirements(self.plan, self.rows))
+
+    @property
+    def lacking_seeds(self) -> list[GradedRow]:
+        return [x for x in self.rows if x["graded_candidate"] and x.deltas and x.lacks_seeds]
 
     @cached_property
     def failures(self) -> list[GradedRow]:

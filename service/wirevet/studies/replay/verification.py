@@ -4,17 +4,23 @@ import json
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from wirevet.contracts.catalog import Catalog
 from wirevet.inputs.frames import DEFAULT_MAX_BYTES
 from wirevet.inputs.reader import read_json
+from wirevet.inputs.tables.number_format import BOOLEANS
 from wirevet.model.verdicts import Finding
+from wirevet.studies import checking
 from wirevet.studies.fnv import fnv1a
 from wirevet.studies.table import StudyTable
 from wirevet.text.numbers import shortest
 from wirevet.text.quoting import quote
 
 Step = dict[str, Any]
+
+_LINK_RULES = Path(__file__).with_name("links.toml")
 
 
 class Trace:
@@ -23,6 +29,8 @@ class Trace:
     def __init__(self, line: int, first: Step) -> None:
         self.line, self.first, self.last = line, first, first
         self.actions: Counter[str] = Counter()
+        self.rows: list[bytes] = []
+        """As they were written, if they are kept."""
         self._digest = fnv1a("[")
 
     def add(self, step: Step) -> None:
@@ -86,6 +94,9 @@ _NUMBERS: dict[str, Callable[[Trace], Any]] = {
 }
 _REQUIRED = ("trial_id", "action_trace_hash", "terminal", "turns")
 _BOARD = ("width", "height", "mine_count")
+# Only a page reads these.
+_LABELS = ("phase", "cell_id", "preset", "sensor_cell", "label", "uses_privileged")
+_SETTINGS = ("cluster_strength", "sigma", "sigma_noise", "dropout_rate", "delay_steps")
 
 
 class Difference(NamedTuple):
@@ -106,6 +117,36 @@ class UnreadableLine(NamedTuple):
     message: str
 
 
+class Paired(NamedTuple):
+    """A row of the table, with its trace."""
+
+    row: dict[str, Any]
+    trace: Trace
+    problems: list[Finding]
+    """The row's findings, and where it differs from the trace."""
+
+    @property
+    def mode(self) -> str:
+        return str(self.row.get("mode") or self.trace.first.get("mode"))
+
+    @property
+    def seed(self) -> str:
+        return str(self.trace.first.get("seed"))
+
+    @property
+    def is_privileged(self) -> bool:
+        return BOOLEANS.get((self.row.get("uses_privileged") or "").lower(), False)
+
+    @property
+    def adjusted_safe_tiles(self) -> float:
+        return plain_number(self.trace.total("rawSafeTiles", -1, "scanCount")) or 0
+
+
+def plain_number(value: Any) -> float | None:
+    """A rejected row may hold anything where a number belongs."""
+    return value if type(value) in (int, float) and abs(value) < 2**53 else None
+
+
 @dataclass
 class ReplayResult:
     verified: int = 0
@@ -113,17 +154,32 @@ class ReplayResult:
     unreadable: list[UnreadableLine] = field(default_factory=list)
     without_trace: list[str] = field(default_factory=list)
     without_trial: list[str] = field(default_factory=list)
+    url_findings: list[Finding] = field(default_factory=list)
+    paired: list[Paired] = field(default_factory=list)
+
+    @property
+    def wrong_urls(self) -> int:
+        return len({each.line for each in self.url_findings if each.severity == "error"})
 
     @property
     def passed(self) -> bool:
-        return self.verified > 0 and not self.mismatches and not self.unreadable
+        return self.verified > 0 and not (self.mismatches or self.unreadable or self.wrong_urls)
 
 
-def verify(pieces: Iterable[bytes], table: StudyTable) -> ReplayResult:
+def verify(
+    pieces: Iterable[bytes],
+    table: StudyTable,
+    catalog: Catalog | None = None,
+    *,
+    keep_rows: bool = False,
+) -> ReplayResult:
     """An id may recur, as when replays are joined: its nth trace goes with its nth trial."""
-    trials, replay = _trials(table), ReplayResult()
-    traces = _traces(pieces, replay.unreadable)
+    trials, replay = _trials(table, keep_rows), ReplayResult()
+    traces = _traces(pieces, replay.unreadable, keep_rows)
+    findings = _row_findings(table, catalog) if catalog else {}
     for line, trial in zip(table.lines, trials, strict=True):
+        problems = findings.get(line, [])
+        replay.url_findings += [each for each in problems if each.code == "mines_replay_url"]
         trial_id = trial["trial_id"] or ""
         if not traces.get(trial_id):
             replay.without_trace.append(trial_id)
@@ -133,24 +189,47 @@ def verify(pieces: Iterable[bytes], table: StudyTable) -> ReplayResult:
             replay.mismatches.append(Mismatch(trial_id, line, trace.line, differences))
         else:
             replay.verified += 1
+        replay.paired.append(Paired(trial, trace, [*map(_as_finding, differences), *problems]))
     replay.without_trial = [trial_id for trial_id, left in traces.items() for _ in left]
     return replay
 
 
-def _trials(table: StudyTable) -> list[dict[str, Any]]:
+def _row_findings(table: StudyTable, catalog: Catalog) -> dict[int, list[Finding]]:
+    """By line. A table of a few columns can be verified, though the contract would refuse it."""
+    found = {}
+    for verdict in checking.verdicts(table, checking.extended(catalog, _LINK_RULES)):
+        findings = [x for x in verdict.findings if x.code not in ("missing_field", "url_omits")]
+        if omitted := "&".join(x.message for x in verdict.findings if x.code == "url_omits"):
+            message = f"the replay URL opens another game, since it lacks {omitted}"
+            findings.append(Finding("mines_replay_url", "warning", "", message))
+        found[verdict.line] = [each._replace(line=verdict.line) for each in findings]
+    return found
+
+
+def _as_finding(difference: Difference) -> Finding:
+    name, stated, observed = difference
+    message = f"{name} is {quote(stated)} in the table, but {quote(observed)} by the trace"
+    return Finding("mismatch", "error", "", message)
+
+
+def _trials(table: StudyTable, with_settings: bool) -> list[dict[str, Any]]:
     def wanted(names: Iterable[str]) -> list[str]:
         return [name for name in names if name in _REQUIRED or table.find(name)]
 
+    texts = wanted(["trial_id", *_TEXTS, *(_LABELS if with_settings else ())])
+    numbers = wanted([*_NUMBERS, *_BOARD, *(_SETTINGS if with_settings else ())])
     columns: dict[str, list[Any]] = {
-        **{name: table.text(name) for name in wanted(["trial_id", *_TEXTS])},
-        **{name: table.numbers(name) for name in wanted([*_NUMBERS, *_BOARD])},
+        **{name: table.text(name) for name in texts},
+        **{name: table.numbers(name) for name in numbers},
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _traces(pieces: Iterable[bytes], unreadable: list[UnreadableLine]) -> dict[str, deque[Trace]]:
+def _traces(
+    pieces: Iterable[bytes], unreadable: list[UnreadableLine], keep_rows: bool
+) -> dict[str, deque[Trace]]:
     traces: dict[str, deque[Trace]] = defaultdict(deque)
-    for line, _, step, *_ in read_json(pieces, DEFAULT_MAX_BYTES):
+    for line, raw, step, *_ in read_json(pieces, DEFAULT_MAX_BYTES):
         if isinstance(step, Finding):
             unreadable.append(UnreadableLine(line, step.message))
         elif not isinstance(step, dict) or not isinstance(step.get("trialId"), str):
@@ -162,6 +241,8 @@ def _traces(pieces: Iterable[bytes], unreadable: list[UnreadableLine]) -> dict[s
             if not same_id or (step.get("turnAfter") == 1 and _has_ended(same_id[-1])):
                 same_id.append(Trace(line, step))
             same_id[-1].add(step)
+            if keep_rows:
+                same_id[-1].rows.append(raw)
     return traces
 
 

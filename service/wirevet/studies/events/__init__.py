@@ -1,0 +1,1 @@
+"""Event rates and warning thresholds, from the traces of Pressure Mines."""
