@@ -3,6 +3,7 @@
 from typing import Any
 
 from wirevet.compat.sources import Subschema
+from wirevet.contracts.schema.dialects import modernised
 
 _FIRST_DRAFT = {
     **dict.fromkeys(["const", "contains", "propertyNames"], 6),
@@ -28,17 +29,4 @@ def keywords(place: Subschema) -> dict[str, Any]:
         for name, value in place.schema.items()
         if _FIRST_DRAFT.get(name, 4) <= draft <= _LAST_DRAFT.get(name, 2020)
     }
-    if isinstance(found.get("items"), list):
-        found["prefixItems"] = found.pop("items")
-        if "additionalItems" in found:
-            found["items"] = found["additionalItems"]
-    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if isinstance(found.get(exclusive), bool) and found.pop(exclusive) and bound in found:
-            found[exclusive] = found.pop(bound)
-    # The validator honours `dependencies` in every draft.
-    found["dependencies"] = [
-        (name, {"required": needs} if isinstance(needs, list) else needs)
-        for keyword in ("dependencies", "dependentRequired", "dependentSchemas")
-        for name, needs in found.get(keyword, {}).items()
-    ]
-    return found
+    return modernised(found)

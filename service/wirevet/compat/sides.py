@@ -11,7 +11,7 @@ from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.compiler import contract_for_schema
 from wirevet.contracts.schema.references import References
 from wirevet.contracts.schema.validate import Schema
-from wirevet.contracts.schema_set import having, within
+from wirevet.contracts.schema_set import having, scope_of
 from wirevet.contracts.selector import ContractSelector, LazyContract
 from wirevet.engine.options import Options
 from wirevet.engine.session import check_message
@@ -52,9 +52,7 @@ class Side:
         present = {"not": {"type": "null"}} if path else {}
         cases: dict[int | None, Subschema] = {}
         for version, source in self.versions.items():
-            gate = having([tag], {"const": version}) if tag else True
-            if tag and version == default:
-                gate = {"properties": {tag: {"const": version}}}
+            gate = having([tag], {"const": version}, strict=version != default) if tag else True
             section = having(path, {"allOf": [present, gate, root(source)]})
             cases[version] = Subschema({"allOf": [*common, section]})
         if path and optional:
@@ -66,9 +64,8 @@ class Side:
         unlisted = []
         for table in self.data.get("discriminator", ()):
             if "unknown" in table and "fallback" not in table and table["schemas"]:
-                scope = [having(k.split("."), {"enum": v}) for k, v in within(table).items()]
                 other = {"type": "string", "not": {"enum": list(table["schemas"])}}
-                section = {"allOf": [*scope, having(table["field"].split("."), other)]}
+                section = {"allOf": [*scope_of(table), having(table["field"].split("."), other)]}
                 unlisted.append(having(self.contract.versioning.path, section))
         return Subschema({"not": {"anyOf": unlisted}} if unlisted else True)
 

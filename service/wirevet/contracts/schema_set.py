@@ -117,7 +117,6 @@ def _references(definition: Definition) -> References:
 
 def cases(table: dict[str, Any]) -> list[dict[str, Any]]:
     """Expand a discriminator into `if`/`then` subschemas, so one validator covers every tag."""
-    scope = [having(field.split("."), {"enum": values}) for field, values in within(table).items()]
     targets: list[tuple[dict[str, Any], str | bool]] = [
         ({"const": tag}, target) for tag, target in table["schemas"].items()
     ]
@@ -125,7 +124,7 @@ def cases(table: dict[str, Any]) -> list[dict[str, Any]]:
         targets.append(({"not": {"enum": list(table["schemas"])}}, table["fallback"]))
     return [
         {
-            "if": {"allOf": [*scope, having(table["field"].split("."), test)]},
+            "if": {"allOf": [*scope_of(table), having(table["field"].split("."), test)]},
             "then": target and {"$ref": target},
         }
         for test, target in targets
@@ -137,6 +136,11 @@ def within(table: dict[str, Any]) -> dict[str, list[Any]]:
     """For each field that limits a discriminator, the values under which it applies."""
     limits = table.get("within", {}).items()
     return {field: value if isinstance(value, list) else [value] for field, value in limits}
+
+
+def scope_of(table: dict[str, Any]) -> list[Any]:
+    """The schemas that a section must match for a discriminator to apply."""
+    return [having(field.split("."), {"enum": values}) for field, values in within(table).items()]
 
 
 def having(path: Sequence[str], test: Any, *, strict: bool = True) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.expressions.syntax import parse
 from wirevet.contracts.schema.normal_form import NormalForm
-from wirevet.contracts.schema_set import having, within
+from wirevet.contracts.schema_set import having, scope_of
 
 _LITERALS = {"true": True, "false": False}
 _OBJECT = {"type": "object"}
@@ -46,7 +46,7 @@ def _known_tags(table: dict[str, Any], required: list[str]) -> dict[str, Any]:
         tags.append(having(field, {"type": "string", "not": {"enum": list(table["schemas"])}}))
     if table["field"] not in required:
         tags.append(_OBJECT | having(field, False, strict=False))
-    scope = [having(name.split("."), {"enum": values}) for name, values in within(table).items()]
+    scope = scope_of(table)
     return {"if": {"allOf": scope}, "then": {"anyOf": tags}} if scope else {"anyOf": tags}
 
 

@@ -96,3 +96,24 @@ def in_force(schema: Any, draft: int) -> dict[str, Any]:
         return {"$ref": schema["$ref"]}
     # The validator goes on checking `dependencies` in the drafts that dropped it.
     return {k: v for k, v in schema.items() if k in KEYWORDS[draft] or k == "dependencies"}
+
+
+def modernised(keywords: dict[str, Any]) -> dict[str, Any]:
+    """With tuples and exclusive bounds as 2020-12 writes them, and `dependencies` as one list.
+
+    Each of those is a field's name, and the subschema that applies if the field is there.
+    """
+    schema = dict(keywords)
+    if isinstance(schema.get("items"), list):
+        schema["prefixItems"] = schema.pop("items")
+        if "additionalItems" in schema:
+            schema["items"] = schema["additionalItems"]
+    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
+            schema[flag] = schema.pop(bound)
+    schema["dependencies"] = [
+        (name, {"required": needs} if isinstance(needs, list) else needs)
+        for keyword in ("dependencies", "dependentRequired", "dependentSchemas")
+        for name, needs in schema.get(keyword, {}).items()
+    ]
+    return schema

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import jsonschema_rs
 
-from wirevet.contracts.schema.dialects import DRAFTS, draft_of, in_force
+from wirevet.contracts.schema.dialects import DRAFTS, draft_of, in_force, modernised
 from wirevet.contracts.schema.patterns import BACKTRACKING
 from wirevet.contracts.schema.validate import Schema
 
@@ -150,21 +150,10 @@ def _inside(schema: Any, resolver: Any, draft: int) -> Any:
 
 
 def _modern(written: dict[str, Any], draft: int) -> dict[str, Any]:
-    schema = in_force(written, draft)
-    if isinstance(schema.get("items"), list):
-        schema["prefixItems"] = schema.pop("items")
-        if "additionalItems" in schema:
-            schema["items"] = schema["additionalItems"]
-    for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if isinstance(schema.get(flag), bool) and schema.pop(flag) and bound in schema:
-            schema[flag] = schema.pop(bound)
+    schema = modernised(in_force(written, draft))
     dependencies = [
-        {
-            "if": {"type": "object", "required": [name]},
-            "then": {"required": then} if isinstance(then, list) else then,
-        }
-        for key in ("dependencies", "dependentRequired", "dependentSchemas")
-        for name, then in schema.get(key, {}).items()
+        {"if": {"type": "object", "required": [name]}, "then": then}
+        for name, then in schema["dependencies"]
     ]
     if draft < jsonschema_rs.Draft7:  # which would not heed `if`
         dependencies = [{"anyOf": [{"not": each["if"]}, each["then"]]} for each in dependencies]
