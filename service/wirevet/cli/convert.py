@@ -8,9 +8,7 @@ import click
 from wirevet._settings import Settings
 from wirevet.cli import checking, options
 from wirevet.cli.inputs import Inputs
-from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
-from wirevet.model.errors import WirevetError
 from wirevet.reports.converted import ConvertedReport
 
 
@@ -49,8 +47,7 @@ def command(
     if accept_retired:
         catalog = catalog.accepting_retired()
     selector = catalog.compile_own().choose(contract)
-    if not selector.contract:
-        _require_version(selector, to)
+    selector.require_version(to)
     inputs = Inputs(files, encoding)
     report = ConvertedReport(sys.stdout.buffer, sys.stderr, fail_on)
     engine = Options(max_message_bytes, values=False, convert_to=to)
@@ -58,13 +55,3 @@ def command(
         pass
     inputs.raise_failure()
     return int(report.failed)
-
-
-def _require_version(selector: ContractSelector, version: int) -> None:
-    """A contract that is detected is checked for the version message by message."""
-    tables = [each.definition.data for each in selector.candidates]
-    known = {
-        int(n) for e in tables for n in e.get("versioned", {}).get("schemas", [e.get("version", 1)])
-    }
-    if version not in known:
-        raise WirevetError(f"no contract has a version {version}; give your own with --contracts")

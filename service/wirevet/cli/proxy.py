@@ -96,7 +96,9 @@ def command(
     upstream = Upstream(url, upstream_ca)
     catalog = settings.catalog(contracts).compile_own()
     if convert_to is not None:
-        _require_version(catalog.choose(contract), convert_to)
+        selector = catalog.choose(contract)
+        selector.require_version(convert_to)
+        _compile_versioned(selector)
     destination: Destination
     if options.prefer("server", "sink") == "server":
         destination = ServiceDestination(connector(server or "", source, release))
@@ -108,12 +110,9 @@ def command(
     Proxy(address, upstream, allow_origin).run(vetter)
 
 
-def _require_version(selector: ContractSelector, version: int) -> None:
-    if selector.contract:
-        selector.contract.require_version(version)
-        return
-    versioned = [
-        each.contract for each in selector.candidates if "versioned" in each.definition.data
-    ]
-    if not any(version in each.versioning.all_schemas for each in versioned):
-        raise click.BadParameter(f"no contract has a version {version}", param_hint="--convert-to")
+def _compile_versioned(selector: ContractSelector) -> None:
+    """Conversion runs in the relay, where no frame may wait for a contract to compile."""
+    selector.detect({})
+    for each in selector.candidates:
+        if "versioned" in each.definition.data:
+            _ = each.contract

@@ -40,9 +40,9 @@ def compile_contract(definition: Definition) -> CompiledContract:
     return _compile(definition, *load_schemas(definition))
 
 
-def contract_for_schema(schema: Schema, name: str = "schema") -> CompiledContract:
-    data = {"format_version": FORMAT_VERSION, "name": name}
-    return _compile(Definition(data, Path(name), Path()), None, single_version(schema))
+def contract_for_schema(schema: Schema) -> CompiledContract:
+    data = {"format_version": FORMAT_VERSION, "name": "schema"}
+    return _compile(Definition(data, Path("schema"), Path()), None, single_version(schema))
 
 
 def compile_detection(definition: Definition, key: str) -> Expression | None:

@@ -9,6 +9,7 @@ from wirevet.contracts.compiler import compile_contract, compile_detection
 from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.loading.definition import Definition
 from wirevet.contracts.requests import request_tools
+from wirevet.model.errors import UnknownContractError
 
 
 class LazyContract:
@@ -62,6 +63,14 @@ class ContractSelector(NamedTuple):
         best = max(hits, key=hits.__getitem__, default=None)
         objects = sum(type(message) is dict for message, _ in messages) if self.last_resort else 0
         return best.contract if best and hits[best] > objects / 2 else None
+
+    def require_version(self, version: int) -> None:
+        """For a conversion's target. It compiles no candidate, and one with the version will do."""
+        if self.contract:
+            self.contract.require_version(version)
+        elif not any(version in each.definition.versions for each in self.candidates):
+            problem = f"no contract has a version {version}"
+            raise UnknownContractError(f"{problem}; give your own with --contracts")
 
     def request_tools(self, request: Any) -> dict[str, bytes]:
         """For `Options.tools`: the tools in a request's parsed body, whichever dialect it is in."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from wirevet.engine.sampling import Sampler
 
 Inspector = Callable[[CompiledContract, bytes, Any, Verdict], list[Finding]]
-"""Takes a further look at a parsed message once it is judged, and may add findings."""
+"""Takes a further look at a parsed message once it has its verdict, and may add findings."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Options:
     """Otherwise a verdict returned only for its findings may lack its values."""
     split_arrays: bool = True
     keeps: bool = False
-    """Whether evidence carries what a store keeps: values, findings and rejected messages."""
+    """Whether updates carry what a store keeps: values, findings and rejected messages."""
     convert_to: int | None = None
     """Every message then gets a verdict, with `converted` in this version if it has one."""
     known_contracts: tuple[str, ...] = ()

@@ -64,6 +64,12 @@ class Definition:
         return bool(self.data.get("abstract"))
 
     @property
+    def versions(self) -> list[int]:
+        """Those that have a schema."""
+        listed = self.data.get("versioned", {}).get("schemas", [self.data.get("version", 1)])
+        return list(map(int, listed))
+
+    @property
     def lineage(self) -> list["Definition"]:
         """This contract, then those that it extends."""
         return [self, *(self.parent.lineage if self.parent else ())]

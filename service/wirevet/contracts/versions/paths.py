@@ -62,9 +62,9 @@ def lacks(shape: Shape, path: Path) -> bool:
     return False
 
 
-def declared_paths(shape: Shape, at: Path = ()) -> Iterator[Path]:
+def declared_paths(shape: Shape) -> Iterator[Path]:
     """Breadth first, and to a fixed depth, since a schema may refer to itself."""
-    level = [(at, shape)]
+    level: list[tuple[Path, Shape]] = [((), shape)]
     for _ in range(_DEEPEST):
         below: list[tuple[Path, Shape]] = []
         for path, each in level:
