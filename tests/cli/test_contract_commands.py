@@ -26,6 +26,13 @@ def test_show_gives_fields_rules_and_indicators():
     assert run("contract", "show", "nothing").returncode == 2
 
 
+def test_show_explains_the_codes_that_a_contract_can_give():
+    codes = run_json("contract", "show", "llm.codex")["codes"]
+    assert codes["rate_limited"] == "The provider limited a request."
+    assert "tool_loop" in codes and "sdk_incompatible" not in codes
+    assert codes["rate_limited"] in run("contract", "show", "llm.codex").out
+
+
 def test_the_built_in_contracts_lint_clean():
     assert run("contract", "lint", "--fail-on", "warning").returncode == 0
 
