@@ -1,6 +1,6 @@
 import json
 
-from support import lines, run, run_jsonl
+from support import lines, run, run_json, run_jsonl
 from versions_support import (
     NUMBER,
     SOLVER_MIGRATION,
@@ -109,3 +109,20 @@ def test_replay_takes_a_retired_version_only_when_asked(tmp_path, start_service)
     done = run(*replay, "--accept-retired", "--convert-to", 2)
     assert json.loads(done.out) == solve(2, elapsedMs=0)
     assert query(service, folder, "SELECT version FROM solver_complete") == [{"version": 1}]
+    assert sent(service) == [(1, 1, 0)]
+
+
+def sent(service):
+    records = run_json("versions", "--store", service.store)["versions"]
+    return [(each["version"], each["messages"], each["rejected"]) for each in records]
+
+
+def test_replay_counts_a_message_under_the_version_that_it_turns_out_to_have(
+    tmp_path, start_service
+):
+    service = start_service()
+    run("send", "--server", service.address, stdin=lines(solve(2), solve(2, elapsedMs="long")))
+    folder = write_solver_v2(tmp_path / "solver")
+    for _ in range(2):
+        run("quarantine", "replay", "--store", service.store, "--contracts", folder)
+        assert sent(service) == [(2, 2, 1)]

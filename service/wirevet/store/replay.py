@@ -127,6 +127,7 @@ def _commit(
             if verdict.status == "rejected":
                 findings = [finding.to_dict() for finding in verdict.findings]
                 record = message.verdict | {"version": verdict.version, "findings": findings}
+                record["tallied_as"] = verdict.version or 0
                 database.run(
                     "UPDATE quarantine SET verdict = ? WHERE id = ?", dump(record), message.id
                 )
@@ -156,10 +157,11 @@ def _rows(
     rows = Rows(message.source, message.at, message.release)
     for old in _old_findings(message):
         rows.count_finding(message.contract, old, -1)
+    rows.count_status(message.contract, "rejected", -1, message.verdict.get("tallied_as", 0))
     if verdict.status == "rejected":
+        rows.count_status(message.contract, "rejected", 1, verdict.version or 0)
         for finding in verdict.findings:
             rows.count_finding(message.contract, finding, 1)
     else:
-        rows.count_status(message.contract, "rejected", -1)
         rows.add(updates, store.retention)
     return rows

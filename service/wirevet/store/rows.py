@@ -192,6 +192,7 @@ def _quarantined(
     record = {
         "line": verdict.line,
         "version": verdict.version,
+        "tallied_as": verdict.version or 0,  # absent in format 1, which did not count by version
         "findings": [finding.to_dict() for finding in verdict.findings],
         "in_stream": in_stream,
         "masked": is_masked,
