@@ -59,7 +59,7 @@ class StreamReport:
     @property
     def all_findings(self) -> list[Finding]:
         """Those of the messages, each with its line, then those of the stream."""
-        located = [each._replace(line=v.line) for v in self.verdicts for each in v.findings]
+        located = [f._replace(line=f.line or v.line) for v in self.verdicts for f in v.findings]
         return located + self.findings
 
     def __bool__(self) -> bool:

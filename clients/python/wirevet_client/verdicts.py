@@ -15,7 +15,7 @@ class Finding(NamedTuple):
     path: str
     message: str
     line: int | None = None
-    """Set on a finding about a stream that refers to one of its lines."""
+    """The line that a stream's finding refers to, or the field's own in an indented message."""
 
     def to_dict(self) -> dict[str, Any]:
         record = self._asdict()

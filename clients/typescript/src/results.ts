@@ -13,7 +13,7 @@ export interface Finding {
   path: string;
   /** For people. The wording may change. */
   message: string;
-  /** Set on a finding about a stream that refers to one of its lines. */
+  /** The line that a stream's finding refers to, or the field's own in an indented message. */
   line?: number;
 }
 

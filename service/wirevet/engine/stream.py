@@ -30,6 +30,7 @@ class StreamCheck:
         self._provisional: Validator | None = None
         """Reports a stall that comes before the contract is known."""
         self._early_stall = 0.0
+        self._has_documents = False
         if selector.contract:
             self._bind(selector.contract)
 
@@ -48,9 +49,11 @@ class StreamCheck:
         return contract.name if contract and not contract.follows_order else None
 
     def feed(self, frames: Sequence[Frame], format: FormatReader, now: float) -> list[Verdict]:
+        self._has_documents = format.has_documents
         if not self._validator and format.contract:
             self._bind(format.contract)
         if validator := self._validator:
+            validator.has_documents = self._has_documents
             verdicts = validator.feed(frames, format.parse, now)
         elif contract := self._detector.detect(messages := format.parse(frames)):
             validator = self._bind(contract)
@@ -131,6 +134,7 @@ class StreamCheck:
 
     def _bind(self, contract: CompiledContract) -> Validator:
         self._validator = Validator(contract, self._options, in_stream=True)
+        self._validator.has_documents = self._has_documents
         if self._provisional:
             self._validator.run.now = self._provisional.run.now
             self._validator.run.stall(self._early_stall)

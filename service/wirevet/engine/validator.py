@@ -15,6 +15,7 @@ from wirevet.engine.state import StreamState, finite_values
 from wirevet.inputs.frames import Frame, Metadata, NonFinite, Parsed, Parser
 from wirevet.inputs.json.members import one_line, spelt
 from wirevet.inputs.json.parsing import parse_each
+from wirevet.inputs.json.places import with_lines
 from wirevet.inputs.sse import DONE
 from wirevet.model.records import PendingRecords, Rejection
 from wirevet.model.summary import SummaryUpdate
@@ -35,6 +36,8 @@ class Validator:
         self._returns_all = options.all_verdicts or options.convert_to is not None
         self._all_verdicts = self._returns_all or bool(options.inspectors)
         self.records = PendingRecords() if options.keeps else None
+        self.has_documents = False
+        """Whether a message may span lines of the input, so that its findings need their own."""
         self._counts_taken = Counts()
         self._versions: set[int] = set()
         """Of the messages that were accepted the plain way, and so most likely of the next."""
@@ -70,6 +73,8 @@ class Validator:
                     verdict.findings += self.settle(inspector(self.contract, raw, shown, verdict))
             if verdict.findings:
                 self.run.finding_counter.count_verdict(verdict)
+                if self.has_documents and type(message) in (dict, list):
+                    verdict.findings = with_lines(verdict.findings, raw, verdict.line)
             if records is not None:
                 records.note_findings(verdict.findings)
                 if verdict.status == "rejected":

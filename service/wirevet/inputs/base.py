@@ -41,6 +41,11 @@ class FormatReader(ABC):
         self.findings: list[Finding] = []
         """Those about the input as a whole."""
 
+    @property
+    def has_documents(self) -> bool:
+        """Whether its frames are JSON that may span lines of the input."""
+        return False
+
     @classmethod
     def suits(cls, selector: ContractSelector) -> bool:
         """Whether to try detecting this format for these contracts."""

@@ -49,7 +49,8 @@ class Report:
         for verdict in verdicts:
             rejected = verdict.status == "rejected"
             for finding in verdict.findings:
-                self._add_finding(file, verdict.line, verdict.contract, finding, rejected)
+                line = finding.line or verdict.line
+                self._add_finding(file, line, verdict.contract, finding, rejected)
 
     def stream(self, file: str, verdict: StreamVerdict) -> None:
         """A file has ended."""

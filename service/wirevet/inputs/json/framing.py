@@ -34,6 +34,7 @@ class Framer:
         self._line = 1
         self._in_line = False
         self._strays = 0
+        self.has_documents = False
 
     def feed(self, data: bytes) -> list[Frame]:
         return self._feed(data, ended=False)
@@ -95,6 +96,7 @@ class Framer:
             splitter = StrayLine if 0 < self._strays <= _MAX_STRAY_LINES else LineSplitter
             self._splitter = splitter(self._line, self._max_bytes)
             return data
+        self.has_documents = True
         is_array = self._split_arrays and data.startswith(b"[")
         self._splitter = DocumentScanner(self._line, self._max_bytes, is_array=is_array)
         return data[1:] if is_array else data

@@ -6,6 +6,7 @@ that has been parsed before.
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
@@ -35,6 +36,25 @@ def opened(value: Any) -> Any:
         else:
             items.append(text)
     return members if is_object else items
+
+
+def walk(text: str, start: int, visit: Callable[[str | int, int, int | None], int | None]) -> int:
+    """Show `visit` each member of the object or array at `start`, and give the offset after it.
+
+    `visit` gets the key or index, the member's offset, and that of its value if it is an object or
+    an array. If it walks that too, it returns the end, so that nothing is read twice.
+    """
+    is_object, end, index = text.startswith("{", start), start, 0
+    pattern, last = (_MEMBER, 2) if is_object else (_ITEM, 1)
+    while match := pattern.match(text, end):
+        end = match.end()
+        opens_at = end if match[last] is None else None
+        step = json.loads(match[1]) if is_object else index
+        walked = visit(step, end if match[1] is None else match.start(1), opens_at)
+        if opens_at is not None:
+            end = walked or _skip(text, end)[1]
+        index += 1
+    return text.find("}" if is_object else "]", end) + 1
 
 
 def closed(value: Any) -> str:

@@ -14,6 +14,10 @@ class JsonReader(FormatReader):
         super().__init__(options)
         self._framer = Framer(options.max_bytes, split_arrays=options.split_arrays)
 
+    @property
+    def has_documents(self) -> bool:
+        return self._framer.has_documents
+
     def feed(self, data: bytes) -> list[Frame]:
         return self._framer.feed(data)
 
