@@ -152,6 +152,8 @@ def findings() -> Iterator[str]:
             name = use["code"]
             if owners := [x.name for x in definition.lineage if name in x.data.get("codes", ())]:
                 uses[owners[-1]].setdefault(name, []).append(use)
+            elif name not in GENERAL_CODES:
+                raise SystemExit(f"{definition.name}: say in [codes] what {name} means")
     for owner, by_code in uses.items():
         rows = []
         for name, tables in sorted(by_code.items()):
@@ -179,7 +181,8 @@ def levels(indicator: Table, thresholds: Table) -> str:
 
 def indicator_rows(definition: Definition) -> Iterator[tuple[str, str, str]]:
     for each in map(with_default_levels, indicator_tables(definition.data)):
-        text = each.get("description", "")
+        if not (text := each.get("description")):
+            raise SystemExit(f"{definition.name}: give {each['name']} a description")
         if checker := each.get("checker"):
             text += f" Its checker is `{checker}`."
         if cause := each.get("cause"):
