@@ -43,6 +43,6 @@ def _incident(value: Incident) -> pb.Incident:
 
 
 def _observation(value: Observation) -> pb.Observation:
-    fields = asdict(value) | {"at": timestamp(value.at)}
+    fields: dict[str, Any] = asdict(value) | {"at": timestamp(value.at)}
     del fields["value"]
     return pb.Observation(**fields | reading(value.value, value.level))
