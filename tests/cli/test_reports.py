@@ -77,7 +77,7 @@ def test_sarif_describes_each_rule_and_doubles_braces():
     (only,) = json.loads(run("check", "braces", "--format", "sarif").out)["runs"]
     rules = {each["id"]: each for each in only["tool"]["driver"]["rules"]}
     assert rules["invalid_enum"]["fullDescription"]["text"].startswith("A value is not one of")
-    assert "solver.complete" in rules["heuristic_not_discriminating"]["fullDescription"]["text"]
+    assert "pctSameH" in rules["heuristic_not_discriminating"]["fullDescription"]["text"]
     assert all(each["help"]["text"] for each in rules.values())
     assert any('"{{0}}"' in each["message"]["text"] for each in only["results"])
 

@@ -95,7 +95,7 @@ def command(
     else:
         selector = settings.catalog(contracts).compile_own().choose(contract)
     inputs = Inputs(files, encoding)  # first, so a mistyped name does not empty an old report
-    report = open_reports(format, fail_on, reports, files)
+    report = open_reports(format, fail_on, reports, files, selector)
     inputs.show_progress = report.leaves_terminal_free
     field_coverage = None
     if coverage:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from wirevet.contracts.selector import ContractSelector
 from wirevet.model.errors import WirevetError
 from wirevet.reports.formats import FORMATS, new_report
 from wirevet.reports.report import MultiReport, Report
@@ -22,7 +23,11 @@ report_option = click.option(
 
 
 def open_reports(
-    format: str, fail_on: str, targets: Sequence[str], inputs: Sequence[str]
+    format: str,
+    fail_on: str,
+    targets: Sequence[str],
+    inputs: Sequence[str],
+    selector: ContractSelector | None = None,
 ) -> Report:
     reports = [new_report(format, sys.stdout, fail_on)]
     for target in targets:
@@ -35,6 +40,8 @@ def open_reports(
         except OSError as error:
             raise WirevetError(f"cannot write the report {path}: {error.strerror}") from None
         reports.append(new_report(name, click.get_current_context().with_resource(file), fail_on))
+    for report in reports:
+        report.find_contract = selector.find if selector else None
     return MultiReport(reports) if targets else reports[0]
 
 

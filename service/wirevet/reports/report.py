@@ -1,7 +1,9 @@
 """The base class of the output formats of `check` and `send`."""
 
+from collections.abc import Callable
 from typing import NamedTuple, TextIO
 
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.model.coverage import ContractCoverage
 from wirevet.model.health import Health
 from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
@@ -38,6 +40,8 @@ class Report:
         self.counts = Counts()
         self.failed = False
         self.files: list[tuple[str, StreamVerdict]] = []
+        self.find_contract: Callable[[str], CompiledContract | None] | None = None
+        """Set where the contracts are at hand, for a format that describes their codes."""
         self._failing = {"error", fail_on}
 
     @property

@@ -23,7 +23,7 @@ class SarifReport(ListingReport):
     def finish(self, health: Health) -> None:
         codes = list(self.codes)
         contracts = {each.finding.code: each.contract for each in reversed(self.listed)}
-        rules = [_rule(code, contracts[code]) for code in codes]
+        rules = [self._rule(code, contracts[code]) for code in codes]
         invocation: dict[str, Any] = {"executionSuccessful": "input_broken_off" not in codes}
         if self.omitted:
             note = {"text": f"{self.omitted:,} more findings are not listed"}
@@ -38,19 +38,20 @@ class SarifReport(ListingReport):
             to_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=True) + "\n"
         )
 
-
-def _rule(code: str, contract: str | None) -> dict[str, Any]:
-    """Code scanning requires both descriptions and the help."""
-    owner = f"the contract {contract}" if contract else "the contract"
-    general = GENERAL_CODES.get(code)
-    meaning = general.meaning if general else f"The rule {code} of {owner} found a problem."
-    advice = f"`wirevet contract show {contract or 'NAME'}` lists the fields and rules."
-    return {
-        "id": code,
-        "shortDescription": {"text": code.replace("_", " ")},
-        "fullDescription": _message(meaning),
-        "help": _message(f"{meaning} {advice}"),
-    }
+    def _rule(self, code: str, name: str | None) -> dict[str, Any]:
+        """Code scanning requires both descriptions and the help. `name` is the contract's."""
+        contract = self.find_contract(name) if self.find_contract and name else None
+        meaning = contract.definition.data.get("codes", {}).get(code) if contract else None
+        if code in GENERAL_CODES:
+            meaning = GENERAL_CODES[code].meaning
+        meaning = meaning or f"The rule {code} of {name or 'the contract'} found a problem."
+        advice = f"`wirevet contract show {name or 'NAME'}` lists the fields and rules."
+        return {
+            "id": code,
+            "shortDescription": {"text": code.replace("_", " ")},
+            "fullDescription": _message(meaning),
+            "help": _message(f"{meaning} {advice}"),
+        }
 
 
 def _message(text: str) -> dict[str, str]:
