@@ -4,10 +4,7 @@ import click
 
 from wirevet.cli.lazy_group import LazyGroup
 
-_COMMANDS = {
-    "Heartbeat, and any table of runs": ("runs", "rank"),
-    "Pressure Mines, and other matched seeds": ("envelope", "reroll", "events", "replay"),
-}
+_COMMANDS = {"Commands": ("runs", "rank", "envelope", "reroll", "events", "replay")}
 
 
 @click.group("study", cls=LazyGroup, sections=_COMMANDS, prefix=f"{__name__}.")

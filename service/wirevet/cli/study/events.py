@@ -31,7 +31,7 @@ def _thresholds(_: click.Context, __: click.Parameter, text: str) -> list[float]
     return numbers
 
 
-@click.command("events")
+@click.command("events", short_help="Give the event rates of Mines traces, and sweep thresholds.")
 @click.argument("traces")
 @click.option(
     "--baseline",
