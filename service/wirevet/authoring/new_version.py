@@ -1,8 +1,10 @@
 """The files that give a contract its next version: a copy of the newest schema, and a migration."""
 
 import re
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import jsonschema_rs
 import tomlkit
@@ -97,13 +99,49 @@ def _renumbered(document: Any, field: str, old: int, new: int) -> Any:
         return document
     if isinstance(title := document.get("title"), str):
         document["title"] = re.sub(rf"(?i)\b(version |v){old}\b", rf"\g<1>{new}", title)
-    stated = document.get("properties", {}).get(field)
-    if isinstance(stated, dict):
-        bounds = ("const", "default", "minimum", "maximum")
-        stated |= {key: new for key in bounds if stated.get(key) == old}
-        stated |= {"enum": [new]} if "enum" in stated else {}
-    elif stated is None and document.keys() & {"additionalProperties", "unevaluatedProperties"}:
-        document.setdefault("properties", {})[field] = {"enum": [new]}
+    for node in _same_object(document):
+        stated = node.get("properties", {}).get(field)
+        if isinstance(stated, dict):
+            _renumber_field(stated, document, old, new)
+        elif stated is None and node.keys() & {"additionalProperties", "unevaluatedProperties"}:
+            node.setdefault("properties", {})[field] = {"enum": [new]}
+    return document
+
+
+def _renumber_field(stated: dict[str, Any], document: Any, old: int, new: int) -> None:
+    target = _local_target(stated, document)
+    if isinstance(target, dict) and target.keys() & {"const", "enum", "maximum"}:
+        del stated["$ref"]  # other fields may share the definition, so it stays as it is
+        stated |= deepcopy(target) | stated
+    bounds = ("const", "default", "minimum", "maximum")
+    stated |= {key: new for key in bounds if stated.get(key) == old}
+    stated |= {"enum": [new]} if "enum" in stated else {}
+    for branch in _branches(stated):
+        _renumber_field(branch, document, old, new)
+
+
+def _same_object(document: dict[str, Any]) -> list[dict[str, Any]]:
+    """The root, and the subschemas in this file that it applies to the same object."""
+    nodes = [document]
+    for node in nodes:
+        for each in [*_branches(node), _local_target(node, document)]:
+            if isinstance(each, dict) and not any(each is known for known in nodes):
+                nodes.append(each)
+    return nodes
+
+
+def _branches(node: dict[str, Any]) -> list[dict[str, Any]]:
+    listed = [each for key in ("allOf", "anyOf", "oneOf") for each in node.get(key, ())]
+    return [each for each in listed if isinstance(each, dict)]
+
+
+def _local_target(node: dict[str, Any], document: Any) -> Any:
+    reference = node.get("$ref")
+    if not isinstance(reference, str) or not reference.startswith("#/"):
+        return None
+    for step in unquote(reference).split("/")[1:]:
+        name = step.replace("~1", "/").replace("~0", "~")
+        document = document.get(name) if isinstance(document, dict) else None
     return document
 
 
