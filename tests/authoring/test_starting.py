@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import wirevet
 from support import lines, run, run_jsonl, solve, write_contract
 from wirevet.authoring.new_version import next_version
 from wirevet.authoring.writing import write_files
@@ -60,6 +61,35 @@ def test_init_from_a_model_and_then_its_next_version(model):
     succeed("lint", "contracts", "--fail-on", "warning")
 
 
+def stating(version):
+    return {"required": ["v", "n"], "properties": {"v": version, "n": {"$ref": "#/$defs/one"}}}
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        {"$ref": "#/$defs/a%20b"},  # as Pydantic writes a recursive model
+        {"allOf": [{"$ref": "#/$defs/a%20b"}]},
+        {"oneOf": [{"$ref": "#/$defs/a%20b"}, {"type": "null"}]},
+        stating({"$ref": "#/$defs/one"}),
+        stating({"anyOf": [{"const": 1}, {"type": "null"}]}),
+    ],
+)
+def test_a_new_version_is_renumbered_wherever_the_schema_states_it(root):
+    v1 = root | {"$defs": {"a b": stating({"const": 1}), "one": {"enum": [1]}}}
+    toml = 'detect = "n != null"\n[versioned]\nfield = "v"\nschemas = { 1 = "v1.schema.json" }\n'
+    folder = write_contract(Path("contracts/mine"), toml, v1=v1)
+    write_files(folder, next_version(Catalog([folder])["mine"], folder, None).files)
+    contract = wirevet.Contract.load("mine", contracts=folder)
+    messages = [{"v": 1, "n": 1}, {"v": 2, "n": 1}, {"v": 2, "n": 2}]
+    assert [bool(contract.check(each)) for each in messages] == [True, True, False]
+
+
+def test_init_says_that_formats_are_not_checked():
+    Path("ping.json").write_text('{"properties": {"id": {"format": "uuid"}}}')
+    assert '"uuid" are checked only with formats = true' in succeed("init", "ping.json")
+
+
 def test_init_copies_in_what_a_schema_refers_to():
     schema = {"required": ["at"], "properties": {"at": {"$ref": "common/place.json"}}}
     write_files(Path("api/common"), {"place.json": '{"required": ["x"]}'})
@@ -81,6 +111,7 @@ def test_init_copies_in_what_a_schema_refers_to():
         ("absent:Order", "No module named 'absent'"),
         ("json:Order", "has no attribute 'Order'"),
         ("bad.json", "bad.json"),
+        ("models.py", "as in models.py:Order"),
     ],
 )
 def test_init_says_what_stops_it(source, problem):

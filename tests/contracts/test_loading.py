@@ -115,6 +115,8 @@ def test_lint_notes_what_a_contract_lacks_or_never_uses(own):
     ("schema", "expected"),
     [
         (True, []),
+        ({"markdownDescription": "", "oneOf": [{}], "discriminator": {"propertyName": "a"}}, []),
+        ({"discriminator": {"propertyName": "a"}}, ['/: "discriminator" checks nothing']),
         ({"title": "t", "x-mine": 1, "properties": {"requierd": {"default": {"any": 1}}}}, []),
         ({"$schema": "http://json-schema.org/draft-04/schema#", "$defs": 5}, []),
         ({"const": "b", "x-retired": {"a": "b"}}, []),

@@ -11,6 +11,7 @@ from wirevet.authoring.infer import starter_parts
 from wirevet.authoring.infer.starter import Starter
 from wirevet.authoring.writing import json_text
 from wirevet.contracts.loading.definition import FILE_NAME, FORMAT_VERSION
+from wirevet.contracts.schema.lint import formats_named
 from wirevet.contracts.schema.validate import Schema
 from wirevet.model.errors import WirevetError
 from wirevet.text.names import names_a_version
@@ -48,6 +49,8 @@ def starter_from(schema: Schema, written: Any, name: str) -> Starter:
     if schema.referred:
         written = self_contained(schema)
         notes.append("The schemas that it refers to are copied in, and it is now draft 2020-12.")
+    if formats := formats_named(schema):
+        notes.append(f"Formats such as {quote(formats[0])} are checked only with formats = true.")
     required, constants = schema.shape.always_required, _constants(schema)
     field = next((k for k, v in constants.items() if type(v) is int and names_a_version(k)), None)
     version = constants[field] if field and constants[field] >= 0 else None

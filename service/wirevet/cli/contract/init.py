@@ -47,6 +47,8 @@ def command(
     by its file, as in app/events.py:Order.
     """
     path, notes = Path(source), list[str]()
+    if path.suffix == ".py":
+        raise click.UsageError(f"name the model too, as in {printable(source)}:Order")
     if path.exists() or not _MODEL.fullmatch(source):
         written, stem = read_json(path), path.name.partition(".")[0]
         schema = Schema.from_file(path, references=ref)

@@ -10,6 +10,14 @@ from wirevet.text.pointers import pointer
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
+# Editors, registries and generators write these, and nobody expects them to check anything.
+_FOR_OTHER_TOOLS = {
+    *("markdownDescription", "enumDescriptions", "markdownEnumDescriptions", "enumNames"),
+    *("deprecationMessage", "errorMessage", "patternErrorMessage", "defaultSnippets"),
+    *("doNotSuggest", "firstProperty", "allowComments", "allowTrailingCommas", "fileMatch"),
+    *("example", "externalDocs", "xml", "self"),
+}
+
 
 def schema_typos(schema: Schema) -> Iterator[str]:
     yield from schema.notes
@@ -19,7 +27,7 @@ def schema_typos(schema: Schema) -> Iterator[str]:
     for path, node in nodes:
         where = pointer(path) or "/"
         for keyword in node:
-            if keyword not in keywords and not keyword.startswith("x-") and keyword in uses:
+            if keyword not in keywords and keyword in uses and not _is_a_note(keyword, node):
                 others = uses.pop(keyword) - 1  # an editor's own keyword may stand in thousands
                 also = f", here and in {others:,} more {'places' if others > 1 else 'place'}"
                 hint = did_you_mean(keyword, keywords)
@@ -31,6 +39,17 @@ def schema_typos(schema: Schema) -> Iterator[str]:
                     hint = did_you_mean(name, declared)
                     yield f"{where}: {quote(name)} is required but not allowed{hint}"
         yield from (f"{where}: {problem}" for problem in _retired(node))
+
+
+def _is_a_note(keyword: str, node: dict[str, Any]) -> bool:
+    if keyword == "discriminator":  # beside a union it only names the tag, as Pydantic writes it
+        return "oneOf" in node or "anyOf" in node
+    return keyword.startswith("x-") or keyword in _FOR_OTHER_TOOLS
+
+
+def formats_named(schema: Schema) -> list[str]:
+    named = (node.get("format") for _, node in _subschemas(schema.document, ()))
+    return list(dict.fromkeys(each for each in named if isinstance(each, str)))
 
 
 def _retired(node: dict[str, Any]) -> Iterator[str]:
