@@ -1,6 +1,7 @@
 import pytest
 
 import wirevet
+from support import run
 from versions_support import converted, fields, selector_for, solve, verdict_of, write_solver_v2
 
 
@@ -51,3 +52,22 @@ def test_an_inherited_version_can_be_retired_and_still_be_served(tmp_path):
 def test_a_mistake_is_named_at_load(versions, versioned, format_version, problem):
     with pytest.raises(wirevet.ContractError, match=problem):
         versions("", fields(), fields(), versioned=f", {versioned}", format_version=format_version)
+
+
+def test_a_message_with_the_fields_of_another_version_is_told_so(tmp_path):
+    solver = selector_for(write_solver_v2(tmp_path))
+
+    def told(message):
+        return [text for *_, text in findings(verdict_of(solver, message)) if "fields of" in text]
+
+    hint = "is missing; these are the fields of version {}, but searchHealthVersion does not say so"
+    assert told(without_version(solve(2))) == [f"pctSameH {hint.format(2)}"]
+    assert told(solve(1, searchHealthVersion=2)) == [f"modalHShare {hint.format(1)}"]
+    dropped = solve(2)
+    del dropped["metrics"]["searchHealth"]["elapsedMs"]
+    assert told(dropped) == []
+
+
+def test_the_gate_does_not_pass_for_want_of_a_server(tmp_path):
+    done = run("contract", "diff", write_solver_v2(tmp_path), "--within", "1d")
+    assert done.returncode == 2 and "--within goes with --server" in done.err

@@ -48,6 +48,23 @@ def retired_version(versioning: Versioning, version: int, part: Any) -> Finding:
     return Finding("retired_version", "error", pointer((*versioning.path, field)), message)
 
 
+def with_likely_version(
+    versioning: Versioning, stated: Schema, part: Any, faults: list[Finding]
+) -> list[Finding]:
+    """In a rollout, a producer often changes its fields and not its version, or the reverse."""
+    field = versioning.field
+    missing = next((each for each in faults if each.code == "missing_field"), None)
+    if not field or not missing or type(part) is not dict:
+        return faults
+    for number, schema in reversed(versioning.schemas.items()):
+        its_own = (schema.shape.declared - stated.shape.declared - {field}) & part.keys()
+        if its_own and schema.is_valid(part | {field: number}):
+            hint = f"; these are the fields of version {number}, but {field} does not say so"
+            hinted = missing._replace(message=missing.message + hint)
+            return [hinted if each is missing else each for each in faults]
+    return faults
+
+
 def section_absent(versioning: Versioning, message: Any) -> Finding:
     *parents, name = versioning.path
     holder = message

@@ -231,6 +231,8 @@ class Validator:
         for each, value, at in ((contract.envelope, message, ()), (schema, part, versioning.path)):
             found = rejections.schema_faults(each, value, at, size) if each else []
             faults += [f for f in found if f.path not in explained and f not in faults]
+        if schema and len(versioning.schemas) > 1 and not schema.is_valid(part):
+            faults = rejections.with_likely_version(versioning, schema, part, faults)
         if schema and faults and versioning.all_or_nothing:
             return rejections.partial_fields(versioning, schema, part, faults) + faults
         return faults

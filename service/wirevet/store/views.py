@@ -216,9 +216,8 @@ class Views:
             return WirevetError(f"there is no view {printable(name)}{hint}")
         if problem == "no such column":
             columns = [each for view in self.columns.values() for each in view]
-            return WirevetError(
-                f"there is no column {printable(name)}{did_you_mean(name, columns)}"
-            )
+            hint = did_you_mean(name, columns) or "; a contract's view has only its [values]"
+            return WirevetError(f"there is no column {printable(name)}{hint}")
         if re.search(r"not authorized|cannot modify|may not be|authorization denied", str(error)):
             return WirevetError("a query can only read: write one SELECT")
         return WirevetError(f"the query is not valid: {printable(str(error))}")

@@ -90,6 +90,8 @@ def command(
     from wirevet.compat.report import DiffReport
     from wirevet.contracts.schema.lint import schema_typos
 
+    if server is None and options.is_flagged("within"):  # or the gate would pass unasked
+        raise click.UsageError("--within goes with --server")
     inputs = Inputs(against, encoding, show_progress=True) if against else None
     with tempfile.TemporaryDirectory() as scratch:
         pairs = read_operands(olds, new, Path(scratch), formats=formats, references=ref)
