@@ -19,6 +19,8 @@ from wirevet_client import Client
 MODELS = b'{"object": "list", "data": [{"id": "m", "object": "model"}]}'
 HTML = [("Content-Type", "text/html")]
 LIMITED = b'{"error": {"message": "Slow down", "type": "requests"}}'
+NO_CREDIT = b"""{"type": "error", "error":
+    {"type": "invalid_request_error", "message": "Your credit balance is too low."}}"""
 WHOLE = {
     "object": "chat.completion",
     "choices": [{"index": 0, "message": {"content": "Hi"}, "finish_reason": "stop"}],
@@ -105,8 +107,9 @@ def test_whole_replies_and_mislabelled_streams_are_vetted(mock, proxy):
 def test_a_success_that_holds_no_reply_does_not_pass_in_silence(mock, proxy, reply):
     mock.reply(*reply)
     proxy.call()
-    assert {"amber", "red"} & {level for _, level in proxy.stop().values()}
-    assert "reply 1" in proxy.log
+    last = proxy.stop()
+    assert last["stream_completion"] == (0, "red") and last["api_connectivity"][1] != "green"
+    assert "reply 1: error stream_failed" in proxy.log and "input is empty" not in proxy.log
 
 
 def test_the_newest_status_decides_connectivity_but_a_poll_hides_no_outage(mock, proxy):
@@ -156,6 +159,12 @@ def test_an_upstream_that_never_answers_shows_while_the_caller_waits(mock, start
     mock.reply(chat())
     proxy.call()
     assert proxy.stop()["api_connectivity"] == ("OK", "green")
+
+
+def test_an_empty_balance_is_no_fault_of_the_request(mock, proxy):
+    mock.reply(NO_CREDIT, JSON, 400)
+    proxy.call("/v1/messages")
+    assert proxy.stop()["api_connectivity"] == ("ERROR", "red")
 
 
 def test_a_poll_does_not_end_the_failure_of_a_post(mock, proxy):

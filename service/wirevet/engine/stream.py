@@ -95,7 +95,9 @@ class StreamCheck:
         validator.run.finding_counter.count_run_findings(of_input)
         findings, values = validator.run.end(ending)
         counts = validator.run.counts
-        is_explained = not counts.messages and validator.contract.name and ending.explains_silence
+        is_bad_reply = ending.http_status and any(each.severity == "error" for each in findings)
+        has_cause = ending.explains_silence or is_bad_reply
+        is_explained = not counts.messages and validator.contract.name and has_cause
         definition = validator.contract.definition
         # A long input gets the last resort before it is known to come from a running producer.
         is_last_resort = self._last_resort and self._last_resort.definition is definition

@@ -123,6 +123,10 @@ class ReplyCheck(Check):
         if not self._is_streamed:  # then the first byte comes with the last
             ending = replace(ending, first_chunk_seconds=None)
         if self._stream and self._stream.end(ending):
+            # Such as a gateway's sign-in page. As a few odd messages, it would hardly show.
+            is_failure = self._stream.is_unrecognised and not ending.caller_left
+            if is_failure and (expected := self._expected()):
+                self._open(expected).end(ending, even_if_empty=True)
             return
         has_failed = ending.connection_error or (ending.http_status or 0) >= 400
         is_empty = self._stream and not self._is_optional and not ending.caller_left

@@ -70,6 +70,7 @@ class LiveStream:
         """Returns whether the stream counted."""
         self._check(is_last=True)
         verdicts, whole = self._session.finish(ending, time.time())
+        self.is_unrecognised = not whole.contract
         counts = whole.counts.messages and (whole.contract or not self._is_optional)
         if not (self._run or counts or even_if_empty):
             return False
