@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from support import eventually, lines, run, run_json, solve
-from wirevet.server.web.status import trends
+from wirevet.server.web.feeds.charts import trends
 from wirevet.text.times import timestamp
 
 MESSAGE = lines(solve())

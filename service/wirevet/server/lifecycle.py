@@ -82,7 +82,7 @@ async def serve(
         from wirevet.server.web.http_server import HttpServer
 
         hosts = (*settings.allowed_hosts, *filter(None, [urlsplit(notify.public_url).hostname]))
-        listeners["http"] = HttpServer(settings.http, hosts, settings.tls, state)
+        listeners["http"] = HttpServer(settings.http, hosts, settings.tls, state, grpc.address.port)
     addresses: dict[str, str | None] = {"grpc": None, "http": None}
     addresses |= {name: str(each.address) for name, each in listeners.items()}
 

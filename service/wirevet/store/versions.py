@@ -7,9 +7,11 @@ from wirevet.store.database import Database
 from wirevet.text.times import timestamp
 
 
-def versions_sent(database: Database, catalog: Catalog, contract: str = "") -> list[dict[str, Any]]:
+def versions_sent(
+    database: Database, catalog: Catalog, contract: str = "", source: str = ""
+) -> list[dict[str, Any]]:
     """A record for each contract, version, source and release, as far back as the store goes."""
-    if not database.can_hold(contract):
+    if not database.can_hold(contract + source):
         return []
     with database.transaction(write=False):
         rows = database.run(
@@ -17,8 +19,9 @@ def versions_sent(database: Database, catalog: Catalog, contract: str = "") -> l
                    sum(CASE WHEN what = 'rejected' THEN count ELSE 0 END), max(at)
                FROM tallies
                WHERE version > 0 AND what IN ('accepted', 'rejected') AND ? IN ('', contract)
+                   AND ? IN ('', source)
                GROUP BY contract, version, source, release HAVING sum(count) > 0""",
-            contract,
+            *(contract, source),
         )
     return [
         {

@@ -5,7 +5,6 @@ import json
 import logging
 import math
 from functools import partial
-from importlib.resources import files
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -21,15 +20,9 @@ from wirevet.server.tokens import Grant
 from wirevet.server.web import metrics, upload
 from wirevet.server.web.guard import HEADERS, Guard, token_of
 from wirevet.server.web.incidents import IncidentRoutes
-from wirevet.server.web.status import Status
+from wirevet.server.web.page_routes import PageRoutes, is_a_visit, refusal_page
 from wirevet.text.quoting import quote
 
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
-}
 _STATUS: dict[Reason, int] = {
     "INVALID_ARGUMENT": 400,
     "UNAUTHENTICATED": 401,
@@ -49,11 +42,12 @@ class HttpServer:
         allowed_hosts: tuple[str, ...],
         tls: Tls | None,
         state: ServiceState,
+        grpc_port: int,
     ) -> None:
         self._tls = tls
         self._state = state
         self._guard = Guard(address, allowed_hosts)
-        self._status = Status(state)
+        self._page = PageRoutes(state, grpc_port)
         self._metrics = metrics.registry(state)
         self._socket = address.bind()
         self.address = address._replace(port=self._socket.getsockname()[1])
@@ -63,14 +57,13 @@ class HttpServer:
         readings: dict[str, Handler] = {
             "/health.json": self._health,
             "/metrics": self._expose_metrics,
-            "/status.json": self._describe,
             "/v1/drift": self._drift,
             "/v1/versions": self._versions,
-            **{path: _static(*file) for path, file in _PAGE.items()},
         }
         for path, handler in readings.items():
             app.router.add_get(path, partial(self._if_readable, handler))
         app.router.add_routes(IncidentRoutes(self._state, _json).routes())
+        app.router.add_routes(self._page.routes())
         app.router.add_get("/healthz", self._readiness)
         app.router.add_post("/v1/validate", self._validate)
         app.router.add_post("/v1/drift/accept", self._accept_drift)
@@ -97,6 +90,9 @@ class HttpServer:
     async def _refusing(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             self._guard.check(request)
+            if is_a_visit(request) and not self._grant(request).reads:
+                # After a 403, a browser would never ask for another token.
+                raise RefusedError("UNAUTHENTICATED", "this token may not read")
             response = await handler(request)
         except RefusedError as error:
             self._state.meter.refused(error, request.remote)
@@ -110,7 +106,8 @@ class HttpServer:
             paths = f"{ours} and OTLP's {', '.join(otlp.PATHS)}"
             missing = RefusedError("NOT_FOUND", f"no such path; there are {paths}")
             response = _refusal(request, missing)
-        response.headers.update(HEADERS)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     def _grant(self, request: web.Request) -> Grant:
@@ -129,9 +126,6 @@ class HttpServer:
     async def _health(self, _: web.Request) -> web.Response:
         health = await self._state.monitor.health()
         return _json(await asyncio.to_thread(health.to_dict))
-
-    async def _describe(self, _: web.Request) -> web.Response:
-        return _json(await self._status.describe())
 
     async def _drift(self, request: web.Request) -> web.Response:
         return _json(await self._state.drift.report(*_parameters(request, "source")))
@@ -164,15 +158,6 @@ def _parameters(request: web.Request, *names: str) -> list[str]:
     return [request.query.get(name, "").encode(errors="replace").decode() for name in names]
 
 
-def _static(name: str, content_type: str) -> Handler:
-    text = (files(__package__) / "page" / name).read_text("utf-8")
-
-    async def handler(_: web.Request) -> web.Response:
-        return web.Response(text=text, content_type=content_type)
-
-    return handler
-
-
 def _json(value: object, status: int = 200) -> web.Response:
     """In ASCII, so that no source's name acts on the terminal that curl prints it to."""
     return web.json_response(text=json.dumps(value) + "\n", status=status)
@@ -182,12 +167,16 @@ def _refusal(request: web.Request, error: RefusedError) -> web.Response:
     status = 429 if error.retry_after else _STATUS[error.reason]
     if request.path in otlp.PATHS:
         response = otlp.refusal(request, error, status)
+    elif is_a_visit(request):
+        response = refusal_page(error, status)
     else:
         response = _json({"error": str(error), "code": error.reason}, status)
     if status in (429, 503):
         response.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
     if status == 401:
-        for scheme in ("Bearer", "Basic"):
+        # Basic makes a browser ask for a password, which it must not do at each poll.
+        is_poll = "X-Requested-With" in request.headers and "Authorization" in request.headers
+        for scheme in ("Bearer",) if is_poll else ("Bearer", "Basic"):
             response.headers.add("WWW-Authenticate", f'{scheme} realm="wirevet"')
     return response
 
