@@ -1,58 +1,55 @@
-"""Make docs/images/status.png: the status page after some minutes of the example producers."""
+"""Make docs/images/status.png: an indicator of `wirevet demo --keep`, on the status page."""
 
 import argparse
-import json
+import io
+import re
 import shutil
 import subprocess
 import sys
-import tempfile
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parent.parent
-PRODUCERS = ("crafting_solver.py", "replay_agent.py", "reward_emitter.py")
+WIDTH = 1000
 
 
-def produce(address: str, minutes: int) -> None:
-    """A round a minute, which is a bar of each trend."""
-    for minute in range(minutes):
-        time.sleep(60 - time.time() % 60 if minute else 0)
-        for script in PRODUCERS:
-            command = [sys.executable, ROOT / "clients/examples" / script, "--server", address]
-            seed = ["--seed", str(minute)] if script == "reward_emitter.py" else []
-            subprocess.run([*command, *seed], check=True, capture_output=True)
+@contextmanager
+def demo() -> Iterator[str]:
+    """Gives the URL of its page."""
+    command = [sys.executable, "-m", "wirevet", "demo", "--keep"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(url for line in process.stdout for url in re.findall(r"http://\S+", line))
+        finally:
+            process.terminate()
 
 
-def photograph(url: str, path: Path) -> None:
+def photograph(url: str, cycles: int) -> bytes:
+    expect.set_options(timeout=150_000 * cycles)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1200, "height": 600})
-        page.goto(url)
-        page.wait_for_selector(".trend")
-        sources = page.locator(".columns").bounding_box()
-        area = {"x": 0, "y": 0, "width": 1200, "height": sources["y"] + sources["height"] + 16}
-        page.screenshot(path=path, full_page=True, clip=area)
+        page = browser.new_page(viewport={"width": WIDTH, "height": 900})
+        page.goto(f"{url}#/indicators/search_conformance?source=planner-2")
+        expect(page.locator(".band").nth(cycles - 1)).to_be_attached()
+        expect(page.locator(".facts")).to_contain_text("turned red")
+        chart = page.locator("figure").bounding_box()
+        area = {"x": 0, "y": 0, "width": WIDTH, "height": chart["y"] + chart["height"] + 16}
+        return page.screenshot(clip=area)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--cycles", type=int, default=6, help="faults to wait for, 2 minutes each")
+    parser.add_argument("--url", help="the page of a demo that is running already")
     parser.add_argument("--out", type=Path, default=ROOT / "docs/images/status.png")
     args = parser.parse_args()
-    serve = [sys.executable, "-m", "wirevet", "serve"]
-    serve += ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(serve, cwd=folder, stdout=subprocess.PIPE) as service,
-    ):
-        try:
-            addresses = json.loads(service.stdout.readline())
-            produce(addresses["grpc"], args.minutes)
-            photograph(f"http://{addresses['http']}/", args.out)
-        finally:
-            service.terminate()
+    with nullcontext(args.url) if args.url else demo() as url:
+        picture = Image.open(io.BytesIO(photograph(url, args.cycles)))
+    picture.quantize(128, Image.Quantize.FASTOCTREE).save(args.out, optimize=True)
 
 
 if __name__ == "__main__":

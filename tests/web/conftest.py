@@ -28,3 +28,22 @@ def browser():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def visit(browser):
+    pages, crashes = [], []
+
+    def open_page(service, address="", **options):
+        pages.append(page := browser.new_page(**options))
+        page.requested, page.logged = [], []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.on("console", lambda message: page.logged.append(message.text))
+        page.on("pageerror", lambda error: crashes.append(error))
+        page.goto(f"http://{service.ready['http']}/{address}")
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert crashes == []
