@@ -138,7 +138,7 @@ def test_text_groups_repeats_with_true_counts_and_ends_with_the_banner():
     assert 'found the string "0"  [1,000 times, lines 2, 9, 16, 23, 30, …]' in out
     assert "and 3,000 more" in out
     assert len(out.splitlines()) < 20
-    assert out.splitlines()[-4] == "Health: RED"
+    assert out.rpartition("\n\n")[2].startswith("Health: RED\n")
 
 
 def test_json_caps_its_list_but_not_its_counts_and_keeps_rare_findings():
