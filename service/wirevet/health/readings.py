@@ -7,7 +7,7 @@ from typing import Any
 
 from wirevet.contracts.compiled import Indicator
 from wirevet.model.causes import commonest
-from wirevet.model.health import RANK, Cause, Level, Value, is_degraded
+from wirevet.model.health import RANK, Cause, Level, Value, is_degraded, value_badness
 from wirevet.model.summary import Summary, failure_key
 from wirevet.model.verdicts import Finding
 from wirevet.text.quoting import excerpt, quote
@@ -41,9 +41,7 @@ class Reading:
     @property
     def badness(self) -> tuple[int, bool, float, float]:
         """Of several readings of one indicator, the greatest by this key decides."""
-        by_value = 0.0
-        if isinstance(self.value, int | float) and self.worst != "newest":
-            by_value = self.value if self.worst == "highest" else -self.value
+        by_value = value_badness(self.value, self.worst)
         return RANK[self.level], self.value is not None, by_value, self.at or 0
 
     @property

@@ -20,6 +20,13 @@ def is_degraded(level: Level) -> bool:
     return level in ("amber", "red")
 
 
+def value_badness(value: Value, worst: str) -> float:
+    """Of two values at one level, the greater by this is the worse. `worst` is the bad end."""
+    if not isinstance(value, int | float) or worst == "newest":
+        return 0
+    return value if worst == "highest" else -value
+
+
 @dataclass(frozen=True, slots=True)
 class Cause:
     """The findings of one code and path that are behind an amber or red."""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from wirevet.model.health import RANK, Health, Level, Value
+from wirevet.model.health import RANK, Health, Level, Value, value_badness
 from wirevet.store.database import Database, Row
 from wirevet.store.rows import dump
 
@@ -65,7 +65,7 @@ class HistoryRows:
             self._minute, self._overall, self._by_source = minute, {}, {}
         rows, has_new_level = [], False
         for name, each in health.indicators.items():
-            shown = each.value, _badness(each.value, each.worst), each.source, each.display
+            shown = each.value, value_badness(each.value, each.worst), each.source, each.display
             point = Point(now, each.level, *shown, each.samples)
             held = self._overall.get((name, each.level), [])
             self._overall[name, each.level] = points = notable([*held, point])
@@ -87,7 +87,7 @@ class HistoryRows:
         held = own.get(indicator, [])
         if held[-1][1:3] == (level, value) if held else level == "unknown":
             return False
-        own[indicator] = with_turns([*held, Point(now, level, value, _badness(value, worst))])
+        own[indicator] = with_turns([*held, Point(now, level, value, value_badness(value, worst))])
         self._unwritten.add(source)
         return not held or held[-1].level != level
 
@@ -163,12 +163,6 @@ def _in_order(
 ) -> list[tuple[str, Point]]:
     named = [(key[0], each) for key, points in gathered.items() for each in pick(points)]
     return sorted(named, key=lambda each: (each[1].at, each[0]))
-
-
-def _badness(value: Value, worst: str) -> float:
-    if not isinstance(value, int | float) or worst == "newest":
-        return 0
-    return value if worst == "highest" else -value
 
 
 def _compact(point: Point) -> tuple[Any, ...]:
