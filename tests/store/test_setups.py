@@ -3,15 +3,18 @@
 import sqlite3
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 
+import psycopg
 import pytest
 
 from postgres_cluster import Cluster
+from released import stored
 from store_samples import NOW, batch, health, samples
-from support import eventually, solve
+from support import eventually, run, solve
 from wirevet.health.policy import Policy
 from wirevet.store import browsing, migrations
 from wirevet.store.database import StoreError
@@ -85,7 +88,9 @@ def back_up(location, path):
 
 def restore(location, path):
     if "://" in location:
-        command = ["--clean", "--if-exists", f"--dbname={location}", path]
+        with psycopg.connect(location) as connection:
+            connection.execute("DROP SCHEMA wirevet CASCADE")
+        command = [f"--dbname={location}", path]
         subprocess.run([Cluster.programs() / "pg_restore", *command], check=True)
     else:
         path.replace(location)
@@ -125,3 +130,55 @@ def test_a_backup_under_load_restores_one_moment(store_location, store_at, catal
     assert stores[1].record(sent).count("duplicate") == held
     assert samples(restored) == sum(browsing.traffic(restored.database, 0)["a"].values())
     assert samples(restored) == 2 * len(sent)
+
+
+def as_the_release(location, sql, *parameters):
+    with closing(open_database(location)) as database:
+        database._migrations = migrations.MIGRATIONS[:1]
+        with database.transaction(write=True):
+            return database.run(sql, *parameters)
+
+
+READING = [
+    ("query", "SELECT count(*) FROM quarantine"),
+    ("incidents",),
+    ("versions",),
+    ("quarantine", "list"),
+    ("quarantine", "replay", "--dry-run", "--contract", "solver.complete"),
+]
+
+
+def test_reading_an_older_store_leaves_it_to_the_older_version(store_location):
+    stored.restore(store_location)
+    before = as_the_release(store_location, "SELECT * FROM quarantine ORDER BY id")
+    for command in READING:
+        done = run(*command, "--store", store_location)
+        assert done.returncode < 2 and done.out, done.err
+    assert before == as_the_release(store_location, "SELECT * FROM quarantine ORDER BY id") != []
+
+
+def test_no_command_migrates_a_store_under_an_older_service(store_location):
+    stored.restore(store_location)
+    for command in (READING[0], ("forget", "solver-1")):
+        as_the_release(store_location, "UPDATE replicas SET at = ?", time.time())
+        done = run(*command, "--store", store_location)
+        assert done.returncode == 2 and "a service of an older wirevet is using it" in done.err
+    as_the_release(store_location, "DELETE FROM replicas")
+    assert run("forget", "solver-1", "--store", store_location).returncode == 0
+    with pytest.raises(StoreError, match="needs a newer wirevet"):
+        as_the_release(store_location, "SELECT 1")
+
+
+def test_a_backup_from_before_an_upgrade_can_be_upgraded_again(store_location, store_at, tmp_path):
+    stored.restore(store_location)
+    back_up(store_location, tmp_path / "backup")
+    upgraded = store_at(store_location)
+    held = list(quarantined(upgraded.database, Filter()))
+    upgraded.database.close()
+    if "://" in store_location:  # as the release's manual has it, which fails to drop the schema
+        command = ["--clean", "--if-exists", f"--dbname={store_location}", tmp_path / "backup"]
+        subprocess.run([Cluster.programs() / "pg_restore", *command], capture_output=True)
+    else:
+        restore(store_location, tmp_path / "backup")
+    assert as_the_release(store_location, "SELECT count(*) FROM quarantine") == [(len(held),)]
+    assert list(quarantined(store_at(store_location).database, Filter())) == held != []

@@ -99,9 +99,9 @@ def _history(address: str | None, store: str, seconds: float) -> dict[str, list[
         with connected(address) as client:
             return client.history(seconds)
     from wirevet.store.browsing import history
-    from wirevet.store.opening import open_database
+    from wirevet.store.opening import command_database
 
-    with closing(open_database(store)) as database:
+    with command_database(store) as database:
         return history(database, time.time() - seconds)
 
 

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from contextlib import closing
 
 import click
 
@@ -16,7 +15,7 @@ from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
 from wirevet.store.incidents import DEFAULT_CLOSED, IncidentFilter, Listing, listing
 from wirevet.store.mutes import read_mutes
-from wirevet.store.opening import open_database
+from wirevet.store.opening import command_database
 from wirevet.text.quoting import quote
 
 
@@ -85,7 +84,7 @@ def command(
 
 def _from_store(location: str, wanted: IncidentFilter) -> tuple[Listing, list[Mute]]:
     now = time.time()
-    with closing(open_database(location)) as database:
+    with command_database(location) as database:
         found = listing(database, wanted, now)
         with database.transaction(write=False):
             return found, list(read_mutes(database).at(now).all)

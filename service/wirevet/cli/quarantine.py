@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from wirevet.model.errors import WirevetError
 from wirevet.model.verdicts import Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
-from wirevet.store.opening import open_database
+from wirevet.store.opening import command_database
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
 from wirevet.store.replay import Delivery, replay
 from wirevet.text.quoting import excerpt, printable
@@ -67,7 +66,7 @@ def command() -> None:
 def list_(store: str, limit: int | None, format: str, settings: Settings, **wanted: Any) -> None:
     """List rejected messages with their findings, oldest first."""
     limit = limit or (_SHOWN_AS_TEXT if format == "text" else None)
-    with closing(open_database(store)) as database:
+    with command_database(store) as database:
         messages = quarantined(database, _filter(wanted), newest_first=bool(limit))
         shown = list(islice(messages, limit))[::-1] if limit else messages
         paint, count = Painter(sys.stdout), 0
@@ -129,7 +128,7 @@ def replay_(
     out = sys.stderr if delivery else sys.stdout
     counts = Counter(dict.fromkeys(("accepted", "ignored", "rejected", "skipped"), 0))
     missing = set()
-    with open_store(store, catalog, settings) as opened:
+    with open_store(store, catalog, settings, write=not dry_run) as opened:
         for message, verdict in replay(
             opened, catalog, _filter(wanted), dry_run=dry_run, delivery=delivery
         ):

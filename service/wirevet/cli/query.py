@@ -1,7 +1,6 @@
 """`wirevet query`"""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -31,10 +30,10 @@ def command(
     Each contract has a view of its accepted messages' values. The dialect is SQLite's, whichever
     database holds the store.
     """
-    from wirevet.store.opening import open_database
+    from wirevet.store.opening import command_database
     from wirevet.store.views import Views
 
-    with closing(open_database(store)) as database:
+    with command_database(store) as database:
         views = Views(database, settings.catalog(contracts))
         if sql is None:
             listing = [(name, ", ".join(columns)) for name, columns in views.columns.items()]

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import closing
 from pathlib import Path
 
 import click
@@ -53,8 +52,8 @@ def command(
 
 
 def stored_versions(store: str, settings: Settings, folders: Iterable[Path]) -> list[VersionUse]:
-    from wirevet.store.opening import open_database
+    from wirevet.store.opening import command_database
     from wirevet.store.versions import versions_sent
 
-    with closing(open_database(store)) as database:
+    with command_database(store) as database:
         return versions_sent(database, settings.catalog(folders))

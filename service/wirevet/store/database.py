@@ -1,5 +1,6 @@
 """The little that the store asks of a database, so that all its SQL is written once."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,6 +10,8 @@ from wirevet.model.errors import WirevetError
 
 Row = tuple[Any, ...]
 Migrations = Sequence[Callable[["Database"], None]]
+
+_FORMAT_1_LOST_AFTER_SECONDS = 30
 
 
 class StoreError(WirevetError):
@@ -24,9 +27,12 @@ class Database(ABC):
     def __init__(self, label: str, migrations: Migrations, *, create: bool) -> None:
         self.label = label
         """For people: it holds no password."""
+        self.keeps_format = False
+        """Whether an older store is migrated only in a transaction that is never committed."""
         self._migrations = migrations
         self._create = create
         self._connection: Any = None
+        self._is_uncommitted = False
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:
@@ -35,6 +41,9 @@ class Database(ABC):
             if self._connection is None:
                 self._connection = self._connect()
                 self._migrate()
+            if self._is_uncommitted:
+                yield
+                return
             if self._begin(write=write) != len(self._migrations):
                 raise self.error("another version of wirevet has changed its format")
             yield
@@ -51,6 +60,7 @@ class Database(ABC):
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
+        self._is_uncommitted = False
         if connection is not None:
             with suppress(*self.FAILURES):
                 connection.close()
@@ -95,13 +105,26 @@ class Database(ABC):
         self._configure()
         if version == len(self._migrations):
             return
+        if not self._create and self._has_older_service(version):
+            raise self.error(
+                "a service of an older wirevet is using it, or was in the last "
+                f"{_FORMAT_1_LOST_AFTER_SECONDS} s; upgrade the service, or use its version"
+            )
         self._begin_alone()
         for migrate in self._migrations[self._known_version() :]:  # a replica may have been faster
             if not (version := self._version()):
                 self._prepare_empty()
             migrate(self)
             self._set_version(version + 1)
-        self._commit()
+        if self.keeps_format:
+            self._is_uncommitted = True
+        else:
+            self._commit()
+
+    def _has_older_service(self, version: int) -> bool:
+        """A migration would stop it for good, and one that is not committed would stall it."""
+        seen_at = self.value("SELECT max(at) FROM replicas") if version == 1 else None
+        return seen_at is not None and abs(time.time() - seen_at) < _FORMAT_1_LOST_AFTER_SECONDS
 
     def _known_version(self) -> int:
         version, newest = self._version(), len(self._migrations)

@@ -1,5 +1,6 @@
 """From an empty database to today's format, one format at a time."""
 
+import re
 import secrets
 import time
 from collections import defaultdict
@@ -32,6 +33,9 @@ def _to_format_1(database: Database) -> None:
 def _to_format_2(database: Database) -> None:
     for table in _REBUILT:
         database.run(f"ALTER TABLE {table} RENAME TO old_{table}")
+    # `pg_restore --clean` of a backup in format 1 leaves the tables that only format 2 has.
+    for table in re.findall(r"CREATE TABLE (\w+)", " ".join(layout.FORMAT_2)):
+        database.run(f"DROP TABLE IF EXISTS {table}")
     _create(database, layout.FORMAT_2)
     _move_health(database)
     _move_batches(database)

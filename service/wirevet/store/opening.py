@@ -1,6 +1,8 @@
 """From what the user gave as `--store` to a database."""
 
 import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from wirevet.store.database import Database, StoreError
@@ -27,3 +29,11 @@ def open_database(location: str, *, create: bool = False) -> Database:
             "in a clone of wirevet"
         ) from None
     return Postgres(location, MIGRATIONS, create=create)
+
+
+@contextmanager
+def command_database(location: str, *, write: bool = False) -> Iterator[Database]:
+    """Reading leaves an older store in its format: it may be the backup to go back to."""
+    with closing(open_database(location)) as database:
+        database.keeps_format = not write
+        yield database
