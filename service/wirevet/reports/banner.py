@@ -52,7 +52,8 @@ def _qualifier(health: Health) -> str:
         has_data = any(each.level != "unknown" for each in readings)
         return "everything with data is muted" if has_data else "no data"
     hidden = worst_level(each.level for each in readings)
-    return f"{hidden} is muted" if is_degraded(hidden) else ""
+    another = "another " if hidden == health.level else ""
+    return f"{another}{hidden} is muted" if is_degraded(hidden) else ""
 
 
 def _display_value(indicator: IndicatorHealth) -> str:

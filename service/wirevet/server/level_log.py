@@ -1,8 +1,8 @@
-"""Logging each change of an indicator's level, with its cause."""
+"""Logging each change of a source's level for an indicator, with its cause."""
 
 import structlog
 
-from wirevet.model.health import Health, Level, is_degraded
+from wirevet.model.health import Health, Level, SourceHealth, is_degraded
 from wirevet.text.times import timestamp
 
 log = structlog.get_logger()
@@ -10,24 +10,35 @@ log = structlog.get_logger()
 
 def log_changes(before: Health, after: Health) -> None:
     """Only those into, within or out of amber and red."""
-    for name in sorted(before.indicators.keys() | after.indicators.keys()):
-        old, new = before.indicators.get(name), after.indicators.get(name)
-        was, level = old.level if old else "unknown", new.level if new else "unknown"
-        if new and is_degraded(level):
-            if not old or was != level or not is_degraded(_level_in(before, name, new.source)):
-                log.warning(
-                    "indicator_degraded",
-                    indicator=name,
-                    health=level,
-                    source=new.source,
-                    since=timestamp(new.since),
-                    reason=new.reason,
-                    causes=list(map(str, new.causes)),
-                )
-        elif is_degraded(was):
-            log.info("indicator_recovered", indicator=name, health=level)
+    old, new = _degraded(before), _degraded(after)
+    for indicator, source in sorted(old.keys() | new.keys()):
+        was, now = old.get((indicator, source)), new.get((indicator, source))
+        if not now:
+            level = _level(after, indicator, source)
+            log.info("indicator_recovered", indicator=indicator, health=level, source=source)
+        elif not was or was.level != now.level:
+            log.warning(
+                "indicator_degraded",
+                indicator=indicator,
+                health=now.level,
+                source=source,
+                since=timestamp(now.since),
+                reason=now.reason,
+                causes=list(map(str, now.causes)),
+            )
 
 
-def _level_in(health: Health, indicator: str, source: str) -> Level:
-    own = health.indicators[indicator].sources.get(source)
+def _degraded(health: Health) -> dict[tuple[str, str], SourceHealth]:
+    return {
+        (name, source): each
+        for name, indicator in health.indicators.items()
+        if is_degraded(indicator.level)
+        for source, each in indicator.sources.items()
+        if is_degraded(each.level)
+    }
+
+
+def _level(health: Health, indicator: str, source: str) -> Level:
+    shown = health.indicators.get(indicator)
+    own = shown.sources.get(source) if shown else None
     return own.level if own else "unknown"
