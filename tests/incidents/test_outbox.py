@@ -115,6 +115,8 @@ def test_listing_and_pruning_spare_the_open_ones(databases):
 
     assert listed(most_closed=2) == (["a", "c4", "c3"], 3)
     assert listed(id="c1", source="solver\0\u202e") == (["c1"], 0)
+    assert listed(source="sol*", indicator="other,*", most_closed=1) == (["a", "c4"], 4)
+    assert listed(source="trainer-*") == ([], 0)
     assert listed(id="\0'") == listed(indicator="other") == ([], 0)
     for oldest, most, left in ((NOW + 0.5, 9, 4), (0, 2, 2), (NOW + 9, 9, 0)):
         with database.transaction(write=True):

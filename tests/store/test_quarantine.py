@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from store_samples import NOW, batch, health, samples, stream
-from support import figures, lines, solve, write_contract
+from support import figures, lines, run, solve, write_contract
 from wirevet.contracts.catalog import Catalog
 from wirevet.store import browsing
 from wirevet.store.quarantine import Filter, quarantined
@@ -125,3 +125,9 @@ def test_a_row_is_read_again_as_its_table_was(cell, seconds, open_store):
     assert replayed(store, new) == ["accepted"]
     rows = Views(store.database, new).query("SELECT line, seconds FROM jobs")[1]
     assert list(rows) == [(2, 0.5), (3, seconds)]
+
+
+def test_a_mistyped_source_is_no_all_clear(open_store, catalog, store_location):
+    open_store().record([batch(catalog, solve(hMin="0"), source="solver-1")])
+    for typed, hint in (("solvr-1", 'did you mean "solver-1"?'), ("s*", 'some of "solver-1"')):
+        assert hint in run("quarantine", "list", "--store", store_location, "--source", typed).err

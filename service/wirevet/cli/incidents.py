@@ -30,10 +30,10 @@ from wirevet.text.quoting import quote
     type=options.text,
     metavar="NAME",
     default="",
-    help="Only this source's.",
+    help="A source, or a pattern.",
 )
 @click.option(
-    "--indicator", type=options.text, metavar="NAME", default="", help="Only this indicator's."
+    "--indicator", type=options.text, metavar="NAME", default="", help="An indicator, or a pattern."
 )
 @click.option("--open", "only_open", is_flag=True, help="Leave out the closed ones.")
 @click.option(
@@ -75,7 +75,8 @@ def command(
             print(to_json(each.to_dict()))
     else:
         if not found.incidents:
-            print("No open incidents." if only_open else "No incidents.")
+            names = " and ".join(map(quote, filter(None, (only_source, indicator))))
+            print(f"No {'open ' * only_open}incidents{f' of {names}' if names else ''}.")
         print(incident_report(found.incidents, mutes, Painter(sys.stdout), time.time()), end="")
     if found.closed_omitted and not only_open:
         omitted = plural(found.closed_omitted, "older incident")

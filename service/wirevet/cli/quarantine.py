@@ -16,10 +16,12 @@ from wirevet.model.verdicts import Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.styling import Painter, plural
 from wirevet.store.opening import command_database
-from wirevet.store.quarantine import Filter, Quarantined, quarantined
+from wirevet.store.quarantine import Filter, Quarantined, quarantined, quarantined_sources
 from wirevet.store.replay import Delivery, replay
-from wirevet.text.quoting import excerpt, printable
+from wirevet.text.quoting import excerpt, printable, quote
+from wirevet.text.suggestions import did_you_mean
 
+_SOURCES_NAMED = 5
 _SHOWN_AS_TEXT = 20
 # Named apart from the settings `source` and `contract`, which must not hide anything here.
 _filters = options.together(
@@ -85,6 +87,16 @@ def list_(store: str, limit: int | None, format: str, settings: Settings, **want
         if format == "text":
             more = "; --limit shows older ones" if next(messages, None) else ""
             print(f"{plural(count, 'rejected message')}{more}")
+        if not count and (source := wanted["only_source"]):
+            _suggest_source(source, quarantined_sources(database))
+
+
+def _suggest_source(source: str, held: list[str]) -> None:
+    """A typo or a pattern must not pass for a source with nothing rejected."""
+    if held and source not in held:
+        listed = ", ".join(map(quote, held[:_SOURCES_NAMED])) + ", …" * (len(held) > _SOURCES_NAMED)
+        hint = did_you_mean(source, held) or f"; there are some of {listed}"
+        print(f"wirevet: none is of a source named {quote(source)}{hint}", file=sys.stderr)
 
 
 @command.command("replay", short_help="Check rejected messages again.")

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from wirevet.health.incidents import Changes, closed, resolutions
+from wirevet.health.policy import matches
 from wirevet.model.incidents import Incident, TrackedIncident
 from wirevet.store import outbox
 from wirevet.store.codec import decode, encode
-from wirevet.store.database import Database
+from wirevet.store.database import Database, marks
 from wirevet.store.mutes import read_mutes
 
 DEFAULT_CLOSED = 100
@@ -100,12 +102,16 @@ def prune(database: Database, oldest: float, most_closed: int) -> None:
 def listing(database: Database, wanted: IncidentFilter, now: float) -> Listing:
     if not re.fullmatch(r"[0-9a-f]*", wanted.id):
         return Listing([], 0)
-    equal = {"id": wanted.id, "source": _key(wanted.source), "indicator": _key(wanted.indicator)}
-    values = [value for value in equal.values() if value]
-    where = "".join(f" AND {column} = ?" for column, value in equal.items() if value)
-    open_rows = f"FROM incidents WHERE closed_at IS NULL{where}"
-    closed_rows = f"FROM incidents WHERE closed_at IS NOT NULL{where}"
     with database.transaction(write=False):
+        among: dict[str, list[Any]] = {
+            "id": [wanted.id] if wanted.id else [],
+            "source": _keys(database, "source", wanted.source),
+            "indicator": _keys(database, "indicator", wanted.indicator),
+        }
+        values = list(chain(*among.values()))
+        where = "".join(f" AND {name} IN ({marks(each)})" for name, each in among.items() if each)
+        open_rows = f"FROM incidents WHERE closed_at IS NULL{where}"
+        closed_rows = f"FROM incidents WHERE closed_at IS NOT NULL{where}"
         mutes = read_mutes(database).at(now)
         still_open = _incidents(database.run(f"SELECT body {open_rows}", *values))
         sql = f"SELECT body {closed_rows} ORDER BY closed_at DESC, id LIMIT ?"
@@ -114,6 +120,14 @@ def listing(database: Database, wanted: IncidentFilter, now: float) -> Listing:
     still_open.sort(key=lambda each: (-each.opening.at, each.source, each.indicator, each.id))
     marked = [replace(x, muted=bool(mutes.covering(x.source, x.indicator))) for x in still_open]
     return Listing(marked + past, omitted)
+
+
+def _keys(database: Database, column: str, pattern: str) -> list[bytes]:
+    """The name itself, and those that it matches as a mute's pattern would."""
+    if not re.search(r"[*?[,]", pattern):
+        return [_key(pattern)] if pattern else []
+    held = database.run(f"SELECT DISTINCT {column} FROM incidents")
+    return [_key(pattern), *(key for (key,) in held if matches(key.decode(), pattern))]
 
 
 def _incidents(rows: Collection[tuple[bytes]]) -> list[Incident]:

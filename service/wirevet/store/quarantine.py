@@ -54,6 +54,11 @@ class Filter:
     """With `until`, the place of the last message that was read, newest first."""
 
 
+def quarantined_sources(database: Database) -> list[str]:
+    with database.transaction(write=False):
+        return sorted(name for (name,) in database.run("SELECT DISTINCT source FROM quarantine"))
+
+
 def quarantined(
     database: Database, wanted: Filter, *, newest_first: bool = False
 ) -> Iterator[Quarantined]:
