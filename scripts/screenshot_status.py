@@ -33,7 +33,7 @@ def photograph(url: str, cycles: int) -> bytes:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": WIDTH, "height": 900})
-        page.goto(f"{url}#/indicators/search_conformance?source=planner-2")
+        page.goto(f"{url}#/indicators/search_conformance?source=planner-2&seconds=900")
         expect(page.locator(".band").nth(cycles - 1)).to_be_attached()
         expect(page.locator(".facts")).to_contain_text("turned red")
         chart = page.locator("figure").bounding_box()
