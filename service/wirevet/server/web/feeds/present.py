@@ -69,7 +69,7 @@ class Present:
         """The least comes first. A source that is missing outranks those that merely err."""
         is_trouble = is_degraded(reading.level)
         is_calm = not is_trouble or self.is_muted(source, reading.indicator)
-        evidence = reading.trouble if is_trouble else 0
+        evidence = reading.bad_samples if is_trouble else 0
         is_absent = is_trouble and reading.indicator == _PRESENCE
         return is_calm, -RANK[reading.level], not is_absent, -evidence
 
