@@ -219,8 +219,12 @@ def _documents() -> list[bytes]:
 
 
 def _event_streams() -> list[bytes]:
-    streams = _files("*.sse")
-    return [each.replace(b"\n", end) for each in streams for end in (b"\n", b"\r\n", b"\r")]
+    """The contracts' own examples lead the fuzzer to each dialect's rules."""
+    examples = (tomllib.loads(each.decode()) for each in _files("examples/*.toml"))
+    texts = (text for each in examples for text in _strings(each, ("stream",)))
+    replies = [text.encode() for text in texts if text.lstrip().startswith(("data:", "event:"))]
+    ends = (b"\n", b"\r\n", b"\r")
+    return [*replies, *(each.replace(b"\n", end) for each in _files("*.sse") for end in ends)]
 
 
 def _messages() -> list[bytes]:
