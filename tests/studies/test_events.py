@@ -72,13 +72,14 @@ def test_a_sweep_counts_a_mine_without_a_reading_as_missed():
     ]
 
 
-@pytest.mark.parametrize("fault", ["counter", "first row", "last row", "twice"])
+@pytest.mark.parametrize("fault", ["counter", "first row", "last row", "torn line", "twice"])
 def test_a_trial_with_an_error_is_left_out_whole(fault):
     (bad, outcome), (good, _) = trial_with("mine_triggered"), trial_with("full_clear")
     rows = {
         "counter": [*bad[:1], bad[1] | {"flagCount": 9}, *bad[2:], *good],
         "first row": bad[1:] + good,
         "last row": bad[:-1] + good,
+        "torn line": [*bad[:1], b'{"phase": "exa', *bad[2:], *good],
         "twice": bad + bad,
     }[fault]
     done = events(rows, "--format", "json")

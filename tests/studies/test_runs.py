@@ -122,7 +122,7 @@ def test_a_file_names_its_run(name, configuration, run_id):
 
 def test_a_matrix_joins_by_id_and_what_does_not_match_is_said():
     logs = [log(f"run-{number}.csv", beats(20_000)) for number in (3, 1)]
-    Path("m.csv").write_text("Run ID,configuration,load\n001,a,light\n2,a,light\n3,b,heavy\n")
+    Path("m.csv").write_text("Run ID,Configuration,load\n001,a,light\n2,a,light\n3.0,b,heavy\n")
     assert [(x["configuration"], x["load"]) for x in rows_of(*logs, "--matrix", "m.csv")] == [
         ("b", "heavy"),
         ("a", "light"),
@@ -130,6 +130,7 @@ def test_a_matrix_joins_by_id_and_what_does_not_match_is_said():
     assert (
         'no ticks for 1 run, first run_id "2"' in study("runs", *logs, "--matrix", "m.csv").stderr
     )
+    assert list(rows_of(*logs, "--matrix", "m.csv")[0])[-2:] == ["tick_log", "load"]
     with pytest.raises(WirevetError, match="no row for run_id 4"):
         study("runs", log("run-4.csv", beats(20_000)), "--matrix", "m.csv")
     with pytest.raises(WirevetError, match='two runs of the logs have the run_id "3"'):

@@ -100,6 +100,6 @@ def command(
     whole = {"trials": len(trials), "left_out": left_out, **tables}
     print(to_json(whole, indent=True) if format == "json" else report.as_text(tables))
     if error:
-        warning = f"{plural(len(left_out), 'trial')} left out; {printable(error)}"
-        print(f"wirevet: warning: {label}: {warning}", file=sys.stderr)
+        cost = f"{plural(len(left_out), 'trial')} left out; " if left_out else ""
+        print(f"wirevet: warning: {label}: {cost}{printable(error)}", file=sys.stderr)
     return int(bool(error))

@@ -40,6 +40,8 @@ class Trial:
     is_sound: bool = True
 
     def add(self, step: dict[str, Any], events: list[str]) -> None:
+        # A line that could not be read leaves a gap.
+        self.is_sound &= step["turnAfter"] == self.last.get("turnAfter", 0) + 1
         self.last = step
         self.events.update(events)
         if step["appliedActionType"] == "reveal" and step["turnAfter"] > 1:

@@ -105,9 +105,9 @@ def _lane(trial: Paired, contract: CompiledContract) -> dict[str, Any]:
     steps: list[dict[str, Any]] = []
     for raw, verdict in zip(trial.trace.rows, verdicts, strict=True):
         row, after = json.loads(raw), steps[-1]["turn"] if steps else 0
-        stated = row.get("turnAfter")
+        stated = int(plain_number(row.get("turnAfter")) or 0)
         step = {name: plain_number(row.get(key)) for name, key in _NUMBERS.items()} | {
-            "turn": stated if type(stated) is int and after < stated <= _MAX_TURN else after + 1,
+            "turn": stated if after < stated <= _MAX_TURN else after + 1,
             "action": excerpt(str(row.get("appliedActionType")), 20),
             "terminal": excerpt(str(row.get("terminalAfter")), 30),
             "events": events_of(verdict),

@@ -131,7 +131,8 @@ class Paired(NamedTuple):
 
     @property
     def seed(self) -> str:
-        return str(self.trace.first.get("seed"))
+        seed = self.trace.first.get("seed")
+        return shortest(seed) if type(seed) is float else str(seed)
 
     @property
     def is_privileged(self) -> bool:

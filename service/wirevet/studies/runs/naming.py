@@ -42,6 +42,8 @@ def join_matrix(rows: list[Row], matrix: StudyTable, carried: list[str]) -> list
         if (index := unused.pop(_key(str(row["run_id"])), None)) is None:
             run = f"run_id {quote(row['run_id'])}, of {printable(row['tick_log'])}"
             raise WirevetError(f"{matrix.label} has no row for {run}")
+        if "configuration" in identity and columns["configuration"][index] is None:
+            raise WirevetError(f"{matrix.label}:{matrix.lines[index]}: configuration is empty")
         row |= {name: cells[index] for name, cells in columns.items() if cells[index] is not None}
     if not unused:
         return []
@@ -71,4 +73,6 @@ def _configuration(log: str) -> str:
 
 
 def _key(run_id: str) -> str:
-    return (run_id.lstrip("0") or "0") if run_id.isdecimal() else run_id
+    """A spreadsheet may write 7 as 007 or 7.0."""
+    whole = re.fullmatch(r"([0-9]+)(?:[.,]0+)?", run_id)
+    return (whole[1].lstrip("0") or "0") if whole else run_id

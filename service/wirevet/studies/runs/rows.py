@@ -69,7 +69,8 @@ def read_runs(
         raise WirevetError(runs.warnings[0])
     naming.give_ids(runs.rows)
     if matrix:
-        runs.columns += [name for name in matrix.names if name not in ("", *COLUMNS)]
+        known = {"", *map(matrix.find, COLUMNS)}
+        runs.columns += [name for name in dict.fromkeys(matrix.names) if name not in known]
         runs.warnings += naming.join_matrix(runs.rows, matrix, runs.columns[len(COLUMNS) :])
     naming.give_configurations(runs.rows, configuration)
     return runs
