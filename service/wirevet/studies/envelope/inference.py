@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,13 @@ def mulberry32(seed: int, start: int, count: int) -> NDArray[np.uint32]:
     return np.asarray(c ^ (c >> 14), dtype=np.uint32)
 
 
+@lru_cache(maxsize=1)  # the deltas of one row all draw the same
+def _picks(seed: int, size: int, first: int, count: int) -> NDArray[np.intp]:
+    """The indices of `count` resamples, a row for each."""
+    draws = mulberry32(seed, first * size, count * size).astype(np.uint64)
+    return ((draws * np.uint64(size)) >> np.uint64(32)).astype(np.intp).reshape(-1, size)
+
+
 def bootstrap_interval(
     deltas: Sequence[float], seed: int, resamples: int, level: float
 ) -> tuple[float, float]:
@@ -27,9 +35,7 @@ def bootstrap_interval(
     batch = max(1, _DRAWS_AT_ONCE // size)
     means = []
     for done in range(0, resamples, batch):
-        draws = mulberry32(seed, done * size, min(batch, resamples - done) * size)
-        picks = (draws.astype(np.uint64) * np.uint64(size)) >> np.uint64(32)
-        means.append(values[picks].reshape(-1, size).mean(axis=1))
+        means.append(values[_picks(seed, size, done, min(batch, resamples - done))].mean(axis=1))
     # Unrounded, the tail of 0.95 is 0.025000000000000022, which can tip a sixth decimal.
     tails = round((1 - level) / 2, 12), round((1 + level) / 2, 12)
     low, high = np.quantile(np.concatenate(means), tails)
