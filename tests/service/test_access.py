@@ -90,7 +90,7 @@ def test_everything_else_takes_the_right_to_read(guarded, connect, token, expect
     for method in pb.DESCRIPTOR.services_by_name["ValidationService"].methods:
         if not method.name.startswith("Validate"):
             assert status(lambda method=method: ask(method)) == expected, method.name
-    for path in ("/", "/page.js", "/status.json", "/health.json", "/metrics"):
+    for path in ("/", "/page.js", "/status.json", "/feeds/drift.json", "/health.json", "/metrics"):
         assert guarded.fetch(path, headers=bearer(token)).status == OVER_HTTP[expected], path
 
 

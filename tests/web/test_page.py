@@ -214,6 +214,8 @@ def test_a_pasted_message_gets_its_verdict_and_is_not_recorded(busy, visit):
     check('{"hindsight_credit": 0.1}\n{"hindsight_credit": NaN}\n{"hindsight_credit": ?}')
     expect(page.locator("mark.error")).to_have_text(['"hindsight_credit": NaN', "?"])
     expect(section(page, "Line 1")).to_contain_text("accepted telemetry.reward")
+    check('event: a\ndata: {"hindsight_credit": -1}\n\n')
+    expect(page.locator("mark.error")).to_have_text('"hindsight_credit": -1')
     assert "telemetry.reward" not in busy.fetch("/metrics").text
 
     samples = [*AS_SENT, *SPELLED_OUT]
@@ -254,6 +256,12 @@ def test_an_empty_service_says_how_to_feed_it_and_updates_keep_focus_and_selecti
     assert len(set(shapes)) == 2
     section(page, "Rejected messages").get_by_role("link", name="Message").click()
     expect(page.locator("main pre")).to_have_text(json.dumps(solve(hMin="0")))
+
+    service.post(lines(*[solve() | {"domain": "a"}] * 60), source="drifting", release="1")
+    service.post(lines(*[solve()] * 60), source="drifting", release="2")
+    go(page, "#/drift", "Drift")
+    page.get_by_role("button", name="Accept as baseline").click()
+    expect(page.locator("main")).to_contain_text(re.compile("Accepted 1 change.*Nothing has"))
     assert page.logged == []
 
 

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 
 from wirevet.contracts.compiled import Indicator
 from wirevet.contracts.expressions.tree import Node, walk
+from wirevet.model.health import Level, Value
 from wirevet.reports.trends import heights, thinned
 from wirevet.server.web.feeds.past import Record
 from wirevet.store import browsing
@@ -49,7 +50,9 @@ def trends(history: browsing.History, now: float) -> dict[str, Record]:
     return drawn
 
 
-def lines(points: list[Point], since: float, until: float) -> list[list[tuple[object, ...]]]:
+def lines(
+    points: list[Point], since: float, until: float
+) -> list[list[tuple[float, Level, Value]]]:
     """A line of (time, level, value) for each period without a gap. No short red is lost."""
     periods: list[list[Point]] = []
     for point in points:

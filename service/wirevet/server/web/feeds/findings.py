@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from itertools import islice
 
 from wirevet.server.web.feeds.past import Record
 from wirevet.server.web.feeds.present import Present
-from wirevet.server.web.feeds.query import PAGE_ROWS, Query
+from wirevet.server.web.feeds.query import DAY, PAGE_ROWS, Query
 from wirevet.store import browsing
 from wirevet.store.database import Database
 from wirevet.store.quarantine import Filter, Quarantined, quarantined
@@ -40,8 +41,12 @@ def counted(database: Database, present: Present, source: str = "") -> list[Reco
         urgency = blame.get((each["source"], each["code"], each["path"]), (True, 0))
         return urgency, _SEVERITIES.index(each["severity"])
 
-    since = present.now - browsing.DEFAULT_HISTORY_SECONDS
+    since = present.now - DAY
     return sorted(browsing.commonest_findings(database, since, source=source), key=order)
+
+
+def read_list(database: Database, present: Present, query: Query) -> Record:
+    return query.paged(counted(database, present, query.source))
 
 
 def newest_rejected(database: Database, sources: list[str], most: int) -> list[Record]:
@@ -90,13 +95,13 @@ def search_rejected(database: Database, present: Present, query: Query) -> Recor
     }
 
 
-def whole_message(database: Database, id: str) -> Record | None:
-    if id.isascii() and id.isdecimal() and len(id) < 19:
-        for each in quarantined(database, Filter(id=int(id))):
+def read_message(database: Database, _: Present, query: Query) -> Record:
+    if re.fullmatch(r"[0-9]{1,18}", query.name):
+        for each in quarantined(database, Filter(id=int(query.name))):
             record = each.to_dict() | {"release": each.release}
             record.pop("message_base64", None)
-            return record | {"cells": _cells(record["message"], each.verdict["table"])}
-    return None
+            return {"message": record | {"cells": _cells(record["message"], each.verdict["table"])}}
+    return {"message": None}
 
 
 def _cells(row: str | None, table: Record | None) -> list[tuple[str, str]] | None:

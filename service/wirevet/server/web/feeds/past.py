@@ -6,8 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import structlog
+
 from wirevet.server.recorder import Recorder
 from wirevet.store.database import Database, StoreError
+
+log = structlog.get_logger()
 
 Record = dict[str, Any]
 
@@ -69,6 +73,10 @@ class PastReader:
             shared.found, seconds = await self._recorder.browse(timed)
         except StoreError as error:
             shared.failure = str(error)
+        except Exception:
+            log.exception("page_read_failed")
+            shared.failure = "the store could not be read; the service's log says why"
+            shared.due_at = shared.began_at + _LONGEST_REST_SECONDS
         else:
             shared.failure = ""
             shared.due_at = shared.began_at + min(_REST_FACTOR * seconds, _LONGEST_REST_SECONDS)

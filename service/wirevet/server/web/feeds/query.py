@@ -6,9 +6,13 @@ from typing import NamedTuple, Self
 
 from wirevet.server.refusals import RefusedError
 from wirevet.server.web.feeds.past import Record
+from wirevet.store.browsing import DEFAULT_HISTORY_SECONDS
 from wirevet.text.quoting import quote
 
 PAGE_ROWS = 25
+FEW = 5
+"""The rows of a list that shares a view with others."""
+DAY = DEFAULT_HISTORY_SECONDS
 _LONGEST_SECONDS = 7 * 24 * 3600
 _FORMS = {"page": r"[1-9][0-9]{0,5}", "seconds": r"[1-9][0-9]{1,8}"}
 _FORMS["before"] = r"[0-9]{1,12}(\.[0-9]{1,20})?_[0-9]{1,18}"

@@ -67,17 +67,17 @@ function band({ level, since, until }, { x }) {
 }
 
 /** The newest get their labels first, as long as there is room. */
-function releases(marks, { x, left }) {
+function releases(marks, { x, right }) {
   let free = Number.POSITIVE_INFINITY;
   return marks.toReversed().map(({ at: seconds, release }) => {
-    const text = release.length > 16 ? `${release.slice(0, 15)}…` : release;
-    const room = CHARACTER * text.length;
-    const end = Math.max(x(seconds) + 8, left + room);
-    const fits = end < free;
-    if (fits) free = end - room - 4;
+    const text = release.length > 12 ? `${release.slice(0, 11)}…` : release;
+    const half = (CHARACTER * text.length) / 2;
+    const middle = Math.min(x(seconds), right + 16 - half);
+    const fits = middle + half < free;
+    if (fits) free = middle - half - 2;
     return [
-      svg("line", { x1: x(seconds), x2: x(seconds), y1: TOP - 8, y2: BOTTOM }),
-      fits && svg("text", { x: end, y: TOP - 12 }, text),
+      svg("line", { x1: x(seconds), x2: x(seconds), y1: fits ? TOP - 8 : TOP, y2: BOTTOM }),
+      fits && svg("text", { x: middle, y: TOP - 12 }, text),
     ];
   });
 }

@@ -66,9 +66,15 @@ function result({ text, report }) {
   return [
     ofTheWhole.length > 0 &&
       section("The input as a whole", {}, h("div.message.card", ofTheWhole.map(remark))),
-    shown.map((each) => verdict(each, textOf(each).trimEnd())),
+    shown.map((each) => verdict(each, payload(textOf(each)))),
     omitted > 0 && h("p.hint", `And ${plural(omitted, "more message")}.`),
   ];
+}
+
+/** Without the framing of a server-sent event. */
+function payload(text) {
+  const data = [...text.matchAll(/^data: ?(.*)$/gm)].map(([, rest]) => rest);
+  return data.length > 0 ? data.join("\n") : text.trimEnd();
 }
 
 function verdict({ line, status, contract, version, findings }, text) {

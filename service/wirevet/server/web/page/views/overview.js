@@ -33,7 +33,13 @@ export const overview = {
   },
 };
 
-function incidents({ incidents: open, incidents_omitted: omitted, closed, has_past: isRead }) {
+function incidents({
+  incidents: open,
+  incidents_omitted: omitted,
+  closed,
+  has_past: isRead,
+  troubles,
+}) {
   const all = omitted > 0 ? `All ${number(open.length + omitted)} open` : "All incidents";
   // Only the first few spell out their causes, so that the rest of the page stays within reach.
   const draw = (each) => incidentRow(each, { withCauses: open.indexOf(each) < 2 });
@@ -41,7 +47,7 @@ function incidents({ incidents: open, incidents_omitted: omitted, closed, has_pa
     section(
       "Open incidents",
       { more: link(address("incidents"), all) },
-      list(open, draw, isRead ? "None." : "Not read yet."),
+      list(open, draw, isRead && troubles === 0 ? "None." : "Not read yet."),
     ),
     open.length === 0 &&
       closed.length > 0 &&
