@@ -156,6 +156,8 @@ def _expression(rng, kind, depth, leaves):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_specialised_and_shared_code_agrees_with_each_rule_alone(seed, monkeypatch):
+    if seed % 5:  # the others take the code that a short input gets
+        monkeypatch.setattr("wirevet.contracts.program.MESSAGES_BEFORE_SPECIALISING", 0)
     rng = random.Random(seed)
     toml = 'schema = "v1.schema.json"\n[define]\n'
     toml += "".join(f'a_{kind} = "{_expression(rng, kind, 2, _LEAVES)}"\n' for kind in _LEAVES)

@@ -22,6 +22,9 @@ Check = Callable[[Any, Any, Any, list[Finding], int], bool]
 
 _PARAMETERS = "root, part, run, out"
 _POPULATION_AT = {"segment_end": "segments", "stall": "stalls"}
+# A branch for each tag takes longer to generate than a short input takes to check.
+MESSAGES_BEFORE_SPECIALISING = 1000
+_BATCHES_BEFORE_SPECIALISING = 200
 
 
 @dataclass(eq=False)
@@ -49,9 +52,24 @@ class Program:
 
     def __post_init__(self) -> None:
         self._compiled: dict[str, Callable[..., Any]] = {}
+        self._unspecialised: dict[str, Check] = {}
+        self._batches = 0
 
-    def check(self, *, in_stream: bool) -> Check:
-        return self.routine("check_in_stream" if in_stream else "check_alone")
+    def check(self, *, in_stream: bool, messages_so_far: int) -> Check:
+        """For the next batch of messages."""
+        name = "check_in_stream" if in_stream else "check_alone"
+        self._batches += 1
+        if (
+            name in self._compiled
+            or messages_so_far >= MESSAGES_BEFORE_SPECIALISING
+            or self._batches > _BATCHES_BEFORE_SPECIALISING
+        ):
+            return self.routine(name)
+        if name not in self._unspecialised:
+            function = Function(name, _PARAMETERS + ", line")
+            self._write_check(function, in_stream=in_stream, by_tag=False)
+            self._unspecialised[name] = function.compile()
+        return self._unspecialised[name]
 
     def routine(self, name: str) -> Callable[..., Any]:
         """One of the functions that `_writers` names."""
@@ -113,11 +131,11 @@ class Program:
                 each.write(block)
             block.line("return")
 
-    def _write_check(self, function: Function, *, in_stream: bool) -> None:
+    def _write_check(self, function: Function, *, in_stream: bool, by_tag: bool = True) -> None:
         known = self._schema_facts | self._state_facts | {t.IN_STREAM: t.constant(in_stream)}
         remembers, simplify = in_stream and self.remembers, Simplifier(known)
-        trees = [simplify(each) for each in self._message_trees(remembers=remembers)]
-        if not (tag := find_tag(trees)):
+        trees = self._message_trees(remembers=remembers) if by_tag else []
+        if not (tag := find_tag(map(simplify, trees))):
             self._write_case(function, [known], 1, remembers=remembers)
             return
         with function.block() as block:

@@ -129,7 +129,8 @@ class Validator:
         """
         contract, run, records, counts = self.contract, self.run, self.records, self.run.counts
         path, version_field, default_version, _, _, schemas, _, retired = contract.versioning
-        selects, check = contract.selects, contract.program.check(in_stream=run.in_stream)
+        selects = contract.selects
+        check = contract.program.check(in_stream=run.in_stream, messages_so_far=counts.messages)
         envelope_holds = contract.envelope and contract.envelope.is_valid
         notes_origin, private = contract.reads_origin or records is not None, contract.private
         extract, in_view = contract.program.routine("values"), contract.in_view
