@@ -16,6 +16,7 @@ from wirevet.contracts.schema.normal_form import NormalForm
 from wirevet.contracts.schema.references import read_json
 from wirevet.contracts.schema.validate import Schema
 from wirevet.model.errors import WirevetError
+from wirevet.text.pointers import steps_of
 
 _MIGRATION = """
 [[migration]]
@@ -139,8 +140,7 @@ def _local_target(node: dict[str, Any], document: Any) -> Any:
     reference = node.get("$ref")
     if not isinstance(reference, str) or not reference.startswith("#/"):
         return None
-    for step in unquote(reference).split("/")[1:]:
-        name = step.replace("~1", "/").replace("~0", "~")
+    for name in steps_of(unquote(reference)):
         document = document.get(name) if isinstance(document, dict) else None
     return document
 
