@@ -96,7 +96,7 @@ def _throttle(setup: AgentSetup) -> Throttle:
 def _outcome(health: Health, throttle: Throttle) -> tuple[Level, str]:
     """The level of the indicator that the throttle watches, unless that hides a failed run."""
     watched = health.indicators.get(throttle.backoff_while or "")
-    is_troubled = watched and watched.level in ("amber", "red")
-    if watched and (is_troubled or (watched.level == "green" and health.level != "red")):
+    is_failing = watched and watched.level in ("amber", "red")
+    if watched and (is_failing or (watched.level == "green" and health.level != "red")):
         return watched.level, f"{watched.display} ({watched.reason})"
     return ("red", "the run failed") if health.level == "red" else ("unknown", "unknown")
