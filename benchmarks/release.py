@@ -1,5 +1,6 @@
 """The last release, installed from the project's own history, to measure against."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,9 @@ _HOME = Path(sys.prefix, "peers", f"wirevet-{COMMIT[:7]}")
 
 
 def command() -> list[Path]:
-    """Installed once, in an environment of its own, with the versions that it pinned."""
+    """RELEASED_WIREVET, or else installed once in its own environment, with what it pinned."""
+    if given := os.environ.get("RELEASED_WIREVET"):
+        return [Path(given).absolute()]
     if not (wirevet := _HOME / "bin/wirevet").exists():
         files = subprocess.check_output(["git", "-C", _PROJECT, "archive", COMMIT])
         with tempfile.TemporaryDirectory() as source:

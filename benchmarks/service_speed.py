@@ -9,6 +9,7 @@ from pathlib import Path
 
 import grpc
 import peers
+import release
 from logs import write_solves
 from processes import WIREVET, Case, interleaved, meets, running, running_service
 
@@ -20,19 +21,18 @@ CALLS, TURN = 10_000, 100
 
 def sending(log: Path, address: str, lines: int, runs: int) -> bool:
     bad, arguments = write_solves(log, lines), [log, "--format", "json"]
-    released = peers.release()
-    with running(released, "serve", "--listen", "127.0.0.1:0") as released_address:
+    released = release.command()
+    with running(*released, "serve", "--listen", "127.0.0.1:0") as released_address:
         cases = {
             "check": Case([*WIREVET, "check", *arguments], bad),
             "send": Case([*WIREVET, "send", *arguments, "--server", address], bad),
-            "released": Case([released, "send", *arguments, "--server", released_address], bad),
+            "released": Case([*released, "send", *arguments, "--server", released_address], bad),
         }
         walls = {name: usage.wall for name, usage in interleaved(cases, runs).items()}
     for name, wall in walls.items():
         print(f"{name}: {wall:.2f} s, {lines / wall:,.0f} messages a second, median of {runs}")
     print(f"send / check: {walls['send'] / walls['check']:.2f}")
-    ratio = walls["send"] / walls["released"]
-    return meets(f"send to SQLite / that of {peers.RELEASE}", ratio, at_most=0.7)
+    return meets("send to SQLite / the release's", walls["send"] / walls["released"], at_most=0.7)
 
 
 def calling(log: Path, address: str) -> bool:

@@ -1,7 +1,6 @@
 """The validators that wirevet is measured against. Only the benchmark installs them."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +9,6 @@ from processes import Case
 
 HERE = Path(__file__).resolve().parent
 AJV, SOURCEMETA = "8.20.0", "17.3.0"
-RELEASE, RELEASE_COMMIT = "0.1.0", "c9f42cc"
 
 _CONTRACT = HERE.parent.parent / "schemas/solver.complete"
 _HOME = Path(sys.prefix, "peers")
@@ -47,15 +45,3 @@ def sourcemeta(schema: Path, log: Path, rejections: int) -> Case:
         subprocess.run(install, check=True)
     arguments = ["validate", schema, log, "--continue", "--fast"]
     return Case([command, *arguments], rejections, lambda output: output.count(b"fail: "))
-
-
-def release() -> Path:
-    """The `wirevet` of the last release: that in RELEASED_WIREVET, or one installed from git."""
-    if given := os.environ.get("RELEASED_WIREVET"):
-        return Path(given).absolute()
-    home, root = _HOME / f"wirevet-{RELEASE}", HERE.parent.parent
-    if not (command := home / "bin/wirevet").exists():
-        subprocess.run([sys.executable, "-m", "venv", home], check=True)
-        install = [home / "bin/pip", "install", "--quiet", "--constraint", root / "constraints.txt"]
-        subprocess.run([*install, f"git+{root.as_uri()}@{RELEASE_COMMIT}"], check=True)
-    return command
