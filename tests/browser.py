@@ -3,7 +3,7 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-PHONE = {"viewport": {"width": 320, "height": 640}, "has_touch": True}
+PHONE = {"width": 320}
 
 expect.set_options(timeout=30_000)
 

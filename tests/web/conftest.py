@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -30,20 +31,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.fixture
-def visit(browser):
-    pages, crashes = [], []
-
-    def open_page(service, address="", **options):
-        pages.append(page := browser.new_page(**options))
-        page.requested, page.logged = [], []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all tests, since opening one costs Chromium more than most of them do."""
+    with closing(browser.new_page(has_touch=True)) as page:
+        page.requested, page.logged, page.crashes = [], [], []
         page.on("request", lambda request: page.requested.append(request.url))
         page.on("console", lambda message: page.logged.append(message.text))
-        page.on("pageerror", lambda error: crashes.append(error))
-        page.goto(f"http://{service.ready['http']}/{address}")
-        return page
+        page.on("pageerror", lambda error: page.crashes.append(error))
+        yield page
 
+
+@pytest.fixture
+def visit(tab):
+    def open_page(service, address="", *, width=1280, color_scheme="light", token=""):
+        if tab.url != "about:blank":
+            tab.goto("about:blank")
+        tab.requested, tab.logged = [], []
+        tab.set_viewport_size({"width": width, "height": 640})
+        tab.emulate_media(color_scheme=color_scheme)
+        tab.goto(f"http://{token and f'me:{token}@'}{service.ready['http']}/{address}")
+        return tab
+
+    tab.crashes = []
     yield open_page
-    for page in pages:
-        page.close()
-    assert crashes == []
+    tab.goto("about:blank")
+    assert tab.crashes == []

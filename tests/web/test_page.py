@@ -265,28 +265,28 @@ def test_an_empty_service_says_how_to_feed_it_and_updates_keep_focus_and_selecti
     assert page.logged == []
 
 
-def test_muting_takes_the_right_and_a_refusal_or_an_outage_is_explained(start_service, visit):
+def test_muting_takes_the_right_and_a_refusal_or_an_outage_is_explained(
+    start_service, browser, visit
+):
     (tokens := Path("tokens")).write_text("oncall read mute\nviewer read\nproducer write")
     service = start_service(*WITH_HTTP, "--token-file", tokens)
     for source, message in ("a*", solve(hMin="0")), ("ab", solve()):
         service.post(lines(message), {"Authorization": "Bearer producer"}, source=source)
 
-    def sign_in(token, address=""):
-        return visit(service, address, http_credentials={"username": "", "password": token})
-
-    refused = sign_in("producer")
+    refused = browser.new_page(http_credentials={"username": "", "password": "producer"})
+    refused.goto(f"http://{service.ready['http']}/")
     expect(refused.get_by_text("Give the token as the password")).to_be_visible()
     expect(refused.get_by_text("--allow-host")).to_be_hidden()
     assert "may not read" in refused.inner_text("main") and faults_of_access(refused) == []
+    refused.close()
 
-    viewer = sign_in("viewer", "#/sources/a*")
+    viewer = visit(service, "#/sources/a*", token="viewer")
     expect(viewer.locator("main")).to_contain_text("To mute, sign in")
     tokens.write_text("oncall read mute\nproducer write")
     expect(viewer.get_by_role("status")).to_contain_text(re.compile("stale.*token.*Reload"))
     expect(viewer.locator("main")).to_contain_text("was red")
-    viewer.close()
 
-    page = sign_in("oncall", "#/sources/a*")
+    page = visit(service, "#/sources/a*", token="oncall")
     page.get_by_text("Mute this source").click()
     page.get_by_label("Reason").fill("rolling back")
     with page.expect_response(re.compile("feeds/source")):
