@@ -125,11 +125,17 @@ def test_a_contract_selects_by_signal_and_name(tmp_path):
 
 @pytest.mark.parametrize(
     ("request_", "problem"),
-    [(logs(log("hello")), "no contract recognises any of the 1 records"), (logs(), "hold no log")],
+    [(logs(log("hello")), "no contract recognises the record"), (logs(), "hold no log")],
 )
 def test_a_file_of_which_nothing_was_checked_does_not_pass(request_, problem):
     [finding] = check(lines(request_))[1].findings
     assert finding.code == "no_contract" and problem in finding.message
+
+
+def test_a_file_of_malformed_records_is_not_told_to_name_a_contract():
+    malformed = {"attributes": [{"key": "n", "value": {"intValue": "x"}}]}
+    [verdict], whole = check(lines(spans(malformed)))
+    assert verdict.status == "rejected" and not whole.findings
 
 
 def test_a_broken_request_is_one_rejection_and_is_not_quoted():

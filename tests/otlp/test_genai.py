@@ -19,8 +19,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from otlp_support import all_that_is_kept, chat, counts_of, export, health_of, span, spans
-from support import WITH_HTTP, figures, lines, run_json, run_jsonl
+from otlp_support import all_that_is_kept, chat, counts_of, export, health_of, pairs, span, spans
+from support import WITH_HTTP, figures, lines, run_json, run_jsonl, write_contract
 
 PROMPT = "my-very-private-question"
 ANSWER = "my-very-private-answer"
@@ -123,6 +123,38 @@ def test_real_spans_feed_the_llm_indicators_and_leave_no_prompt(instrumented, pr
     assert (kept["gen_ai.request.model"], kept["some.library.input"]) == ("stop", "[private]")
     everything = all_that_is_kept(service)
     assert b"some.library.input" in everything and b"my-very-private" not in everything
+
+
+def test_a_users_contract_that_takes_a_span_leaves_its_prompt_private(start_service, tmp_path):
+    jobs = tmp_path / "jobs"
+
+    def write_jobs(**properties):
+        toml = """detect = "meta('name') == 'job.run'"\nschema = "v1.schema.json"\n"""
+        write_contract(jobs, f'{toml}private = ["!job.*"]', v1={"properties": properties})
+        file = jobs / "contract.toml"
+        file.write_text(file.read_text().replace("format_version = 1", "format_version = 2"))
+
+    write_jobs(**{"job.id": {"type": "string"}, "question": {"type": "integer"}})
+    service = start_service(*WITH_HTTP, "--contracts", jobs)
+    good = [span(chat(prompt=PROMPT) | {"job.id": "a"}, name="job.run") for _ in range(300)]
+    bad = span(chat() | {"job.id": 7, "question": PROMPT}, name="job.run")
+    request = spans(*good, bad, span({"job.id": 8, "queue": "slow"}, name="job.run"))
+    resource = request["resourceSpans"][0]["resource"]
+    assert export(service, request, "grpc")[0] == 2
+    resource["attributes"] += pairs({"process.command_args": ["ask", PROMPT]})
+    request["resourceSpans"][0]["scopeSpans"][0]["spans"] = [span(chat(provider__name=None))]
+    assert export(service, request, "grpc")[0] == 1
+
+    both, only_job, call = run_jsonl("quarantine", "list", "--store", service.store)
+    kept = json.loads(both["message"])
+    assert (both["contract"], kept["job.id"], kept["question"]) == ("jobs", 7, "[private]")
+    assert json.loads(only_job["message"]) == {"job.id": 8, "queue": "slow"}
+    assert call["metadata"]["resource"] == {"service.name": "agent"}
+    assert b"my-very-private" not in all_that_is_kept(service)
+
+    write_jobs(question={"maxLength": 10})  # which the placeholder would pass
+    replayed = run_json("quarantine", "replay", "--store", service.store, "--contracts", jobs)
+    assert replayed["summary"]["accepted"] == 1
 
 
 def test_spans_around_a_call_add_no_tokens_and_no_outage():

@@ -11,6 +11,8 @@ from wirevet.contracts.selector import ContractSelector, holds, unbound
 from wirevet.engine.batch import BatchCheck
 from wirevet.engine.detection import no_contract, why_unchecked
 from wirevet.engine.options import Options
+from wirevet.engine.redaction import SharedPrivacy
+from wirevet.engine.validator import Validator
 from wirevet.inputs.base import FormatReader
 from wirevet.inputs.frames import Frame, Parsed
 from wirevet.inputs.reader import Reader
@@ -54,15 +56,27 @@ class FeedCheck(BatchCheck):
     ) -> tuple[list[Verdict], StreamVerdict]:
         counts, findings = self.counts, list(reader.format.findings)
         names = [name for name in self._validators if name]
-        if counts.messages and not names:
-            problem = f"no contract recognises any of the {counts.messages:,} records"
+        if counts.ignored and not names:
+            records = f"any of the {counts.ignored:,} records"
+            problem = f"no contract recognises {records if counts.ignored > 1 else 'the record'}"
             findings.insert(0, no_contract(f"{problem}; name one with --contract"))
-        elif unchecked := why_unchecked(self.contract or unbound(), counts, reader):
+        elif (names or not counts.messages) and (
+            unchecked := why_unchecked(self.contract or unbound(), counts, reader)
+        ):
             findings.insert(0, unchecked)
         return [], StreamVerdict(counts, findings, {}, names[0] if len(names) == 1 else None)
 
     def _lost(self, unrecognised: Counts) -> int:
         return unrecognised.rejected
+
+    def _validator(self, contract: CompiledContract) -> Validator:
+        if validator := self._validators.get(contract.name):
+            return validator
+        validator = super()._validator(contract)
+        private = (e for e in self._selector.candidates if e.definition.data.get("private"))
+        if contract.name and (others := [each for each in private if each.name != contract.name]):
+            validator.shared_privacy = SharedPrivacy(contract, others)
+        return validator
 
     def _route(self, parsed: Parsed) -> CompiledContract:
         line, _, message, _, metadata = parsed

@@ -2,9 +2,12 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
+from wirevet.contracts.compiled import CompiledContract
 from wirevet.contracts.privacy import PrivateFields
+from wirevet.contracts.selector import LazyContract, holds
 from wirevet.inputs.frames import Metadata
 from wirevet.model.codes import GENERAL_CODES
 from wirevet.model.records import Rejection
@@ -20,7 +23,28 @@ _UNREADABLE = {
     "data_outside_event": 'clients skip a line that does not start with "data:"',
 }
 _QUOTES_NO_VALUE = ("missing_field", "unknown_field", "duplicate_key", "non_finite")
+_COMMAND_LINE = ("process.command_line", "process.command_args")
 _QUOTES_A_CONTAINER = re.compile(r"; found [\[{].*", re.DOTALL)
+
+
+class SharedPrivacy:
+    """A record goes to one contract, but another that detects it too still hides its fields.
+
+    So a contract for spans of some name does not lay open the prompts of those that are GenAI's.
+    The contract's own patterns come last, as if it extended the others.
+    """
+
+    def __init__(self, contract: CompiledContract, others: Sequence[LazyContract]) -> None:
+        self._own = contract.definition.data.get("private", [])
+        self._others = others
+        self._joined: dict[tuple[LazyContract, ...], PrivateFields] = {}
+
+    def of(self, message: Any, origin: Any) -> PrivateFields | None:
+        found = tuple(each for each in self._others if holds(each.detect, message, origin))
+        if found and found not in self._joined:
+            patterns = [x for each in found for x in each.definition.data["private"]]
+            self._joined[found] = PrivateFields([*patterns, *self._own])
+        return self._joined.get(found)
 
 
 def blanked(private: PrivateFields, message: Any, path: tuple[str, ...]) -> tuple[Any, Any]:
@@ -71,4 +95,7 @@ def rejection(
     metadata = {key: each for key, each in (metadata or {}).items() if key != "status_message"}
     if "attributes" in metadata:
         metadata["attributes"] = private.hidden(metadata["attributes"])
+    if resource := metadata.get("resource"):
+        # Some SDKs add the command line by themselves, and a program's input may be on it.
+        metadata["resource"] = {k: each for k, each in resource.items() if k not in _COMMAND_LINE}
     return Rejection(verdict, raw, metadata, is_redacted=True)

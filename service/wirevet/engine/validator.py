@@ -7,6 +7,7 @@ from operator import sub
 from typing import Any
 
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.privacy import PrivateFields
 from wirevet.contracts.schema.validate import Schema
 from wirevet.engine import redaction, rejections
 from wirevet.engine.options import Options
@@ -38,6 +39,7 @@ class Validator:
         self.records = PendingRecords() if options.keeps else None
         self.has_documents = False
         """Whether a message may span lines of the input, so that its findings need their own."""
+        self.shared_privacy: redaction.SharedPrivacy | None = None
         self._counts_taken = Counts()
         self._versions: set[int] = set()
         """Of the messages that were accepted the plain way, and so most likely of the next."""
@@ -63,8 +65,10 @@ class Validator:
     ) -> list[Verdict]:
         self.run.now = now
         verdicts, records, options = [], self.records, self._options
-        private = self.contract.private
         for verdict, raw, message in self._check_each(messages, self._all_verdicts or is_sample):
+            private = self.contract.private
+            if self.shared_privacy and (wider := self.shared_privacy.of(message, self.run)):
+                private, verdict.findings = wider, redaction.redacted(wider, verdict.findings)
             shown = private.hidden(message) if private else message
             if is_sample and options.sampler and verdict.status == "accepted":
                 options.sampler.add(self.contract, shown, verdict.values)
@@ -78,7 +82,7 @@ class Validator:
             if records is not None:
                 records.note_findings(verdict.findings)
                 if verdict.status == "rejected":
-                    records.rejections.append(self._rejection(verdict, raw, shown))
+                    records.rejections.append(self._rejection(verdict, raw, shown, private))
             if options.convert_to is not None and verdict.status != "rejected":
                 self._convert(verdict, raw, message, options.convert_to)
             if verdict.findings or self._returns_all:
@@ -96,8 +100,10 @@ class Validator:
             self.records, self._counts_taken = PendingRecords(), replace(counts)
         return replace(self.run.take_update(), records=records)
 
-    def _rejection(self, verdict: Verdict, raw: bytes, shown: Any) -> Rejection:
-        if private := self.contract.private:
+    def _rejection(
+        self, verdict: Verdict, raw: bytes, shown: Any, private: PrivateFields | None
+    ) -> Rejection:
+        if private:
             return redaction.rejection(private, verdict, shown, self.run.metadata)
         is_lost = not raw and type(shown) is Finding and shown.code in _WITHOUT_BYTES
         return Rejection(verdict, None if is_lost else raw, self.run.metadata)
@@ -132,7 +138,8 @@ class Validator:
         selects = contract.selects
         check = contract.program.check(in_stream=run.in_stream, messages_so_far=counts.messages)
         envelope_holds = contract.envelope and contract.envelope.is_valid
-        notes_origin, private = contract.reads_origin or records is not None, contract.private
+        notes_origin = contract.reads_origin or records is not None or self.shared_privacy
+        private = contract.private
         extract, in_view = contract.program.routine("values"), contract.in_view
         gives_values = all_verdicts or self._options.values
         # Deriving a value can fail, and a verdict may not depend on who is listening.

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -97,6 +98,9 @@ def _needed_private(
         return True
     if options.convert_to is not None and PLACEHOLDER.encode() in (message.body or b""):
         return True
+    with suppress(ValueError):  # masking a secret can break the JSON
+        if PLACEHOLDER in str(contract.private.blanked(json.loads(message.body or b"{}"))):
+            return True  # hidden for another contract that detected the record too
     paths = [x["path"] for x in message.verdict["findings"]] + [x.path for x in verdict.findings]
     return any(is_about_private(contract.private, each) for each in paths)
 
