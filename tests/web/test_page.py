@@ -122,6 +122,7 @@ def test_two_steps_lead_from_the_red_light_to_the_field_by_touch_or_keyboard(bus
             break
     page.keyboard.press("Enter")
     expect(page.locator("mark.error")).to_have_text('"nodesExpanded": "80"')
+    expect(page.locator("mark.error")).to_be_in_viewport()
 
 
 def test_a_source_shows_only_its_own_and_each_finding_has_its_own_count(busy, visit):
@@ -317,6 +318,7 @@ def test_muting_takes_the_right_and_a_refusal_or_an_outage_is_explained(
         service.process.send_signal(signal.SIGCONT)
     assert faults_of_access(page) == []
     go(page, "#/sources/a*", "a*")  # seen before, and so still known
+    expect(page.locator("main")).to_contain_text(re.compile(f"older still: from .*{TIME}"))
 
 
 def test_hostile_text_stays_text_everywhere_and_fits_a_phone(service, visit):

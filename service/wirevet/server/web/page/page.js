@@ -5,9 +5,9 @@ import { h } from "./core/dom.js";
 import { patch } from "./core/patch.js";
 import { ask, Refusal } from "./core/service.js";
 import { state } from "./core/state.js";
-import { printable } from "./core/text.js";
+import { printable, stampOf } from "./core/text.js";
 import { banner, levelInTitle } from "./parts/banner.js";
-import { heading, note } from "./parts/basics.js";
+import { at, heading, note } from "./parts/basics.js";
 import { menu, viewAt } from "./views/index.js";
 
 const POLL_MS = 2000;
@@ -56,7 +56,8 @@ function remember(hash, answer) {
 }
 
 function show(next) {
-  const hasMoved = shown !== null && shown.visit !== next.visit;
+  const isFirst = shown === null;
+  const hasMoved = !isFirst && shown.visit !== next.visit;
   if (hasMoved) {
     state.local = {};
     main.replaceChildren();
@@ -67,6 +68,8 @@ function show(next) {
     scrollTo(0, 0);
     main.querySelector("h1")?.focus({ preventScroll: true });
   }
+  if (isFirst || hasMoved)
+    main.querySelector(".remark.error")?.scrollIntoView({ block: "nearest" });
 }
 
 function drawHealth() {
@@ -95,7 +98,10 @@ function content({ hash, place, view, refusal }) {
   const problem = answer.store_problem;
   const warning =
     problem && h("p.alert", `Only health is current. The rest is old or missing: ${problem}.`);
-  if (answer.has_past || view.worksWithoutStore) return [warning, view.draw(answer, place)];
+  const isOlder = state.lost && !view.isFixed && answer !== state.latest;
+  const age =
+    isOlder && h("p.alert", "This view is older still: from ", at(stampOf(answer.now)), ".");
+  if (answer.has_past || view.worksWithoutStore) return [age, warning, view.draw(answer, place)];
   return [heading(view.title), warning || note("Reading the store…")];
 }
 

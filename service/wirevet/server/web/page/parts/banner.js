@@ -25,7 +25,7 @@ export function banner() {
         (trouble.causes.length > 0 ? causeLink(trouble.causes[0], trouble) : trouble.reason),
       trouble?.since && ["since ", at(trouble.since)],
       troubles > 1 && link(address("incidents"), `${number(troubles - 1)} more amber or red`),
-      muted > 0 && link(address("mutes"), `${number(muted)} amber or red but muted`),
+      muted > 0 && link(address("mutes"), `${number(muted)} muted`),
       !trouble && latest.updated_at && ["newest data ", ago(latest.updated_at)],
     ),
   );

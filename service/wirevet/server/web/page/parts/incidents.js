@@ -3,9 +3,9 @@
 import { address } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { duration, secondsOf } from "../core/text.js";
-import { age, at, badge, byline, isDegraded, name, tag } from "./basics.js";
+import { age, badge, byline, isDegraded, name, tag } from "./basics.js";
 import { mainLink, row } from "./lists.js";
-import { causes, shownValue } from "./readings.js";
+import { causes, shownValue, turned } from "./readings.js";
 
 export const incidentName = (each) => [name(each.source), ": ", name(each.indicator)];
 
@@ -30,7 +30,7 @@ export function telling(each) {
 }
 
 export function incidentRow(each, { withCauses = true } = {}) {
-  const { current } = each;
+  const { current, opened_level: level, opened_at: since, value } = each;
   const item = row(
     each.id,
     h(
@@ -41,8 +41,8 @@ export function incidentRow(each, { withCauses = true } = {}) {
       h("span.aside", length(each)),
     ),
     byline(
-      [`turned ${each.opened_level} at `, at(each.opened_at), `, at the value ${shownValue(each)}`],
-      current && `now ${shownValue(current)}${current.reason && `: ${current.reason}`}`,
+      turned({ level, since, turned_at_value: value }, shownValue(each)),
+      current && `now ${[shownValue(current), current.reason].filter(Boolean).join(": ")}`,
     ),
     withCauses && !each.closed_at && causes(telling(each)),
   );

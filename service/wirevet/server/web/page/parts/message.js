@@ -6,7 +6,7 @@ import { redraw, state } from "../core/state.js";
 import { plural } from "../core/text.js";
 import { findingName, severity } from "./findings.js";
 
-const SHORT_LINES = 40;
+const [SHORT_LINES, MOST_LINES] = [40, 20_000];
 const CONTEXT_LINES = 4;
 const [SHORT_TEXT, LONG_TEXT] = [200, 2000];
 const DEEPEST_INDENT = 24;
@@ -15,7 +15,8 @@ const DEEPEST_INDENT = 24;
 export function markedMessage(text, findings) {
   const { showsAll } = state.local;
   const lines = indent(text);
-  const view = { showsAll, isCut: false };
+  const mayUnfold = !lines || lines.length <= MOST_LINES; // more would freeze the tab
+  const view = { showsAll: showsAll && mayUnfold, isCut: false };
   const body = lines ? asJson(lines, findings, view) : asText(text, findings, view);
   const onclick = () => {
     state.local.showsAll = !showsAll;
@@ -24,7 +25,7 @@ export function markedMessage(text, findings) {
   const label = showsAll ? "Fold it again" : "Show all of it";
   return [
     h("div.message.card", body),
-    (view.isCut || showsAll) && h("button", { type: "button", onclick }, label),
+    mayUnfold && (view.isCut || showsAll) && h("button", { type: "button", onclick }, label),
   ];
 }
 

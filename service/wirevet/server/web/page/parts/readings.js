@@ -32,9 +32,11 @@ export function causes(reading) {
 }
 
 /** When it reached its level, and at what value. */
-export function turned({ level, since, turned_at_value: value }) {
+export function turned({ level, since, turned_at_value: value }, wording = figure(value)) {
   if (!since || !isDegraded(level)) return null;
-  return [`turned ${level} at `, at(since), value != null && `, at the value ${figure(value)}`];
+  const isFigure = /^[-+]?[\d.,]+$/.test(wording);
+  const how = isFigure ? `, at the value ${wording}` : ` (${wording})`;
+  return [`turned ${level} at `, at(since), value != null && how];
 }
 
 export const shownValue = ({ display, value }) => display || figure(value);
