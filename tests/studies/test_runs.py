@@ -167,3 +167,8 @@ def test_rank_takes_a_log_of_ticks():
     assert (result["best"], result["separated"], result["rows"]) == ("steady", True, 6)
     by_tick = study("rank", "t.csv", "--value", "tick_interval_ns", "--format", "json")
     assert json.loads(by_tick.stdout)["rows"] == 6 * 63
+
+
+def test_a_log_that_is_named_twice_counts_once():
+    lean, fat = log("lean.csv", beats(1e4)), log("fat.csv", beats(1e5))
+    assert rows_of(lean, fat, f"./{lean}", fat) == rows_of(lean, fat)

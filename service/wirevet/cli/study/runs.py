@@ -1,5 +1,6 @@
 """`wirevet study runs`"""
 
+import os
 import sys
 from pathlib import Path
 
@@ -40,6 +41,9 @@ def command(
     Runs and their warm-up are found as `check` finds them. Columns that ticks cannot give are
     empty. Exits 1 if some ticks were rejected or a log gave no run, and 2 without any run.
     """
+    # Overlapping globs name a log twice, and runs that count twice would narrow every interval.
+    first_names = {os.path.realpath(each): each for each in reversed(files)}
+    files = tuple(dict.fromkeys(first_names[os.path.realpath(each)] for each in files))
     inputs = Inputs(files, encoding, show_progress=True)
     table = read_table(matrix, encoding) if matrix else None
     runs = read_runs(inputs, settings.catalog(()), configuration, table)
