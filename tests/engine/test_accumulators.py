@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from wirevet.model.accumulators import (
     EXACT_OUTLIERS,
     Comoments,
+    Distinct,
     Last,
     Moments,
     Peaks,
@@ -58,6 +59,17 @@ def test_a_percentile_is_within_half_a_percent_of_the_nearest_rank(samples, cuts
 def test_a_running_total_is_recounted_if_its_key_has_a_higher_one(samples, cuts):
     lower = [x for x, key in samples if any(y > x and other == key for y, other in samples)]
     assert merged(Peaks, samples, cuts).result("recounted") == sum(lower)
+
+
+@given(st.lists(NUMBERS, min_size=1, max_size=30), CUTS)
+def test_distinct_numbers_are_sorted(samples, cuts):
+    assert merged(Distinct, samples, cuts).result("distinct") == sorted(set(samples))
+
+
+@pytest.mark.parametrize("cuts", [set(), {1}, {1024}, {1025}])
+def test_too_many_distinct_numbers_are_not_known(cuts):
+    assert len(merged(Distinct, [*range(1024), 0, 1], cuts).result("distinct")) == 1024
+    assert merged(Distinct, [*range(1025), 0], cuts).result("distinct") is None
 
 
 def test_of_endless_keys_the_largest_totals_are_followed():

@@ -12,12 +12,13 @@ from typing import Any, Literal, Protocol, Self
 
 from wirevet.text.quoting import excerpt, quote
 
-Family = Literal["tally", "moments", "last", "comoments", "quantiles", "tail", "peaks"]
+Family = Literal["tally", "moments", "last", "comoments", "quantiles", "tail", "peaks", "distinct"]
 
 OUTLIER_SIGMAS = 3
 EXACT_OUTLIERS = 2048
 _MAX_CELLS = 512
 _MAX_PEAKS = 256
+_MAX_DISTINCT = 1024
 
 
 class Accumulator(Protocol):
@@ -266,6 +267,25 @@ class Peaks:
         return _finite(self.recounted)
 
 
+@dataclass(slots=True)
+class Distinct:
+    n: int
+    at: float
+    values: tuple[float, ...] | None
+    """In order. None once there are too many."""
+
+    @classmethod
+    def of(cls, samples: list[float], at: float) -> "Distinct":
+        return cls(len(samples), at, _few(samples))
+
+    def merged(self, other: "Distinct") -> "Distinct":
+        values = self.values and other.values and _few(self.values + other.values)
+        return Distinct(self.n + other.n, max(self.at, other.at), values)
+
+    def result(self, function: str) -> list[float] | None:
+        return list(self.values) if self.values else None
+
+
 ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
     "tally": Tally.of,
     "moments": Moments.of,
@@ -274,7 +294,13 @@ ACCUMULATE: dict[Family, Callable[[list[Any], float], Any]] = {
     "quantiles": Quantiles.of,
     "tail": Tail.of,
     "peaks": Peaks.of,
+    "distinct": Distinct.of,
 }
+
+
+def _few(values: Iterable[float]) -> tuple[float, ...] | None:
+    distinct = set(values)
+    return tuple(sorted(distinct)) if len(distinct) <= _MAX_DISTINCT else None
 
 
 def _fine_step(span: float) -> float:

@@ -38,6 +38,7 @@ _CLASSES: dict[str, Any] = {
     "quantiles": accumulators.Quantiles,
     "tail": accumulators.Tail,
     "peaks": accumulators.Peaks,
+    "distinct": accumulators.Distinct,
 }
 _SHAPES = {each: (name, [f.name for f in fields(each)]) for name, each in _CLASSES.items()}
 _SCALARS = {int, float, str, bool, type(None)}

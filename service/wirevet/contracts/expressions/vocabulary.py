@@ -38,6 +38,7 @@ AGGREGATES: dict[str, tuple[Family, tuple[Kind, ...]]] = {
     "last": ("last", ("any",)),
     "correlation": ("comoments", ("number", "number")),
     "recounted": ("peaks", ("number", "number")),
+    "distinct": ("distinct", ("number",)),
     "outliers": ("tail", ("number",)),
     "p50": ("quantiles", ("number",)),
     "p95": ("quantiles", ("number",)),
