@@ -25,6 +25,8 @@ class Options:
     values: bool = True
     """Otherwise a verdict returned only for its findings may lack its values."""
     split_arrays: bool = True
+    may_be_lone_message: bool = False
+    """The sender may have meant a stream of one message as a message, and not as a run."""
     keeps: bool = False
     """Whether updates carry what a store keeps: values, findings and rejected messages."""
     convert_to: int | None = None

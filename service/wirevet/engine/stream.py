@@ -31,6 +31,7 @@ class StreamCheck:
         """Reports a stall that comes before the contract is known."""
         self._early_stall = 0.0
         self._has_documents = False
+        self._is_http_reply = False
         if selector.contract:
             self._bind(selector.contract)
 
@@ -89,6 +90,7 @@ class StreamCheck:
         self, ending: Ending, reader: Reader, now: float
     ) -> tuple[list[Verdict], StreamVerdict]:
         fallback = self._fallback(ending)
+        self._is_http_reply = ending.http_status is not None or ending.explains_silence
         validator = self._validator or self._bind(self._detector.guess() or fallback)
         verdicts = validator.verdicts(self._detector.release(), now)
         of_input = redacted(validator.contract.private, reader.format.findings)
@@ -118,7 +120,8 @@ class StreamCheck:
             self._provisional = None
         fresh, self._reported = run.counts.messages - self._reported, run.counts.messages
         own = self._validator.take_update()
-        without_data = own.ended and run.counts.ignored == run.counts.messages
+        is_unjudged = own.ended and run.counts.ignored == run.counts.messages
+        without_data = is_unjudged and self._casts_doubt(run.contract, run.counts, own.delta)
         if not run.contract.name:
             lost = recognition(0, fresh, run.now)
             if own.ended:
@@ -128,6 +131,14 @@ class StreamCheck:
         if own.ended:
             found = replace(found, stream=Summary(self._reported, 0, run.now), ended=True)
         return [*updates, replace(own, without_data=without_data), found]
+
+    def _casts_doubt(self, contract: CompiledContract, counts: Counts, delta: Summary) -> bool:
+        """Whether a stream that held nothing to check is a run, which withdraws earlier greens."""
+        if not counts.messages:  # an empty reply is one call of many, and its ending is measured
+            return not (self._is_http_reply and delta.aggregates)
+        # In format 1, nothing else would notice a source that sends only ignored messages.
+        is_watched = contract.accounting.is_strict or not contract.name
+        return not (counts.messages == 1 and self._options.may_be_lone_message and is_watched)
 
     def _fallback(self, ending: Ending) -> CompiledContract:
         was_running = self._provisional or ending.exit_code is not None or ending.signal is not None

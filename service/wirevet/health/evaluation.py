@@ -51,7 +51,8 @@ def evaluate(
         if contract is None or (not under and not window.rejected):
             continue
         unedited = _before_edit(contract, earlier, track, window, weight)
-        newest = partial(with_newest, weight=weight, is_strict=contract.accounting.is_strict)
+        pooled = partial(_pooled, track, weight, is_strict=contract.accounting.is_strict)
+        judged = {} if window.accepted or window.rejected else track.judged_window
         for indicator in contract.indicators:
             if indicator.per_stream:
                 readings = _of_streams(indicator, track, buckets, weight)
@@ -60,10 +61,7 @@ def evaluate(
                 stale = replace(note.reading, reason=reason)
                 readings = [stale.unconfirmed("no data since the indicator was edited")]
             else:
-                reading = read(indicator, window, weight)
-                if indicator.is_ratio:
-                    last_stream = track.last_stream.get(indicator.name)
-                    reading = newest(reading, indicator, buckets, last_stream)
+                reading = pooled(indicator, buckets, window)
                 note, readings = Noted(window.at, reading, (*indicator.aggregates,)), [reading]
             if (
                 not indicator.per_stream
@@ -71,6 +69,13 @@ def evaluate(
                 and _is_news(note, track.noted.get(indicator.name))
             ):
                 notes[under, indicator.name] = note
+            if judged and readings[0].level == "unknown":  # amber and red outlast other traffic
+                if indicator.per_stream:
+                    before = _of_streams(indicator, track, judged, weight)[0]
+                else:
+                    before = pooled(indicator, judged, total(judged))
+                if before.level in _TROUBLE:
+                    readings[0] = before
             if not (indicator.is_automatic and readings[0].level == "unknown"):
                 candidates.setdefault(indicator.name, (indicator, []))[1].extend(readings)
 
@@ -89,6 +94,22 @@ def evaluate(
     ]
     own = SourceReadings(now, current, None, source.judged_at, source.returned_at)
     return Evaluation(source, own, notes, levels)
+
+
+def _pooled(
+    track: Track,
+    weight: float,
+    indicator: Indicator,
+    buckets: Window,
+    window: Summary,
+    *,
+    is_strict: bool,
+) -> Reading:
+    """`window` is the total of the `buckets`."""
+    reading, last = read(indicator, window, weight), track.last_stream.get(indicator.name)
+    if not indicator.is_ratio:
+        return reading
+    return with_newest(reading, indicator, buckets, last, weight, is_strict=is_strict)
 
 
 def _of_streams(

@@ -18,7 +18,10 @@ WINDOW_MINUTES = 15
 CLOCK_TOLERANCE_SECONDS = 2
 
 Window = dict[int, Summary]
-"""One-minute buckets up to the newest data, so that a quiet source keeps its value."""
+"""One-minute buckets up to the newest data, so that a quiet source keeps its value.
+
+Those up to the newest judged message are kept too, so that other traffic cannot push a red out.
+"""
 
 
 def add_to(window: Window, delta: Summary, minute: int) -> Window:
@@ -30,11 +33,17 @@ def merge_windows(windows: Iterable[Window]) -> Window:
     for window in windows:
         for minute, bucket in window.items():
             buckets[minute] = buckets[minute] + bucket if minute in buckets else bucket
-    return up_to(buckets, max(buckets, default=0))
+    return _last_judged(buckets) | up_to(buckets, max(buckets, default=0))
 
 
 def up_to(window: Window, newest: int) -> Window:
     return {minute: each for minute, each in window.items() if minute > newest - WINDOW_MINUTES}
+
+
+def _last_judged(buckets: Window) -> Window:
+    """The window as it was at the newest accepted or rejected message."""
+    newest = max((m for m, each in buckets.items() if each.accepted or each.rejected), default=0)
+    return {minute: each for minute, each in up_to(buckets, newest).items() if minute <= newest}
 
 
 def total(window: Window) -> Summary:
@@ -99,6 +108,14 @@ class Track:
 
     @property
     def window(self) -> Window:
+        buckets = self._buckets()
+        return up_to(buckets, max(buckets, default=0))
+
+    @property
+    def judged_window(self) -> Window:
+        return _last_judged(self._buckets())
+
+    def _buckets(self) -> Window:
         return merge_windows([self.everything, *self.broken_off.values()])
 
 

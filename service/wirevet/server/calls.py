@@ -53,6 +53,7 @@ class Request(NamedTuple):
     group_state: bytes = b""
     tools: Mapping[str, bytes] = {}
     convert_to: int | None = None
+    may_be_lone_message: bool = False
 
 
 class Outcome(NamedTuple):
@@ -100,6 +101,7 @@ class _Call:
         self._options = Options(
             most_bytes,
             request.all_verdicts,
+            may_be_lone_message=request.may_be_lone_message,
             keeps=self._records,
             tools=request.tools,
             convert_to=request.convert_to,

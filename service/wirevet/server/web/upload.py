@@ -126,6 +126,8 @@ def _parameters(http: web.Request) -> tuple[Request, str, bool]:
     if version is not None and not re.fullmatch(r"[0-9]{1,9}", version):
         raise RefusedError("INVALID_ARGUMENT", "convert_to is the number of a version")
     request = Request(contract, source, *flags, release, stream_id, group)
+    if not (stream_id or group or "whole_stream" in query):
+        request = request._replace(may_be_lone_message=True)
     return request._replace(convert_to=int(version) if version else None), batch_id, is_stream
 
 
