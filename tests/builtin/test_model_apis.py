@@ -9,6 +9,7 @@ import pytest
 
 from proxy_support import CITY, TOOLS, chat, chunk, event, messages, responses
 from wirevet.contracts.catalog import Catalog
+from wirevet.contracts.requests import closed_tool_list
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
 from wirevet.health.aggregator import health_of
@@ -257,6 +258,38 @@ def test_a_requests_tools_are_found_in_each_dialect():
     ):
         assert selector.request_tools({"tools": listed}) == {"weather": json.dumps(CITY).encode()}
     assert [selector.request_tools(each) for each in (None, 1, {"tools": "x"})] == [{}] * 3
+
+
+CLOCK, WEATHER = {"name": "clock"}, {"name": "weather"}
+
+
+@pytest.mark.parametrize(
+    ("dialect", "request_body", "is_found"),
+    [
+        ("openai-chat", {"tools": [{"function": CLOCK}]}, True),
+        ("openai-chat", {"tools": []}, True),
+        ("openai-chat", {"tools": [{"function": CLOCK}], "functions": [WEATHER]}, False),
+        ("openai-chat", {"tools": [{"function": CLOCK}, {"type": "web_search"}]}, False),
+        ("openai-chat", {"tools": [], "messages": [{"tools": TOOLS}]}, False),
+        ("openai-chat", {}, False),
+        ("anthropic", {"tools": [CLOCK, {"type": "web_search_1", "name": "web_search"}]}, True),
+        ("anthropic", {"tools": [WEATHER | {"type": "built_in_1"}]}, False),
+        ("anthropic", {"tools": [CLOCK], "mcp_servers": [{}]}, False),
+        ("openai-responses", {"tools": [CLOCK]}, True),
+        ("openai-responses", {"tools": [CLOCK | {"tools": [WEATHER]}]}, False),
+        ("openai-responses", {"tools": [CLOCK], "prompt": {"id": "p"}}, False),
+        ("gemini", {"tools": [{"functionDeclarations": [CLOCK]}]}, True),
+        ("gemini", {"tools": [{"functionDeclarations": [CLOCK], "computerUse": {}}]}, False),
+    ],
+)
+def test_a_call_to_a_tool_that_was_not_offered(dialect, request_body, is_found):
+    parts = [{"functionCall": WEATHER | {"args": {}}}]
+    gemini = [event({"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]})]
+    replies = {"openai-chat": chat(), "anthropic": messages(), "openai-responses": responses()}
+    offered = closed_tool_list(Catalog()[f"llm.{dialect}"].definition, request_body)
+    codes, _, health = vet(replies.get(dialect, gemini), tools=offered)
+    expected = ({"tool_not_offered"}, "amber") if is_found else (set(), "green")
+    assert (codes, health.level) == expected
 
 
 def test_arguments_past_the_limit_give_one_finding_and_the_next_call_is_checked():

@@ -219,3 +219,12 @@ def test_a_service_gets_the_health_that_a_sink_does(mock, start_proxy, service):
         eventually(lambda: client.health()["indicators"]["stream_completion"]["samples"] == 7)
         assert levels(client.health()["indicators"]) == expected
     assert proxies[0].log == proxies[1].log
+
+
+def test_a_call_to_a_tool_that_the_request_lacks(mock, proxy):
+    mock.reply(chat())
+    for tools in (TOOLS, [{"function": {"name": "weather"}}], [{"function": {"name": "clock"}}]):
+        proxy.call(CHAT, {"tools": tools})
+    assert proxy.stop()["stream_findings"][1] == "amber"
+    (line,) = proxy.log.splitlines()
+    assert "reply 3:3: warning tool_not_offered: the model calls weather," in line

@@ -14,7 +14,7 @@ from wirevet.contracts.steps import FindingTemplate
 from wirevet.text.quoting import quote
 from wirevet.text.suggestions import did_you_mean
 
-_MEMBERS = ("line", "closed", "text", "value", "fault", "incomplete", "differs")
+_MEMBERS = ("line", "closed", "text", "value", "fault", "incomplete", "differs", "unoffered")
 """What a rule sees of an ended block, beside its fields."""
 _CHANGE = ("key", "opens", "closes", "identity", "append", "whole", "tool")
 """The keys of a step, in the order in which `BlockTracker.apply` takes their values."""

@@ -10,6 +10,8 @@ from wirevet.contracts.schema.validate import Schema
 from wirevet.model.errors import ContractError
 
 MAX_TOOLS_MIB = 2
+OTHER_TOOLS = "*"
+"""Among the tools, with the schema `false`, it says that no other tool was offered."""
 
 _MAX_PATTERN_STEPS = 20_000
 _STEPS_OF_ANY = 100
@@ -34,6 +36,37 @@ def request_tools(definitions: list[Definition], request: Any) -> dict[str, byte
             if type(tool.get(name)) is str and type(tool.get(schema)) is dict:
                 found.setdefault(tool[name], set()).add(json.dumps(tool[schema]).encode())
     return {name: schemas.pop() for name, schemas in found.items() if len(schemas) == 1}
+
+
+def closed_tool_list(definition: Definition, request: Any) -> dict[str, bytes]:
+    """Every tool's name with a schema that allows anything, and OTHER_TOOLS.
+
+    Empty unless the request names all its tools. One without a name, such as a provider's own, may
+    be called by any name.
+    """
+    table = definition.data.get("request", {})
+    if type(request) is not dict or any(
+        holder.get(key) not in (None, [], "")
+        for *steps, key in (path.split(".") for path in table.get("tools_elsewhere", ()))
+        for holder in _objects_at(request, steps)
+    ):
+        return {}
+    places = [(each["at"].split("."), each.get("name", "name")) for each in table.get("tools", ())]
+    lists = {steps[0] for steps, _ in places if request.get(steps[0]) is not None}
+    names: set[str] = set()
+    for key in lists:
+        for entry in request[key] if type(request[key]) is list else [request[key]]:
+            named = {
+                tool[name]
+                for steps, name in places
+                if steps[0] == key
+                for tool in _objects_at(entry, steps[1:])
+                if type(tool.get(name)) is str
+            }
+            if not named:
+                return {}
+            names |= named
+    return dict.fromkeys(names, b"true") | {OTHER_TOOLS: b"false"} if lists else {}
 
 
 def tools_fit(tools: Mapping[str, bytes]) -> bool:

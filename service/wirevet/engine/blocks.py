@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wirevet.contracts.blocks import BlockType
-from wirevet.contracts.requests import tool_schema
+from wirevet.contracts.requests import OTHER_TOOLS, tool_schema
 from wirevet.engine import rejections
 from wirevet.engine.pairing import compact_key
 from wirevet.inputs.json.parsing import parse_each
@@ -22,6 +22,8 @@ class _Block:
         self.fields: dict[str, Any] = {"line": line}
         self.identity: Any = None
         self.tool: str | None = None
+        self.tool_pieces = ""
+        """A few servers send a tool's name in pieces."""
         self.joined = bytearray()
         self.whole = b""
         self.whole_was_text = self.is_too_large = False
@@ -74,6 +76,8 @@ class BlockTracker:
             block.identity = identity
         if type(tool) is str and tool in self._tools:
             block.tool = tool
+        elif type(tool) is str and len(block.tool_pieces) <= MAX_FIELD_CHARACTERS:
+            block.tool_pieces += tool[: MAX_FIELD_CHARACTERS + 1]
         for name, value in fields.items():
             if value is not None and type(value) not in (list, dict):
                 block.fields[name] = value[:MAX_FIELD_CHARACTERS] if type(value) is str else value
@@ -128,8 +132,13 @@ class BlockTracker:
         self._open_bytes -= block.size
         if self.type.rules:
             block.fields["closed"] = closed
+            block.fields["unoffered"] = self._is_unoffered(block)
             self._ended.append(block)
             self._ended_bytes += block.size
+
+    def _is_unoffered(self, block: _Block) -> bool:
+        is_unknown = block.tool_pieces and not block.tool and block.tool_pieces not in self._tools
+        return bool(is_unknown) and self._tools.get(OTHER_TOOLS) == b"false"
 
     def _drop_oldest(self, out: list[Finding]) -> None:
         self._open_bytes -= self._open.pop(next(iter(self._open))).size

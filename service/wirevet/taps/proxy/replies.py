@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from wirevet.contracts.requests import MAX_TOOLS_MIB, tools_fit
+from wirevet.contracts.requests import MAX_TOOLS_MIB, closed_tool_list, tools_fit
 from wirevet.contracts.selector import ContractSelector
 from wirevet.model.ending import Ending
 from wirevet.model.errors import InputError
@@ -50,6 +50,8 @@ class ReplyCheck(Check):
         request = None if body is None else _parsed(body, coding)
         self._asks_for_stream = type(request) is dict and request.get("stream") is True
         self._tools = self._vetter.selector.request_tools(request)
+        if (expected := self._expected()) and expected.contract:
+            self._tools = closed_tool_list(expected.contract.definition, request) | self._tools
         if (body is None and self._expected()) or not tools_fit(self._tools):
             self._tools = {}
             log_problem(
