@@ -228,3 +228,14 @@ def test_a_call_to_a_tool_that_the_request_lacks(mock, proxy):
     assert proxy.stop()["stream_findings"][1] == "amber"
     (line,) = proxy.log.splitlines()
     assert "reply 3:3: warning tool_not_offered: the model calls weather," in line
+
+
+@pytest.mark.parametrize("path", [CHAT, "/v1/embeddings"])
+def test_an_exhausted_quota_is_no_rate_limit(mock, proxy, path):
+    error = {"code": "insufficient_quota", "message": "You exceeded your current quota."}
+    mock.reply(json.dumps({"error": error}).encode(), JSON, 429)
+    proxy.call(path)
+    assert proxy.stop()["api_connectivity"] == ("ERROR", "red")
+    assert "account cannot be used" in proxy.indicators()["api_connectivity"]["reason"]
+    (line,) = proxy.log.splitlines()
+    assert "429" in line and "run failed" not in line and "rate_limited" not in line

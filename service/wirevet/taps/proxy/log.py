@@ -20,14 +20,16 @@ def log_problem(problem: str) -> None:
     _log(problem, problem)
 
 
-def log_findings(label: str, verdicts: Iterable[Verdict], findings: Iterable[Finding] = ()) -> None:
+def log_findings(
+    label: str, verdicts: Iterable[Verdict], findings: Iterable[Finding] = (), note: str = ""
+) -> None:
     located = [(each.line, finding) for each in verdicts for finding in each.findings]
     for line, finding in located + [(each.line, each) for each in findings]:
         if finding.severity != "info":
             where = f"{label}:{line}" if line else label
             sentence = LocatedFinding(label, line, None, finding, False).sentence
             text = f"{where}: {finding.severity} {finding.code}: {sentence}"
-            _log((label, finding.code), excerpt(text, 1000))
+            _log((label, finding.code), excerpt(text, 1000) + note)
 
 
 def _log(key: object, text: str) -> None:

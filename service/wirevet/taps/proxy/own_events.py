@@ -53,7 +53,13 @@ class OwnEvents:
         self._report(label, {"unanswered": evidence}, is_success=False)
 
     def connection(
-        self, label: str, ending: Ending, *, is_stream: bool = False, is_post: bool = False
+        self,
+        label: str,
+        ending: Ending,
+        *,
+        is_stream: bool = False,
+        is_post: bool = False,
+        error_code: str | None = None,
     ) -> None:
         """How a request ended that was no call on a model.
 
@@ -65,6 +71,8 @@ class OwnEvents:
         if is_success and not (is_stream or ends_failure):
             return
         event = {"http_status": ending.http_status, "connection_error": ending.connection_error}
+        if error_code:
+            event["error_code"] = error_code
         if self._report(label, event, is_success=is_success):
             self._post_failed = not is_success and (is_post or self._post_failed)
 

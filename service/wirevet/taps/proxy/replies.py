@@ -14,11 +14,13 @@ from wirevet.taps.proxy.codings import ContentDecoder
 from wirevet.taps.proxy.log import log_problem
 from wirevet.taps.proxy.streams import CUT_OFF, LiveStream
 from wirevet.taps.proxy.vetter import Check, Vetter
+from wirevet.text.names import is_plain_words
 
 MAX_REQUEST_BYTES = 32 * 1024 * 1024
 
 # A caller that leaves after this much silence has timed out. httpx by default waits for 5 s.
 _LEAST_TIMEOUT_SECONDS = 4
+_MAX_ERROR_BYTES = 16 * 1024
 _STREAM_TYPES = ("text/event-stream", "application/x-ndjson", "application/ndjson")
 
 
@@ -44,6 +46,9 @@ class ReplyCheck(Check):
         self._stream: LiveStream | None = None
         self._stalled_since: float | None = None
         self._damage: str | None = None
+        self._error_body: bytes | None = None
+        """The start of a JSON error that no contract expects, as it was sent."""
+        self._coding = ""
 
     def read_request(self, body: bytes | None, coding: str) -> None:
         """Only the tools' schemas are kept, and only until the reply ends."""
@@ -60,13 +65,15 @@ class ReplyCheck(Check):
             )
 
     def start(self, status: int, content_type: str, coding: str) -> None:
-        self._decoder = ContentDecoder(coding)
+        self._decoder, self._coding = ContentDecoder(coding), coding
         is_json = "json" in content_type
         is_text = is_json or content_type.startswith("text/") or not content_type
         expected = self._expected()
         if status >= 400:
             if expected and is_json:  # a gateway's page of HTML says no more than its status
-                self._open(expected)
+                self._open(expected).note = f" (HTTP status {status})"
+            elif is_json:
+                self._error_body = b""
         elif status == 200 and (
             content_type in _STREAM_TYPES or (self._asks_for_stream and is_text)
         ):
@@ -81,6 +88,8 @@ class ReplyCheck(Check):
             self._open(self._recognisers())
 
     def data(self, data: bytes) -> None:
+        if self._error_body is not None:
+            self._error_body += data[: _MAX_ERROR_BYTES - len(self._error_body)]
         if not self._stream or self._damage:
             return
         try:
@@ -137,7 +146,15 @@ class ReplyCheck(Check):
         elif is_empty and not has_failed:
             self._open(self._vetter.selector).end(ending, even_if_empty=True)
         else:
-            self._vetter.own.connection(self.label, ending, is_post=self._is_post)
+            self._vetter.own.connection(
+                self.label, ending, is_post=self._is_post, error_code=self._error_code()
+            )
+
+    def _error_code(self) -> str | None:
+        match self._error_body and _parsed(self._error_body, self._coding):
+            case {"error": {"code": str(code)}} if is_plain_words(code):
+                return code
+        return None
 
     def abandon(self) -> None:
         if self._stream and not self._stream.abandon() and not self._is_optional:

@@ -33,6 +33,8 @@ class LiveStream:
     ) -> None:
         """A stream that `is_optional` counts only if a contract recognises it."""
         self.is_unrecognised = False
+        self.note = ""
+        """Ends each line in the log about a message, whose rules do not yet know the ending."""
         self._vetter = vetter
         self._label = label
         self._tools = tools
@@ -74,7 +76,8 @@ class LiveStream:
         counts = whole.counts.messages and (whole.contract or not self._is_optional)
         if not (self._run or counts or even_if_empty):
             return False
-        log_findings(self._label, verdicts, whole.findings)
+        log_findings(self._label, verdicts, note=self.note)
+        log_findings(self._label, (), whole.findings)
         outcome = (ending.http_status, ending.connection_error, whole.counts.rejected > 0)
         run, self._run = self._open_run(), None
         run.end(self._session, ending, outcome)
@@ -109,7 +112,7 @@ class LiveStream:
             if self.is_unrecognised and self._is_optional:
                 return
             self._open_run()
-        log_findings(self._label, verdicts)
+        log_findings(self._label, verdicts, note=self.note)
 
     def _report(self) -> None:
         if self._run:
