@@ -77,7 +77,7 @@ def test_replies_that_are_no_streams_raise_no_alarm(mock, start_proxy, named):
     ):
         mock.reply(*reply)
         assert proxy.call(path, asked).body == reply[0]
-    assert (proxy.stop(), proxy.log) == ({}, "")
+    assert (proxy.stop(), proxy.log) == ({"api_connectivity": ("OK", "green")}, "")
 
 
 def test_whole_replies_and_mislabelled_streams_are_vetted(mock, proxy):
@@ -239,3 +239,15 @@ def test_an_exhausted_quota_is_no_rate_limit(mock, proxy, path):
     assert "account cannot be used" in proxy.indicators()["api_connectivity"]["reason"]
     (line,) = proxy.log.splitlines()
     assert "429" in line and "run failed" not in line and "rate_limited" not in line
+
+
+def test_embeddings_show_connectivity_but_hide_no_failure_of_the_model(mock, proxy):
+    mock.reply(MODELS, JSON)
+    proxy.call("/v1/embeddings")
+    proxy.shows("api_connectivity", "OK")
+    mock.reply(LIMITED, JSON, 500)
+    proxy.call(CHAT)
+    proxy.shows("api_connectivity", "WARN")
+    mock.reply(MODELS, JSON)
+    proxy.call("/v1/embeddings")
+    assert proxy.stop()["api_connectivity"] == ("WARN", "amber")

@@ -17,6 +17,7 @@ _CONNECTION, _CONVERSION = "proxy.connection", "proxy.conversion"
 _MOST_MISSED = 10_000
 # As many as an SDK makes of one call, with its two retries.
 _TIMEOUTS_IN_A_ROW = 3
+_SUCCESS_SECONDS = 10
 
 
 class OwnEvents:
@@ -27,9 +28,12 @@ class OwnEvents:
         """Whether the newest word on connectivity is a failure that was reported here."""
         self._post_failed = False
         self._timeouts, self._timed_out_at = 0, 0.0
+        self._has_replies = False
+        self._next_success_at = 0.0
 
     def reply_ended(self) -> None:
         self._has_failed = self._post_failed = False
+        self._has_replies = True
 
     def answered(self) -> None:
         """A POST has ended in another way than by the caller's timeout."""
@@ -64,12 +68,16 @@ class OwnEvents:
         """How a request ended that was no call on a model.
 
         Its success counts only if it opens a stream or ends a failure of its own kind. Otherwise a
-        poll for the list of models would hide that the model cannot be reached.
+        poll for the list of models would hide that the model cannot be reached. Where no reply is
+        vetted at all, as with embeddings, a POST is the only evidence, and counts now and then.
         """
         is_success = (ending.http_status or 400) < 400 and not ending.connection_error
         ends_failure = self._has_failed and (is_post or not self._post_failed)
-        if is_success and not (is_stream or ends_failure):
+        is_due = is_post and not self._has_replies and time.monotonic() >= self._next_success_at
+        if is_success and not (is_stream or ends_failure or is_due):
             return
+        if is_success:
+            self._next_success_at = time.monotonic() + _SUCCESS_SECONDS
         event = {"http_status": ending.http_status, "connection_error": ending.connection_error}
         if error_code:
             event["error_code"] = error_code
