@@ -14,7 +14,7 @@ from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.expressions.tree import Node, walk
 from wirevet.contracts.selector import ContractSelector, LazyContract, holds
 
-_MOST_ENTRIES = 256
+_MOST_PLANS, _MOST_OUTCOMES = 256, 4096
 _MOST_NAME_CHARACTERS = 10_000
 _LONGEST_VALUE = 64
 _VARIES = ...
@@ -44,6 +44,7 @@ class DetectionCache:
         self._fields = frozenset().union(*(each.fields for each in known))
         self._metadata = sorted(frozenset().union(*(each.metadata for each in known)))
         self._plans: dict[tuple[str, ...], _Plan] = {}
+        self._outcomes = 0
 
     def detect(
         self, message: Any, line: int, metadata: Mapping[str, Any]
@@ -51,8 +52,10 @@ class DetectionCache:
         if type(message) is not dict:
             return None
         if (plan := self._plans.get(names := tuple(message))) is None:
-            if len(self._plans) == _MOST_ENTRIES or sum(map(len, names)) > _MOST_NAME_CHARACTERS:
-                self._plans.clear()
+            if sum(map(len, names)) > _MOST_NAME_CHARACTERS:
+                return self._selector.detect(message, Origin(line, metadata))
+            if len(self._plans) >= _MOST_PLANS:
+                self._forget()
             plan = self._plans[names] = _Plan([each for each in names if each in self._fields], {})
         key: tuple[Any, ...] = ()
         for name in plan.fields:
@@ -62,13 +65,17 @@ class DetectionCache:
             value = metadata.get(name)
             key += (value if type(value) is str and len(value) <= _LONGEST_VALUE else _VARIES,)
         if (left := plan.outcomes.get(key)) is None:
-            if len(plan.outcomes) == _MOST_ENTRIES:
-                return self._selector.detect(message, Origin(line, metadata))
+            if self._outcomes >= _MOST_OUTCOMES:
+                self._forget()
+            self._outcomes += 1
             left = plan.outcomes[key] = self._narrow(plan, key, message, Origin(line, metadata))
         for candidate, is_certain in left:
             if is_certain or holds(candidate.detect, message, Origin(line, metadata)):
                 return candidate.contract
         return None
+
+    def _forget(self) -> None:
+        self._plans, self._outcomes = {}, 0
 
     def _narrow(
         self, plan: _Plan, key: tuple[Any, ...], message: Any, origin: Origin
@@ -85,6 +92,12 @@ class DetectionCache:
             elif holds(candidate.detect, message, origin):
                 return [*left, (candidate, True)]
         return left
+
+
+@lru_cache(maxsize=4)
+def shared_cache(selector: ContractSelector) -> DetectionCache:
+    """An exporter's next request is another session, but holds the same kinds of message."""
+    return DetectionCache(selector)
 
 
 @lru_cache(maxsize=256)

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, repeat
 
 from wirevet.contracts.compiled import CompiledContract
-from wirevet.contracts.detection_cache import DetectionCache
+from wirevet.contracts.detection_cache import DetectionCache, shared_cache
 from wirevet.contracts.expressions.functions import Origin
 from wirevet.contracts.selector import ContractSelector, holds, unbound
 from wirevet.engine.batch import BatchCheck
@@ -31,7 +31,6 @@ class FeedCheck(BatchCheck):
 
     def __init__(self, selector: ContractSelector, options: Options) -> None:
         super().__init__(selector, options)
-        self._cache = DetectionCache(selector)
         candidates = {each.definition.name: each for each in selector.candidates}
         self._guessing = {
             k: each for k, each in candidates.items() if "guess" in each.definition.data
@@ -44,8 +43,9 @@ class FeedCheck(BatchCheck):
             return self._validator(contract).feed(frames, format.parse, now)
         verdicts = []
         messages = list(format.parse(frames))
+        contracts = list(map(self._route, messages, repeat(shared_cache(self._selector))))
         start = 0
-        for _, group in groupby(contracts := list(map(self._route, messages)), id):
+        for _, group in groupby(contracts, id):
             end = start + len(list(group))
             verdicts += self._validator(contracts[start]).verdicts(messages[start:end], now)
             start = end
@@ -78,11 +78,11 @@ class FeedCheck(BatchCheck):
             validator.shared_privacy = SharedPrivacy(contract, others)
         return validator
 
-    def _route(self, parsed: Parsed) -> CompiledContract:
+    def _route(self, parsed: Parsed, cache: DetectionCache) -> CompiledContract:
         line, _, message, _, metadata = parsed
         metadata = metadata or {}
         detected = self._detected[metadata.get("service")]
-        if contract := self._cache.detect(message, line, metadata):
+        if contract := cache.detect(message, line, metadata):
             self.contract, detected[contract.name] = contract, None
             return contract
         for name in (*detected, *self._options.known_contracts):
