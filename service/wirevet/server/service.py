@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NoReturn
 
 import grpc
@@ -25,6 +26,8 @@ from wirevet_client.v1.validation_pb2_grpc import ValidationServiceServicer
 
 Context = Any  # grpc.aio.ServicerContext, whose generated type cannot be named at run time
 
+_BYTES_COPIED_A_TURN = 2 * 1024 * 1024
+
 
 class ValidationService(ValidationServiceServicer):
     def __init__(self, state: ServiceState) -> None:
@@ -39,7 +42,7 @@ class ValidationService(ValidationServiceServicer):
                 raise RefusedError("INVALID_ARGUMENT", "end belongs to a batch marked whole_stream")
             call = BatchCall(wire.request(request), grant, self._state)
             require_batch(request.batch_id, len(request.messages) + len(request.raw_messages))
-            messages = [*map(str.encode, request.messages), *request.raw_messages]
+            messages = await self._messages(request)
             ending = wire.ending(request.end) if request.whole_stream else None
             outcome = await call.check(messages, request.batch_id, ending)
             limit = replies.batch_limit(request)
@@ -198,6 +201,16 @@ class ValidationService(ValidationServiceServicer):
         metadata = (("retry-after-ms", str(math.ceil(wait * 1000))),) if wait else ()
         await context.abort(grpc.StatusCode[error.reason], str(error), metadata)
         raise AssertionError("abort never returns")
+
+    async def _messages(self, request: pb.ValidateRequest) -> list[bytes]:
+        """Each is copied out of the request, which for a large batch takes several turns."""
+        messages, size = [], 0
+        for each in chain(map(str.encode, request.messages), request.raw_messages):
+            messages.append(each)
+            if (size := size + len(each)) > _BYTES_COPIED_A_TURN:
+                size = 0
+                await self._state.scheduler.next_turn()
+        return messages
 
     async def _follow(
         self, call: StreamCall, step: pb.ValidateStreamRequest | Ending, context: Context

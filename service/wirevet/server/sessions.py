@@ -22,6 +22,7 @@ from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
 from wirevet.server.refusals import RefusedError
 from wirevet.server.state import ServiceState
 from wirevet.server.workers import Done, Job, Worker, WorkerLostError, run_job
+from wirevet.store.rows import serialise_values
 
 _TURN_SECONDS = 0.005
 _SLOW_SECONDS = 0.05
@@ -99,7 +100,8 @@ class AsyncSession:
         return verdicts, whole
 
     async def take_updates(self) -> list[SummaryUpdate]:
-        updates: list[SummaryUpdate] = (await self._run(Session.take_updates)).result
+        job = Session.take_updates if self._session else _take_serialised_updates
+        updates: list[SummaryUpdate] = (await self._run(job)).result
         return updates
 
     async def in_worker(self, job: Job) -> Any:
@@ -170,6 +172,14 @@ class AsyncSession:
 
 def _check_lines(lines: Sequence[bytes], now: float, sampled: float, session: Session) -> Any:
     return session.check(session.read_lines(lines), now, sampled)
+
+
+def _take_serialised_updates(session: Session) -> list[SummaryUpdate]:
+    """In a worker. Building and freeing a large value's objects would stall the service."""
+    updates = session.take_updates()
+    for records in filter(None, (each.records for each in updates)):
+        serialise_values(records)
+    return updates
 
 
 def _holds_heavy(contents: Sequence[Any]) -> bool:

@@ -46,6 +46,14 @@ def dump(value: Any) -> bytes:
         return json.dumps(value).encode()
 
 
+def serialise_values(records: PendingRecords) -> None:
+    """Arrays and objects become JSON text now rather than later. What is stored is the same."""
+    records.rows = [
+        tuple(dump(each).decode() if type(each) in (list, dict) else each for each in row)
+        for row in records.rows
+    ]
+
+
 def counted_path(path: str) -> str:
     """The elements of an array count under one path."""
     return mask_secrets(_INDEX.sub("/*", path)[:_PATH_CHARACTERS])
