@@ -68,8 +68,10 @@ def unique() -> bytes:
     return b'{"items":[%b]}' % b",".join(b'{"k":%d}' % n for n in range(SIZE // 14))
 
 
-def wide() -> bytes:
-    return json.dumps({f"{'sensor_' * 20}{n}": 1 for n in range(40)}).encode()
+def wide(faults: int) -> bytes:
+    """About 6 KB, whatever the number of faults."""
+    padding = {"note": "sensor " * 21 * (40 - faults)}
+    return json.dumps({f"{'sensor_' * 20}{n}": 1 for n in range(faults)} | padding).encode()
 
 
 def batch(address: dict[str, str], contract: str, messages: list[bytes], **more: Any) -> None:
@@ -116,7 +118,8 @@ CALLS: dict[str, Case] = {
     "100 messages of 15,000 faults": lambda at: batch(
         at, "llm.claude-code", [INIT % many(b"1", 30_000)] * 100
     ),
-    "10,000 messages of 40 faults": lambda at: batch(at, "wide", [wide()] * 10_000),
+    "10,000 messages of 40 faults": lambda at: batch(at, "wide", [wide(40)] * 10_000),
+    "10,000 messages of 4 faults": lambda at: batch(at, "wide", [wide(4)] * 10_000),
     "16 MiB of faults": lambda at: batch(at, "llm.claude-code", [INIT % many(b"1")]),
     "16 MiB of NaN": lambda at: batch(at, "telemetry.reward", [reward(b"0.1", b"NaN")]),
     "16 MiB of unique items, stored": lambda at: batch(at, "wide", [unique()], all_verdicts=True),
@@ -132,10 +135,10 @@ CALLS: dict[str, Case] = {
         at, "/v1/validate", b"{\n" + reward(b"0.1", b"[]")[1:]
     ),
     "HTTP: 10,000 verdicts": lambda at: http(
-        at, "/v1/validate?contract=wide&all_verdicts&batch_id=b", (wide() + b"\n") * 10_000
+        at, "/v1/validate?contract=wide&all_verdicts&batch_id=b", (wide(10) + b"\n") * 10_000
     ),
 }
-ALSO_ON_POSTGRES = ("four of 15 MiB, rejected", "10,000 messages of 40 faults")
+ALSO_ON_POSTGRES = ("four of 15 MiB, rejected", "10,000 messages of 4 faults")
 WITH_MANY_SOURCES: dict[str, Case] = {
     "1,000 sources, 200 watchers": watchers,
     "1,000 sources, health and pages": readers,
@@ -200,8 +203,9 @@ def add_sources(address: dict[str, str]) -> None:
                 assert call.result().counts.accepted
 
 
-def idle_share(process: psutil.Process, seconds: float = 60) -> float:
-    time.sleep(5)
+def idle_share(process: psutil.Process, seconds: float = 20) -> float:
+    """Long enough for two rounds of the store's housekeeping."""
+    time.sleep(3)
     before = sum(process.cpu_times()[:2])
     time.sleep(seconds)
     return float(sum(process.cpu_times()[:2]) - before) / seconds
