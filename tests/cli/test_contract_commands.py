@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from support import run, run_json, write_contract
+from wirevet.contracts.loading.bundled import bundled
 
 SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
 
@@ -72,3 +73,11 @@ def test_a_named_folder_wins_over_a_configured_copy():
 
 def test_an_abstract_contract_is_called_that():
     assert "is abstract" in run("contract", "show", "llm.common").err
+
+
+def test_a_contract_named_alone_keeps_the_files_of_its_contracts_folder():
+    write_contract("mine/count", "schema = 'v1.schema.json'", v1=SCHEMA)
+    write_contract("mine/sum", "schema = 'v1.schema.json'", v1={"$ref": "../count/v1.schema.json"})
+    assert run("contract", "lint", "mine/sum", "--contracts", "mine").returncode == 0
+    assert run("contract", "lint", "mine/sum").returncode != 0
+    assert run("contract", "lint", bundled("schemas") / "llm.anthropic").returncode == 0

@@ -35,8 +35,9 @@ class Catalog:
 
         One in a `preferred` folder replaces either.
         """
+        folders = list(folders)
         own = _by_name(each for folder in folders for each in read_folder(folder))
-        own |= _by_name(each for folder in preferred for each in read_folder(folder))
+        own |= _by_name(each for folder in preferred for each in read_folder(folder, folders))
         self.own_names = list(own)
         entries = {name: LazyContract(resolve(each, own)) for name, each in own.items()}
         entries |= {name: each for name, each in built_in().items() if name not in own}
