@@ -145,3 +145,16 @@ def test_no_secret_id_or_text_is_kept():
 def test_fishers_test_gives_the_exact_tail():
     tail = sum(math.comb(11, k) * math.comb(13, 12 - k) for k in (10, 11)) / math.comb(24, 12)
     assert chance_of_rise(Share(1, 12), Share(10, 12)) == pytest.approx(tail)
+
+
+def test_a_number_outside_the_contracts_values_shifts_but_no_id_clock_or_counter():
+    def traffic(start, duration):
+        chance = Random(start)
+        return [
+            solve()
+            | {"durationMs": duration * chance.uniform(1, 3), "workerId": start}
+            | {"sent": 1_700_000_000 + n, "total": n, "timestamp": n * 1000}
+            for n in range(start, start + 100)
+        ]
+
+    assert found(drift(traffic(1, 20), traffic(9000, 20_000)).changes) == [("shift", "/durationMs")]

@@ -103,7 +103,8 @@ class Profiler(Walker):
         self.profile = Field()
         self._contract = contract
         self._chance = chance
-        self._measures_fields = not contract.value_names
+        # These fields are measured as the contract's values, and would otherwise shift twice.
+        self._values = {(len(contract.versioning.path) + 1, name) for name in contract.value_names}
         self._budget = 0
 
     def add(self, message: Any, values: dict[str, Any]) -> None:
@@ -146,7 +147,7 @@ class Profiler(Walker):
                 field.note_label(_label(place, value))
         elif (
             place.is_measure
-            and (self._measures_fields or place.name[0] == VALUE)
+            and (place.depth, place.name) not in self._values
             and (type(value) is int or (type(value) is float and math.isfinite(value)))
         ):
             field.histogram = field.histogram or Histogram(0, 0)
