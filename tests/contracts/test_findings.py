@@ -53,10 +53,10 @@ def faults(schema, message, **options):
         ({"not": NUMBER}, 1, "schema_violation", 'must not match {"type": "number"}; found 1'),
         (False, 1, "schema_violation", "is not allowed; found 1"),
         (
-            {"oneOf": [{}, NUMBER]},
+            {"oneOf": [{}, TEXT, NUMBER | {"title": "Size"}]},
             1,
             "schema_violation",
-            "must match exactly one allowed form, but matches 2",
+            'must match exactly one allowed form, but matches 2: oneOf[0] and oneOf[2] ("Size")',
         ),
         (
             {"anyOf": [TEXT, False, NUMBER]},

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from wirevet.contracts.schema.faults import MAX_FAULTS, Fault, Path
 from wirevet.contracts.schema.subschemas import Subschema
-from wirevet.contracts.schema.unions import Branch, intended
+from wirevet.contracts.schema.unions import Branch, form_names, intended
 
 T = TypeVar("T")
 Visit = tuple[Subschema, Any, Path]
@@ -103,7 +103,7 @@ class Search:
         for keyword, branches in schema.unions.items():
             matching = yield from self._matching(branches, value, path)
             if len(matching) > 1 and keyword == "oneOf":
-                faults.append(Fault("oneOf", path, value, len(matching)))
+                faults.append(Fault("oneOf", path, value, form_names(matching, branches)))
             elif not matching:
                 failed = []
                 for each in branches:

@@ -1,14 +1,18 @@
 """Choosing the branch of an `anyOf` or a `oneOf` that a faulty value was meant to match."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from wirevet.contracts.schema.faults import Fault, Path
 from wirevet.contracts.schema.shape import Shape
+from wirevet.contracts.schema.subschemas import Subschema
+from wirevet.text.quoting import quote
 from wirevet.text.suggestions import nearest
 
 _DEEPEST_TAG = 2  # as in info.name
+_MOST_NAMED = 4
 _FEW = 12  # looking for a typo is slow
 _UNKNOWN = ("additionalProperties", "unevaluatedProperties", "propertyNames")
 
@@ -42,6 +46,18 @@ def intended(branches: list[Branch], value: Any, path: Path) -> list[Fault]:
     if len(left) == 1:
         return left[0].faults
     return _closest(left, value, path, len(branches))
+
+
+def form_names(matching: list[Subschema], branches: list[Subschema]) -> str:
+    """Their number, then each by its place in the list, with its title or else its `$ref`."""
+    names = []
+    for each in matching[:_MOST_NAMED]:
+        written = each.contents if type(each.contents) is dict else {}
+        label = written.get("title") or written.get("$ref")
+        names.append(f"oneOf[{branches.index(each)}]" + (f" ({quote(label, 60)})" if label else ""))
+    names += ["more"] * (len(matching) > _MOST_NAMED)
+    # The search drops a repeated fault by the identity of its demand.
+    return sys.intern(f"{len(matching)}: {', '.join(names[:-1])} and {names[-1]}")
 
 
 def _tag(branches: list[Branch], path: Path) -> Path:
