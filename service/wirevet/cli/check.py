@@ -50,7 +50,7 @@ from wirevet.reports.formats import FORMATS
 @options.setting("--strict", is_flag=True, help="Also report duplicate keys.")
 @options.setting(
     "--jobs",
-    type=click.IntRange(0, 256),
+    type=options.Integer(0, 256),
     metavar="N",
     default=1,
     help="Check files in this many processes; 0 is one a core. The order is kept.",

@@ -15,7 +15,7 @@ from wirevet.reports.converted import ConvertedReport
 @click.command("convert")
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
-    "--to", type=click.IntRange(min=0), metavar="N", required=True, help="The version to write."
+    "--to", type=options.Integer(min=0), metavar="N", required=True, help="The version to write."
 )
 @options.contract
 @options.contracts

@@ -32,7 +32,7 @@ _POLL_SECONDS = 0.5
 @click.option("--history", is_flag=True, help="Also show each indicator's trend.")
 @click.option(
     "--hours",
-    type=click.FloatRange(min=0, min_open=True, max=100_000),
+    type=options.Number(min=0, min_open=True, max=100_000),
     metavar="N",
     default=24,
     show_default=True,

@@ -38,7 +38,7 @@ from wirevet.text.quoting import quote
 @click.option("--open", "only_open", is_flag=True, help="Leave out the closed ones.")
 @click.option(
     "--max-closed",
-    type=click.IntRange(0, 2**31),
+    type=options.Integer(0, 2**31),
     metavar="N",
     default=DEFAULT_CLOSED,
     show_default=True,

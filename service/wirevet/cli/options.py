@@ -17,9 +17,19 @@ DEFAULT_ADDRESS = "127.0.0.1:50051"
 DEFAULT_STORE = ".wirevet/store.db"
 TLS_SETTINGS = "wirevet.tls"
 PATH = click.Path(path_type=Path, readable=False)
-SECONDS = click.FloatRange(min=0, min_open=True)
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+class Integer(click.IntRange):
+    name = "integer"  # click's "is not a valid integer range" reads as if a range were wanted
+
+
+class Number(click.FloatRange):
+    name = "number"
+
+
+SECONDS = Number(min=0, min_open=True)
 
 
 def setting(flag: str, **attributes: Any) -> Callable[[_Command], _Command]:
@@ -174,7 +184,7 @@ encoding = setting(
 )
 max_message_bytes = setting(
     "--max-message-bytes",
-    type=click.IntRange(min=1),
+    type=Integer(min=1),
     metavar="N",
     default=DEFAULT_MAX_BYTES,
     help="Reject a message larger than this.",

@@ -37,7 +37,7 @@ DEFAULT_ADDRESS = "127.0.0.1:8787"
 @options.server(help="Report to this service instead.")
 @options.setting(
     "--convert-to",
-    type=click.IntRange(min=0),
+    type=options.Integer(min=0),
     metavar="N",
     help="Rewrite the upstream's WebSocket messages in this version.",
 )

@@ -34,7 +34,7 @@ _filters = options.together(
     ),
     click.option("--code", "only_code", metavar="CODE", help="Only those with this finding."),
     click.option(
-        "--id", "only_id", type=click.IntRange(0, 2**62), metavar="N", help="Only this one."
+        "--id", "only_id", type=options.Integer(0, 2**62), metavar="N", help="Only this one."
     ),
 )
 
@@ -53,7 +53,7 @@ def command() -> None:
 @_filters
 @click.option(
     "--limit",
-    type=click.IntRange(min=1),
+    type=options.Integer(min=1),
     metavar="N",
     help=f"Only the newest N.  [default: {_SHOWN_AS_TEXT} as text, otherwise all]",
 )
@@ -106,7 +106,7 @@ def _suggest_source(source: str, held: list[str]) -> None:
 @options.accept_retired
 @click.option(
     "--convert-to",
-    type=click.IntRange(min=0),
+    type=options.Integer(min=0),
     metavar="N",
     help="Write those that pass to stdout, in this version. The summary then goes to stderr.",
 )

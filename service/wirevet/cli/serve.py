@@ -37,7 +37,7 @@ def _file(flag: str, help: str) -> Callable[[_Command], _Command]:
 @_file("--tls-client-ca", "Let in only clients whose certificate this authority has signed.")
 @options.setting(
     "--tls-warn-days",
-    type=click.FloatRange(min=0, max=36500),
+    type=options.Number(min=0, max=36500),
     metavar="DAYS",
     default=14,
     help="Turn health amber this long before a certificate expires.",
@@ -53,14 +53,14 @@ def _file(flag: str, help: str) -> Callable[[_Command], _Command]:
 @options.store
 @options.setting(
     "--retention-days",
-    type=click.FloatRange(min=0, min_open=True, max=36500),
+    type=options.Number(min=0, min_open=True, max=36500),
     metavar="DAYS",
     default=30,
     help="How long the store keeps values, rejected messages and history.",
 )
 @options.setting(
     "--retention-mib",
-    type=click.IntRange(min=16, max=2**30),
+    type=options.Integer(min=16, max=2**30),
     metavar="MIB",
     default=1024,
     help="How large the store may grow before the oldest of those go.",
@@ -68,7 +68,7 @@ def _file(flag: str, help: str) -> Callable[[_Command], _Command]:
 @options.contracts
 @options.setting(
     "--sink-expiry",
-    type=click.FloatRange(min=1, max=86400),
+    type=options.Number(min=1, max=86400),
     metavar="SECONDS",
     default=60,
     help="How long the sink may be believed without a refresh.",
@@ -82,14 +82,14 @@ def _file(flag: str, help: str) -> Callable[[_Command], _Command]:
 )
 @options.setting(
     "--max-streams",
-    type=click.IntRange(min=1),
+    type=options.Integer(min=1),
     metavar="N",
     default=5000,
     help="Refuse a stream or an upload while this many are open.",
 )
 @options.setting(
     "--max-rate",
-    type=click.IntRange(min=1, max=10**12),
+    type=options.Integer(min=1, max=10**12),
     metavar="N",
     default=1_000_000,
     help="Messages a second for each token, or without tokens for each source.",

@@ -36,7 +36,7 @@ def plan_options(default: Path) -> Callable[[_Command], _Command]:
         ),
         click.option(
             "--min-seeds",
-            type=click.IntRange(min=1),
+            type=options.Integer(min=1),
             metavar="N",
             help="The matched seeds that a cell needs, in place of the plan's, as for a smoke run.",
         ),
