@@ -62,7 +62,8 @@ def _plain(value: Any) -> Any:
             members[name] = each if type(each) in _SCALARS else _plain(each)
         return members
     if isinstance(value, Counter):
-        return {"$": "counter", "items": [(_plain(key), count) for key, count in value.items()]}
+        keys = value if _SCALARS.issuperset(map(type, value)) else map(_plain, value)
+        return {"$": "counter", "items": list(zip(keys, value.values(), strict=True))}
     if isinstance(value, dict):
         return {"$": "mapping", "items": [(_plain(k), _plain(each)) for k, each in value.items()]}
     if isinstance(value, tuple):
