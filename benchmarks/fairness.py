@@ -127,9 +127,12 @@ CALLS: dict[str, Case] = {
     "16 MiB as a whole stream": lambda at: batch(at, "llm", [SAY % many(b"[]")], whole_stream=True),
     "a stream that remembers 16 MiB": lambda at: stream(at, "wide", (unique() + b"\n") * 2),
     "a stream of 16 MiB, detected": lambda at: stream(at, None, SAY % many(b"{}") + b"\n"),
-    "a stream of tiny bad lines": lambda at: stream(at, "solver.complete", b"1\n" * 200_000),
+    "a stream of tiny bad lines": lambda at: stream(at, "solver.complete", b"1\n" * 40_000),
     "a stream of lines with 100 faults": lambda at: stream(
-        at, "llm.claude-code", (INIT % many(b"1", 200) + b"\n") * 5000
+        at, "llm.claude-code", (INIT % many(b"1", 200) + b"\n") * 1500
+    ),
+    "a stream that turns bad": lambda at: stream(
+        at, "llm.claude-code", (SAY % b"" + b"\n") * 3000 + (INIT % many(b"1", 200) + b"\n") * 500
     ),
     "HTTP: an indented document": lambda at: http(
         at, "/v1/validate", b"{\n" + reward(b"0.1", b"[]")[1:]

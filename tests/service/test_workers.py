@@ -14,7 +14,11 @@ from wirevet.contracts.loading.bundled import bundled
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session
 from wirevet.model.ending import Ending
+from wirevet.model.records import PendingRecords
+from wirevet.model.summary import Summary, SummaryUpdate
 from wirevet.server.workers import SessionPickler
+from wirevet.store.retention import Retention
+from wirevet.store.rows import Rows, serialise_values
 from wirevet_client import Client, ClientError
 
 CONTRACT = """schema = "v1.schema.json"
@@ -75,6 +79,30 @@ def test_heavy_and_light_messages_mix_as_under_check(shared, last_line_end):
     assert local.out.count('"shrinks"') == 3 and "/items/5000" in local.out
     assert run("send", *how, "--server", shared.address).out == local.out
     eventually(lambda: not workers(shared))
+
+
+@pytest.mark.parametrize("first", [lines(HUGE), lines(HUGE)[:-9] + b"\n"], ids=["whole", "cut"])
+def test_a_huge_first_line_tells_the_layout_as_under_check(shared, first):
+    Path("in.jsonl").write_bytes(first + lines({"items": [1]}, {"items": ["x"]}))
+    how = ("in.jsonl", "--contract", "lists", "--format", "jsonl")
+    local = run("check", *how, "--contracts", shared.contract)
+    assert "/items/0" in local.out
+    assert run("send", *how, "--server", shared.address).out == local.out
+
+
+def test_a_large_value_is_stored_from_a_worker_as_any_other():
+    records = PendingRecords(rows=[(1, 1, ["a", {"password": "p" * 20}], "text", None, 2.5)])
+
+    def stored():
+        rows = Rows("source", 0)
+        rows.add([SummaryUpdate("lists", Summary(), records=records)], Retention(60, 10**6))
+        return rows.inserts
+
+    records.counts.accepted = 1
+    before = stored()
+    serialise_values(records)
+    assert type(records.rows[0][2]) is str
+    assert stored() == before and b"[masked]" in before[0][1][-1]
 
 
 @pytest.mark.parametrize("whole_stream", [False, True])

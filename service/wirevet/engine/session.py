@@ -69,6 +69,11 @@ class Session:
         """The contract of the latest message, or the best guess while none is certain."""
         return self._check.contract
 
+    @property
+    def undecided_bytes(self) -> int:
+        """How much `read` may have to parse at the next line end."""
+        return self._reader.format.undecided_bytes
+
     def feed(self, data: bytes, now: float) -> list[Verdict]:
         """Check bytes that are cut anywhere."""
         return self.check(self.read(data), now)

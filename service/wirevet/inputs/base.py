@@ -46,6 +46,11 @@ class FormatReader(ABC):
         """Whether its frames are JSON that may span lines of the input."""
         return False
 
+    @property
+    def undecided_bytes(self) -> int:
+        """How much `feed` may parse at the next line end, to tell how the input is laid out."""
+        return 0
+
     @classmethod
     def suits(cls, selector: ContractSelector) -> bool:
         """Whether to try detecting this format for these contracts."""

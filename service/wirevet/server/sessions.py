@@ -28,6 +28,8 @@ _TURN_SECONDS = 0.005
 _SLOW_SECONDS = 0.05
 _READ_BYTES = 16 * 1024
 _LEAST_SLICE_BYTES, _MOST_SLICE_BYTES = 4 * 1024, 64 * 1024
+_MOST_SLICE_MESSAGES, _MOST_SLICE_VALUES = 1000, 6000
+_SAMPLING_STEP = 17
 _HEAVY_BYTES = 256 * 1024
 _HEAVY_VALUES = 4000
 _LOSS_SHOWN_SECONDS = 15 * 60
@@ -71,7 +73,9 @@ class AsyncSession:
         frames: list[Frame] = []
         for start in range(0, len(data), _READ_BYTES):
             piece = data[start : start + _READ_BYTES]
-            found = (await self._run(methodcaller("read", piece))).result
+            undecided = self._session.undecided_bytes if self._session else 0
+            heavy = undecided > _HEAVY_BYTES and b"\n" in piece
+            found = (await self._run(methodcaller("read", piece), heavy=heavy)).result
             frames += found
             self._unframed_bytes = 0 if found else self._unframed_bytes + len(piece)
         async for verdicts in self._check(frames):
@@ -115,11 +119,13 @@ class AsyncSession:
             self._worker.close()
 
     async def _check(self, frames: Sequence[Frame]) -> AsyncIterator[list[Verdict]]:
-        contents = [each.raw if type(each) is Payload else each for _, each in frames]
+        contents = [each if type(each) is bytes else _raw(each) for _, each in frames]
         ends = [0, *accumulate(map(len, contents))]
         start, sampled = 0, self._sampling(len(frames)) if frames else None
         while start < len(frames):
             end = max(bisect_right(ends, ends[start] + self._slice_bytes) - 1, start + 1)
+            while end > start + 1 and _could_be_slow(contents[start:end]):
+                end = (start + end) // 2
             if heavy := self._is_slow or _holds_heavy(contents[start:end]):
                 end = len(frames)
             job = methodcaller("check", frames[start:end], time.time(), sampled)
@@ -182,13 +188,23 @@ def _take_serialised_updates(session: Session) -> list[SummaryUpdate]:
     return updates
 
 
-def _holds_heavy(contents: Sequence[Any]) -> bool:
+def _raw(content: bytes | Payload | Finding) -> bytes:
+    return content.raw if type(content) is Payload else b""
+
+
+def _could_be_slow(contents: Sequence[bytes]) -> bool:
+    """However quick the last slice was, every value in this one may be a fault to explain."""
+    values = _SAMPLING_STEP * b"".join(contents)[::_SAMPLING_STEP].count(b",")
+    return len(contents) > _MOST_SLICE_MESSAGES or values > _MOST_SLICE_VALUES
+
+
+def _holds_heavy(contents: Sequence[bytes]) -> bool:
     return max(map(len, contents), default=0) > _HEAVY_VALUES and any(map(_is_heavy, contents))
 
 
-def _is_heavy(content: object) -> bool:
+def _is_heavy(content: bytes) -> bool:
     """The cost of a message follows its number of values; a long string is cheap."""
-    if not isinstance(content, bytes) or len(content) <= _HEAVY_VALUES:
+    if len(content) <= _HEAVY_VALUES:
         return False
     return (
         len(content) > _HEAVY_BYTES or sum(map(content.count, (b",", b"[", b"{"))) > _HEAVY_VALUES

@@ -36,6 +36,10 @@ class Framer:
         self._strays = 0
         self.has_documents = False
 
+    @property
+    def undecided_bytes(self) -> int:
+        return len(self._head)
+
     def feed(self, data: bytes) -> list[Frame]:
         return self._feed(data, ended=False)
 

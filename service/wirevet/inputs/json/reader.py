@@ -18,6 +18,10 @@ class JsonReader(FormatReader):
     def has_documents(self) -> bool:
         return self._framer.has_documents
 
+    @property
+    def undecided_bytes(self) -> int:
+        return self._framer.undecided_bytes
+
     def feed(self, data: bytes) -> list[Frame]:
         return self._framer.feed(data)
 

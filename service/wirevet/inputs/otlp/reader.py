@@ -50,6 +50,10 @@ class OtlpReader(FormatReader):
             return True
         return None if any(key.startswith(rest) for key in _FIRST_KEYS) else False
 
+    @property
+    def undecided_bytes(self) -> int:
+        return self._framer.undecided_bytes
+
     def feed(self, data: bytes) -> list[Frame]:
         return self._framer.feed(data)
 
