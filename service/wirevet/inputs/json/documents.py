@@ -8,7 +8,10 @@ from wirevet.text.patterns import lazy_pattern
 
 _STRING_BODY = rb'(?:[^"\\\n]++|\\[^\n])*+'
 _REST_OF_STRING = lazy_pattern(_STRING_BODY)
-_TO_BRACKET = lazy_pattern(rb'(?:[^"\[\]{}]++|"%b")*+' % _STRING_BODY)
+_FLAT = rb'(?:[^"\[\]{}]++|"%b")*+' % _STRING_BODY
+# A container that holds no other changes nothing, unless it may be the start of the next message.
+_LEAF = rb"\[%b\]|(?:(?<![\n \t])|(?<=: ))\{%b\}" % (_FLAT, _FLAT)
+_TO_BRACKET = lazy_pattern(rb"%b(?:(?:%b)%b)*+" % (_FLAT, _LEAF, _FLAT))
 _TO_BRACKET_OR_COMMA = lazy_pattern(rb'(?:[^"\[\]{},]++|"%b")*+' % _STRING_BODY)
 _SPACE = lazy_pattern(rb"\s*+")
 _LOOK_BEHIND = 64
@@ -81,7 +84,8 @@ class DocumentScanner:
         if delimiter == b"{" and (here or self._dropped) and self._starts_next_message(here):
             return self._end_early(here)
         if delimiter in b"[{":
-            self._openers[self._depth % _MAX_TRACKED_DEPTH] = delimiter[0]
+            if self._depth < _MAX_TRACKED_DEPTH:
+                self._openers[self._depth] = delimiter[0]
             self._depth += 1
         elif self._depth:
             self._depth -= 1
@@ -95,7 +99,7 @@ class DocumentScanner:
         last = bytes(behind.rstrip()[-1:])
         if not self._depth:
             return last == b"}"
-        in_array = self._openers[(self._depth - 1) % _MAX_TRACKED_DEPTH] == ord("[")
+        in_array = self._depth > _MAX_TRACKED_DEPTH or self._openers[self._depth - 1] == ord("[")
         if last in (b"", b":", b"[") or (last == b"," and in_array):
             return False
         may_be_indented = self._is_array and self._depth == 1
