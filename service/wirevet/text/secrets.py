@@ -14,9 +14,10 @@ _SECRET = re.compile(
 )
 # Whatever the pattern above matches holds one of these, which are far cheaper to look for.
 _HINTS = (
-    *("sk-", "aiza", "ya29.", "key", "github_pat_", "hf_", "akia", "bearer ", "secret"),
-    *("password", "token", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
+    *("sk-", "aiza", "ya29.", "key_", "github_pat_", "hf_", "akia", "bearer "),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
 )
+_LABELS = ("key", "secret", "password", "token")  # or one of these, with a value after it
 _LONG_WORD = re.compile(r"[\w.~+/*-]{16}")  # and ends in one of these
 _PIECE = 4 * 1024
 _OVERLAP = 128  # more than the shortest match of any kind of secret
@@ -32,14 +33,19 @@ def mask_secrets(text: str) -> str:
     kept, position = [], 0
     for start in range(0, len(text), _PIECE):
         end = start + _PIECE + _OVERLAP
-        folded = text[start:end].casefold()
-        if not (any(map(folded.__contains__, _HINTS)) and _LONG_WORD.search(text, start, end)):
+        if not (_has_hint(text[start:end].casefold()) and _LONG_WORD.search(text, start, end)):
             continue
         while found := _SECRET.search(text, max(start, position), end):
             whole = _SECRET.match(text, found.start()) or found  # it may go on past the piece
             kept += [text[position : whole.start()], whole["label"] or "", MASK]
             position = whole.end()
     return "".join([*kept, text[position:]])
+
+
+def _has_hint(folded: str) -> bool:
+    return any(map(folded.__contains__, _HINTS)) or any(
+        re.search(rf"{label}\\?[\"']?\s?[=:]", folded) for label in _LABELS if label in folded
+    )
 
 
 def names_a_secret(field: str | int) -> bool:
