@@ -117,13 +117,13 @@ def _groups(verdicts: list[Verdict], limit: int) -> Iterator[list[pb.Verdict]]:
     room = limit
     for each in verdicts:
         verdict = wire.verdict(each)
-        if _size(verdict) > MAX_REPLY_BYTES - DEFAULT_REPLY_BYTES:
-            verdict = _shortened(each)
-        if group and _size(verdict) > room:
+        if (size := _size(verdict)) > MAX_REPLY_BYTES - DEFAULT_REPLY_BYTES:
+            size = _size(verdict := _shortened(each))
+        if group and size > room:
             yield group
             group, room = [], limit
         group.append(verdict)
-        room -= _size(verdict)
+        room -= size
     yield group
 
 

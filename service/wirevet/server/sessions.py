@@ -21,6 +21,7 @@ from wirevet.model.summary import SummaryUpdate
 from wirevet.model.verdicts import Counts, Finding, StreamVerdict, Verdict
 from wirevet.server.refusals import RefusedError
 from wirevet.server.state import ServiceState
+from wirevet.server.stream_writer import estimated_values
 from wirevet.server.workers import Done, Job, Worker, WorkerLostError, run_job
 from wirevet.store.rows import serialise_values
 
@@ -29,7 +30,6 @@ _SLOW_SECONDS = 0.05
 _READ_BYTES = 16 * 1024
 _LEAST_SLICE_BYTES, _MOST_SLICE_BYTES = 4 * 1024, 64 * 1024
 _MOST_SLICE_MESSAGES, _MOST_SLICE_VALUES = 1000, 6000
-_SAMPLING_STEP = 17
 _HEAVY_BYTES = 256 * 1024
 _HEAVY_VALUES = 4000
 _LOSS_SHOWN_SECONDS = 15 * 60
@@ -194,7 +194,7 @@ def _raw(content: bytes | Payload | Finding) -> bytes:
 
 def _could_be_slow(contents: Sequence[bytes]) -> bool:
     """However quick the last slice was, every value in this one may be a fault to explain."""
-    values = _SAMPLING_STEP * b"".join(contents)[::_SAMPLING_STEP].count(b",")
+    values = estimated_values(b"".join(contents))
     return len(contents) > _MOST_SLICE_MESSAGES or values > _MOST_SLICE_VALUES
 
 

@@ -18,8 +18,14 @@ from wirevet.store.store import PendingWrite
 _PIECE_BYTES = 1024 * 1024
 _PIECE_LINES = 4000
 _PIECE_VALUES = 64 * 1024  # each can be a finding to store
+_SAMPLING_STEP = 17
 
 Commit = Callable[[PendingWrite], Awaitable[bool]]
+
+
+def estimated_values(data: bytes, start: int = 0, end: int | None = None) -> int:
+    """From the commas in a sample of the bytes. Counting all would slow a stream down."""
+    return _SAMPLING_STEP * data[start:end:_SAMPLING_STEP].count(b",")
 
 
 def cut(data: bytes, boundary: int = 0) -> Iterator[bytes]:
@@ -29,7 +35,7 @@ def cut(data: bytes, boundary: int = 0) -> Iterator[bytes]:
         end = min(start + _PIECE_BYTES, boundary if start < boundary else len(data))
         while (
             data.count(b"\n", start, end) > _PIECE_LINES
-            or data.count(b",", start, end) > _PIECE_VALUES
+            or estimated_values(data, start, end) > _PIECE_VALUES
         ):
             end = (start + end) // 2
         yield data[start:end]
