@@ -10,9 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -59,7 +59,7 @@ def reward(credit: bytes, item: bytes) -> bytes:
 
 
 def incompressible() -> bytes:
-    """Rejected, and with a word that makes it worth searching for secrets."""
+    """Rejected, and with pieces that are worth searching for secrets."""
     words = (b'"key","%b"' % secrets.token_urlsafe(60).encode() for _ in range(SIZE // 95))
     return b'{"hindsight_credit":-1,"observation":[%b]}' % b",".join(words)
 
@@ -206,9 +206,8 @@ def add_sources(address: dict[str, str]) -> None:
                 assert call.result().counts.accepted
 
 
-def idle_share(process: psutil.Process, seconds: float = 20) -> float:
-    """Long enough for two rounds of the store's housekeeping."""
-    time.sleep(3)
+def idle_share(process: psutil.Process, seconds: float = 60) -> float:
+    time.sleep(5)
     before = sum(process.cpu_times()[:2])
     time.sleep(seconds)
     return float(sum(process.cpu_times()[:2]) - before) / seconds
@@ -218,23 +217,28 @@ def main(words: list[str]) -> int:
     def is_chosen(name: str) -> bool:
         return not words or any(word in name for word in words)
 
-    met = []
-    with service() as (address, _):
-        for name in filter(is_chosen, CALLS):
-            met.append(meets(f"s beside {name}", longest_wait(name, address), at_most=0.5))
-    if Cluster.programs() and any(map(is_chosen, ALSO_ON_POSTGRES)):
-        with Cluster() as cluster, service("--store", cluster.new_database()) as (address, _):
-            for name in filter(is_chosen, ALSO_ON_POSTGRES):
-                wait = longest_wait(name, address)
-                met.append(meets(f"s beside {name}, on PostgreSQL", wait, at_most=0.5))
-    if any(map(is_chosen, [*WITH_MANY_SOURCES, "idle"])):
-        with service() as (address, process):
+    def run(names: Iterable[str], address: dict[str, str], where: str = "") -> list[bool]:
+        return [
+            meets(f"s beside {name}{where}", longest_wait(name, address), at_most=0.5)
+            for name in filter(is_chosen, names)
+        ]
+
+    met, idling = [], None
+    with ExitStack() as stack:
+        if any(map(is_chosen, [*WITH_MANY_SOURCES, "idle"])):
+            address, process = stack.enter_context(service())
             add_sources(address)
-            for name in filter(is_chosen, WITH_MANY_SOURCES):
-                met.append(meets(f"s beside {name}", longest_wait(name, address), at_most=0.5))
-            if is_chosen("idle"):
-                percent = 100 * idle_share(process)
-                met.append(meets("% of a core, idle with 1,000 sources", percent, at_most=2))
+            met += run(WITH_MANY_SOURCES, address)
+            if is_chosen("idle"):  # it idles while other services take the remaining cases
+                idling = stack.enter_context(ThreadPoolExecutor(1)).submit(idle_share, process)
+        with service() as (address, _):
+            met += run(CALLS, address)
+        if Cluster.programs() and any(map(is_chosen, ALSO_ON_POSTGRES)):
+            with Cluster() as cluster, service("--store", cluster.new_database()) as (address, _):
+                met += run(ALSO_ON_POSTGRES, address, ", on PostgreSQL")
+        if idling:
+            percent = 100 * idling.result()
+            met.append(meets("% of a core, idle with 1,000 sources", percent, at_most=2))
     return int(not all(met))
 
 
