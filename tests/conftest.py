@@ -34,6 +34,8 @@ def own_folder(tmp_path, tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith("WIREVET_") or name in ("NO_COLOR", "FORCE_COLOR"):
             monkeypatch.delenv(name)
+    # Importing the server sets this, and the producers that tests start must not inherit it.
+    monkeypatch.delenv("GRPC_ENABLE_FORK_SUPPORT", raising=False)
     monkeypatch.setenv(
         "XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / tmp_path.name)
     )

@@ -1,5 +1,6 @@
 """A forked command must be indistinguishable from a new process."""
 
+import os
 import signal
 
 import pytest
@@ -28,3 +29,8 @@ def test_a_fork_reports_the_signal_that_ended_it():
     assert process.poll() is None
     process.kill()
     assert process.wait(30) == -signal.SIGKILL
+
+
+def test_importing_the_tests_leaves_warm_starts_possible():
+    """A variable that some import sets would double the time of the suite, and fail nothing."""
+    assert warm_start.is_possible() or "COLD_START" in os.environ

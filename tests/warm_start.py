@@ -30,7 +30,7 @@ _NOT_PRELOADED = ("wirevet.__main__", "wirevet.studies", "wirevet.cli.study", "w
 
 
 def _read_at_start():
-    read_later = ("WIREVET_", "PYTEST_", "XDG_STATE_HOME")
+    read_later = ("WIREVET_", "PYTEST_", "XDG_STATE_HOME", "GRPC_ENABLE_FORK_SUPPORT")
     return {name: value for name, value in os.environ.items() if not name.startswith(read_later)}
 
 
