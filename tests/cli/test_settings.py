@@ -91,3 +91,16 @@ def test_no_summary_of_a_command_is_cut_off():
 def test_help_groups_the_commands_by_job():
     section = run("--help").out.partition("Be on call:\n")[2].partition("\n\n")[0]
     assert [each.split()[0] for each in section.splitlines()][:2] == ["doctor", "incidents"]
+
+
+@pytest.mark.parametrize(
+    "command", [("quarantine", "list"), ("query", "SELECT 1"), ("forget", "a")]
+)
+def test_a_command_without_a_server_option_says_that_it_does_not_ask_a_remote_service(command):
+    note = "opens .wirevet/store.db and does not ask elsewhere.invalid:1"
+    assert note in run(*command, env=os.environ | {"WIREVET_SERVER": "elsewhere.invalid:1"}).err
+    settings('server = "elsewhere.invalid:1"')
+    assert note in run(*command).err
+    assert "does not ask" not in run(*command, "--store", "other.db").err
+    settings('server = "127.0.0.1:1"')
+    assert "does not ask" not in run(*command).err

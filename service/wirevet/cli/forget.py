@@ -12,7 +12,7 @@ from wirevet.text.suggestions import did_you_mean
 
 @click.command("forget", short_help="Delete all that the store holds of one source.")
 @click.argument("name", type=options.text, metavar="SOURCE")
-@options.store
+@options.store_only
 @options.config
 def command(name: str, store: str, settings: Settings) -> None:
     """Delete all that the store holds of one source: health, values, rejected messages, history.

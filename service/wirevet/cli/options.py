@@ -1,5 +1,6 @@
 """Options that several commands share. Each can also come from WIREVET_* or wirevet.toml."""
 
+import os
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from pathlib import Path
@@ -120,6 +121,16 @@ def _references(_: click.Context, __: click.Parameter, pairs: Iterable[str]) -> 
     return references
 
 
+def _note_unused_server(context: click.Context, _: click.Parameter, location: str) -> str:
+    """A store that happens to lie in this folder must not pass for that of a remote service."""
+    server = os.environ.get("WIREVET_SERVER") or (context.default_map or {}).get("server")
+    is_remote = server and not str(server).startswith(("127.", "localhost:", "[::1]:"))
+    if is_remote and context.get_parameter_source("store") is click.core.ParameterSource.DEFAULT:
+        note = f"this command opens {location} and does not ask {server}"
+        click.echo(f"wirevet: {note}; name that service's store with --store", err=True)
+    return location
+
+
 config = click.option(
     "--config",
     "settings",
@@ -164,12 +175,16 @@ release = setting(
     callback=lambda _, __, name: name and text(name),
     help="The producer's own version, which the service compares with the one before.",
 )
-store = setting(
+_store = partial(
+    setting,
     "--store",
     metavar="PATH|URL",
     default=DEFAULT_STORE,
     help="The service's store: a SQLite file, or a postgresql:// URL.",
 )
+store = _store()
+store_only = _store(callback=_note_unused_server)
+"""For a command that has no --server."""
 fail_on = setting(
     "--fail-on",
     type=click.Choice(["error", "warning"]),

@@ -49,7 +49,7 @@ def command() -> None:
 
 
 @command.command("list")
-@options.store
+@options.store_only
 @_filters
 @click.option(
     "--limit",
@@ -100,7 +100,7 @@ def _suggest_source(source: str, held: list[str]) -> None:
 
 
 @command.command("replay", short_help="Check rejected messages again.")
-@options.store
+@options.store_only
 @options.contracts
 @_filters
 @options.accept_retired

@@ -12,7 +12,7 @@ from wirevet.reports.result_rows import WRITERS
 
 @click.command("query")
 @click.argument("sql", required=False)
-@options.store
+@options.store_only
 @click.option(
     "--format",
     type=click.Choice(list(WRITERS)),
