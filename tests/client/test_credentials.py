@@ -121,6 +121,9 @@ def test_the_commands_get_in_and_keep_the_token_from_the_agent(guarded, mutual, 
     flags = [f"--{name.replace('_', '-')}={path}" for name, path in mutual.items()]
     refused = run("send", *server, *flags, stdin=lines(say()))
     assert (refused.returncode, "needs a bearer token" in refused.err) == (2, True)
+    assert "WIREVET_TOKEN" in refused.err
+    assert "Try --tls" in run("incidents", *server).err
+    assert "authority with --tls-ca" in run("incidents", *server, "--tls").err
 
     monkeypatch.setenv("WIREVET_TOKEN", TOKEN)
     Path("wirevet.toml").write_text("".join(f'{key} = "{path}"\n' for key, path in mutual.items()))

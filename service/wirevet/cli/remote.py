@@ -35,4 +35,18 @@ def connected(
         with connector(address, source, release)() as client:
             yield client
     except wirevet_client.ClientError as error:
-        raise WirevetError(str(error)) from None
+        raise WirevetError(f"{error}{_advice(error)}") from None
+
+
+def _advice(error: "wirevet_client.ClientError") -> str:
+    """The client knows the cause, but not what a command's user would type to mend it."""
+    if error.code == "UNAUTHENTICATED":
+        return " The token comes from WIREVET_TOKEN."
+    tls = click.get_current_context().meta.get(options.TLS_SETTINGS, {})
+    if "wants TLS" in str(error):
+        if not any(tls.values()):
+            return " Try --tls, or --tls-ca for your own authority."
+        return " See --tls-client-cert."
+    if "is not one that is trusted" in str(error) and not tls.get("tls_ca"):
+        return " Name your own authority with --tls-ca."
+    return ""
