@@ -212,6 +212,9 @@ def test_a_pasted_message_gets_its_verdict_and_is_not_recorded(busy, visit):
     expect(page.locator("mark.error")).to_have_text(f'"hMin": "{HALF_SPACE}"')
     expect(page.locator("main")).to_contain_text("1 message: 0 accepted, 1 rejected")
     assert faults_of_access(page) == []
+    page.get_by_role("textbox").press_sequentially("xy")
+    expect(page.locator("#outcome")).to_have_text(re.compile("^Changed since the verdict"))
+    expect(page.get_by_role("textbox")).to_have_value(re.compile("xy"))
     check('{"hindsight_credit": 0.1}\n{"hindsight_credit": NaN}\n{"hindsight_credit": ?}')
     expect(page.locator("mark.error")).to_have_text(['"hindsight_credit": NaN', "?"])
     expect(section(page, "Line 1")).to_contain_text("accepted telemetry.reward")

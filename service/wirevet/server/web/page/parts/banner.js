@@ -59,7 +59,7 @@ function lastKnown(latest) {
   if (!latest) return null;
   const stamp = stampOf(latest.now);
   return byline(
-    ["Below is the last known state, from ", at(stamp), " (", ago(stamp), ")"],
+    ["The last known state is from ", at(stamp), " (", ago(stamp), ")"],
     `health ${levelWord(latest.level)}`,
     latest.trouble && subject(latest.trouble),
   );

@@ -1,6 +1,6 @@
 import { h } from "../core/dom.js";
 import { ask } from "../core/service.js";
-import { state } from "../core/state.js";
+import { redraw, state } from "../core/state.js";
 import { plural } from "../core/text.js";
 import { acting, field, outcome } from "../parts/actions.js";
 import { byline, contractLink, heading, section } from "../parts/basics.js";
@@ -35,11 +35,17 @@ function form(contracts) {
     const { messages, accepted, rejected, ignored } = report.summary;
     return `${plural(messages, "message")}: ${accepted} accepted, ${rejected} rejected, ${ignored} ignored.`;
   });
+  // The verdict stays, to mend the message by, but must not pass for that of the new text.
+  const oninput = () => {
+    if (!local.checked) return;
+    local.outcome = { text: "Changed since the verdict below. Check it again." };
+    redraw();
+  };
   const box = { name: "text", rows: 8, required: true, spellcheck: "false", autocapitalize: "off" };
   const options = ["", ...contracts].map((value) => h("option", { value }, value || "Detect it"));
   return h(
     "form.card",
-    { onsubmit },
+    { onsubmit, oninput },
     field("A JSON message, JSON Lines, server-sent events or a table", h("textarea", box)),
     field("Contract", h("select", { name: "contract" }, options)),
     h(
