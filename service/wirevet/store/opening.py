@@ -25,8 +25,7 @@ def open_database(location: str, *, create: bool = False) -> Database:
         from wirevet.store.postgres import Postgres
     except ImportError:
         raise StoreError(
-            'a PostgreSQL store needs the postgres extra: pip install ".[postgres]" '
-            "in a clone of wirevet"
+            'a PostgreSQL store needs the postgres extra: pip install "psycopg[binary]"'
         ) from None
     return Postgres(location, MIGRATIONS, create=create)
 

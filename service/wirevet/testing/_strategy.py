@@ -17,7 +17,8 @@ try:
     from wirevet.testing._drawing import MessageGenerator, UnsatisfiableError
 except ModuleNotFoundError as error:
     raise ImportError(
-        f"wirevet.testing.messages needs {error.name}: pip install 'wirevet[hypothesis]'"
+        f"wirevet.testing.messages needs {error.name}; install the hypothesis extra: "
+        "pip install hypothesis hypothesis-jsonschema"
     ) from None
 
 from wirevet.contracts.schema.normal_form import NormalForm

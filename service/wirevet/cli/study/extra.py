@@ -9,5 +9,5 @@ def require_studies_extra() -> None:
     if missing := [name for name in ("numpy", "scipy", "matplotlib") if not find_spec(name)]:
         raise WirevetError(
             f"this study needs {', '.join(missing)}; install the studies extra: "
-            'pip install ".[studies]" in a clone of wirevet'
+            f"pip install {' '.join(missing)}"
         )
