@@ -27,6 +27,7 @@ PYTHON = os.environ.get("SERVICE_PYTHON", sys.executable)
 
 # Slow to import for the few tests that need them, and numpy starts threads, which a fork loses.
 _NOT_PRELOADED = ("wirevet.__main__", "wirevet.studies", "wirevet.cli.study", "wirevet.testing")
+_MOST_USED = ("solver.complete", "telemetry.reward", "llm.claude-code", "llm.mind-gemini")
 
 
 def _read_at_start():
@@ -139,7 +140,10 @@ def _preload():
     exec("from wirevet_client import *", {})
     catalog = Catalog()
     for name in catalog.names:
-        if "request" in catalog[name].definition.data:  # as every proxy does when it starts
+        _ = catalog.entry(name).detect, catalog.entry(name).guess
+        if name in _MOST_USED:
+            catalog[name].program.compile_all()
+        elif "request" in catalog[name].definition.data:  # as every proxy does when it starts
             catalog[name].program.routine("check_in_stream")
     if (coverage := sys.modules.get("coverage")) and coverage.Coverage.current():
         coverage.Coverage.current().save()  # or every fork would save these lines again
