@@ -207,7 +207,7 @@ def add_sources(address: dict[str, str]) -> None:
 
 
 def idle_share(process: psutil.Process, seconds: float = 60) -> float:
-    time.sleep(5)
+    time.sleep(20)  # until drift has worked through the new sources
     before = sum(process.cpu_times()[:2])
     time.sleep(seconds)
     return float(sum(process.cpu_times()[:2]) - before) / seconds
