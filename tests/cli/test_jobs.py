@@ -82,7 +82,7 @@ def test_the_command_prints_the_same_for_a_large_file():
     Path("b.jsonl").write_bytes(lines(*CHUNKS))
     one, two = (run("check", "a.gz", "b.jsonl", "--format=json", "--jobs", n) for n in (1, 2))
     assert json.loads(two.out)["summary"]["messages"] == 20_003
-    timeless = [re.sub(r'"updated_at": .*', "", each.out) for each in (one, two)]
+    timeless = [re.sub(r'"(updated_at|since)": .*', "", each.out) for each in (one, two)]
     assert (timeless[0], one.returncode) == (timeless[1], two.returncode)
 
 

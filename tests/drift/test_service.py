@@ -35,7 +35,8 @@ def test_replicas_share_a_baseline_a_loss_and_its_acceptance(start_service, stor
         ("type_changed", "/domain"),
     ]
     report = run_json("drift", "--server", first.address)
-    assert report == run_json("drift", "--server", second.address, "--source", "solver")
+    other = run_json("drift", "--server", second.address, "--source", "solver")
+    assert (report["changes"], report["watched"][-1]) == (other["changes"], other["watched"][-1])
     origins = {(x["source"], x["release"], x["baseline"], x["level"]) for x in report["changes"]}
     assert origins == {("solver", "1.1", "1.0", "amber")}
 

@@ -7,6 +7,7 @@ import jsonschema
 import jsonschema_rs
 
 from wirevet.compat.comparison import compare
+from wirevet.compat.operands import Operands
 from wirevet.compat.sides import read_sides
 
 
@@ -17,7 +18,7 @@ def test_labelled_evolutions(traffic):
         for name in ("old", "new"):
             Path(name).write_text(json.dumps(case[name]))
         sides = read_sides(Path("old")), read_sides(Path("new"))
-        (comparison,) = compare(*sides, strict=True, seconds=60)
+        (comparison,) = compare([Operands("old", *sides)], None, strict=True, seconds=60)
         for direction, roles in (("backward", ("old", "new")), ("forward", ("new", "old"))):
             answer = comparison.answers[direction]
             total += 1

@@ -88,7 +88,10 @@ def test_everything_else_takes_the_right_to_read(guarded, connect, token, expect
         return next(answer) if method.server_streaming else answer
 
     for method in pb.DESCRIPTOR.services_by_name["ValidationService"].methods:
-        if not method.name.startswith("Validate"):
+        if method.name in ("AcceptDrift", "Mute", "Unmute"):  # these take the right to mute
+            refusal = "PERMISSION_DENIED" if token else "UNAUTHENTICATED"
+            assert status(lambda method=method: ask(method)) == refusal, method.name
+        elif not method.name.startswith("Validate"):
             assert status(lambda method=method: ask(method)) == expected, method.name
     for path in ("/", "/page.js", "/status.json", "/feeds/drift.json", "/health.json", "/metrics"):
         assert guarded.fetch(path, headers=bearer(token)).status == OVER_HTTP[expected], path
@@ -102,7 +105,7 @@ def test_readiness_needs_no_token_and_reflection_needs_any(guarded, connect):
     request = reflection_pb2.ServerReflectionRequest(list_services="")
     assert status(lambda: list(ask(iter([request])))) == "UNAUTHENTICATED"
     (answer,) = ask(iter([request]), metadata=bearer("s3cret-w"))
-    assert len(answer.list_services_response.service) == 3
+    assert len(answer.list_services_response.service) == 6  # three of them are OTLP's
 
 
 def test_a_browser_gives_the_token_as_a_password(guarded):

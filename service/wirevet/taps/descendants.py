@@ -47,7 +47,8 @@ class Descendants:
             while (members := self._living(members)) and time.monotonic() < deadline:
                 # What starts after SIGTERM may be the agent's way of cleaning up.
                 is_due = not signalled or number == signal.SIGKILL
-                for member in members - signalled if is_due else ():
+                # Parents first, or a wrapper would see its child die, and carry on.
+                for member in sorted(members - signalled, key=_depth) if is_due else ():
                     signalled.add(member)
                     with suppress(psutil.Error):
                         member.send_signal(number)
@@ -59,6 +60,13 @@ class Descendants:
             with suppress(psutil.Error):
                 found |= {child, *child.children(recursive=True)}
         return set(filter(_is_alive, found))
+
+
+def _depth(process: psutil.Process) -> int:
+    try:
+        return len(process.parents())
+    except psutil.Error:
+        return 0
 
 
 def _is_alive(process: psutil.Process) -> bool:
