@@ -12,13 +12,13 @@ demo: .venv/.product
 	@$(BIN)/wirevet demo
 
 test: .venv/.tools
-	$(BIN)/python -m $(PYTEST)
+	$(BIN)/python -m $(PYTEST) $(TESTS)
 
 coverage: .venv/.tools
 	$(BIN)/python -m coverage erase
-	$(BIN)/python -m coverage run -m $(PYTEST)
+	$(BIN)/python -m coverage run -m $(PYTEST) $(TESTS)
 	$(BIN)/python -m coverage combine --quiet
-	$(BIN)/python -m coverage report
+	$(BIN)/python -m coverage report $(REPORT)
 
 lint: .venv/.tools
 	$(BIN)/ruff check .

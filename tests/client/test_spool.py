@@ -113,7 +113,7 @@ def test_a_damaged_file_is_set_aside_and_stops_nothing(replica, dead_address, ca
     recover(service.address)
     assert service.messages() == [b"2"]
     assert (files(), files("part"), len(files("damaged"))) == ([], [], 1)
-    assert "is set aside" in caplog.text
+    eventually(lambda: "is set aside" in caplog.text)
 
 
 def test_a_newer_format_and_other_files_are_left_alone(replica, dead_address, caplog):

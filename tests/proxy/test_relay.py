@@ -42,7 +42,7 @@ def test_status_headers_and_bytes_pass_untouched(mock, proxy):
     assert mock.requests[-1].body == b"in pieces"
     mock.reply([], [("Content-Length", "12")])
     assert proxy.call("/", None, method="HEAD").getheaders() == [("Content-Length", "12")]
-    assert (proxy.stop(), proxy.log) == ({}, "")
+    assert (proxy.stop(), proxy.log) == ({"api_connectivity": ("OK", "green")}, "")
 
 
 def test_a_piece_arrives_before_the_next_is_sent(mock, proxy):

@@ -219,7 +219,7 @@ def test_a_pasted_message_gets_its_verdict_and_is_not_recorded(busy, visit):
     expect(page.locator("mark.error")).to_have_text(['"hindsight_credit": NaN', "?"])
     expect(section(page, "Line 1")).to_contain_text("accepted telemetry.reward")
     check('event: a\ndata: {"hindsight_credit": -1}\n\n')
-    expect(page.locator("mark.error")).to_have_text('"hindsight_credit": -1')
+    expect(page.locator("mark.error")).to_have_text(['"hindsight_credit": -1'])
     assert "telemetry.reward" not in busy.fetch("/metrics").text
 
     samples = [*AS_SENT, *SPELLED_OUT]

@@ -157,6 +157,8 @@ class DeliveryWorker:
                     spool.remove(entry)
         except DamagedFileError as error:
             self._settle(entry.batch_id, Counts(), "damaged", error)
+            if self.stopped:  # nothing is settled then, and no other client will find the file
+                self._warnings.warn("damaged", "%s", error)
         except ClientError:
             raise
         except Exception as error:

@@ -16,7 +16,7 @@ FOLDER_NAME = "examples"
 
 _LAYOUT = Path(__file__).with_name("layout.schema.json")
 _INPUTS = ("message", "stream", "file")
-_FOR_STREAMS = ("rejected", "ignored", "stall", "one_shot", "end")
+_FOR_STREAMS = ("request", "rejected", "ignored", "stall", "one_shot", "end")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Example:
     one_shot: bool = False
     ending: Ending = field(default_factory=Ending)
     checks_info: bool = True
+    request: dict[str, Any] | None = None
+    """The body of the request that the stream answers."""
 
 
 def folder_of(definition: Definition) -> Path:
@@ -110,6 +112,7 @@ def _example(path: Path, table: dict[str, Any]) -> Example:
         ignored=int(table.get("ignored", table.get("status") == "ignored")),
         stall=table.get("stall"),
         one_shot=table.get("one_shot", False),
+        request=table.get("request"),
         ending=Ending(**table.get("end", {})),
     )
 

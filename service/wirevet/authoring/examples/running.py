@@ -29,7 +29,9 @@ def run_example(contract: CompiledContract, example: Example) -> ExampleResult:
             accepted.append(message)
         return []
 
-    selector, options = ContractSelector(contract), Options(all_verdicts=True, inspectors=(note,))
+    selector = ContractSelector(contract)
+    tools = selector.request_tools(example.request) if example.request else {}
+    options = Options(all_verdicts=True, inspectors=(note,), tools=tools)
     if example.alone:
         verdict = check_message(selector, options, example.data)
         return ExampleResult([verdict], verdict.findings, accepted)
