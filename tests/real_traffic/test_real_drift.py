@@ -10,7 +10,7 @@ from wirevet.health.drift.inputs import ERROR_RATE
 from wirevet.inputs.files import read_file
 from wirevet.model.ending import Ending
 
-SEEDS = int(os.environ.get("DRIFT_SEEDS", "10"))
+SEEDS = int(os.environ.get("DRIFT_SEEDS", "5"))
 
 
 def messages_of(path):

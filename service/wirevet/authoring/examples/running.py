@@ -6,6 +6,7 @@ from wirevet.authoring.examples.expected import difference
 from wirevet.authoring.examples.reading import Example
 from wirevet.authoring.examples.round_trips import round_trip_faults
 from wirevet.contracts.compiled import CompiledContract
+from wirevet.contracts.requests import closed_tool_list
 from wirevet.contracts.selector import ContractSelector
 from wirevet.engine.options import Options
 from wirevet.engine.session import Session, check_message
@@ -30,7 +31,8 @@ def run_example(contract: CompiledContract, example: Example) -> ExampleResult:
         return []
 
     selector = ContractSelector(contract)
-    tools = selector.request_tools(example.request) if example.request else {}
+    request = example.request
+    tools = closed_tool_list(contract.definition, request) | selector.request_tools(request)
     options = Options(all_verdicts=True, inspectors=(note,), tools=tools)
     if example.alone:
         verdict = check_message(selector, options, example.data)
