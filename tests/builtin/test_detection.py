@@ -3,6 +3,9 @@ import pytest
 import wirevet
 from support import codes, figures, lines, say, solve
 from wirevet import ContractError
+from wirevet.contracts.catalog import Catalog
+from wirevet.engine.options import Options
+from wirevet.engine.session import Session
 
 
 def test_noise_before_the_first_message_counts_against_the_contract():
@@ -50,3 +53,9 @@ def test_a_dict_and_its_text_get_one_verdict(encode):
 
 def test_a_value_that_json_cannot_hold_is_a_verdict():
     assert codes(wirevet.check(solve(hMin={1, 2}), "solver.complete")) == ["invalid_json"]
+
+
+def test_the_mind_adapters_plainest_chunk_binds_a_live_stream_at_once():
+    session = Session(Catalog().choose(None), Options(all_verdicts=True))
+    (verdict,) = session.feed(lines({"type": "assistant", "content": "Hello."}), 0)
+    assert (verdict.contract, verdict.status) == ("llm.mind-gemini", "accepted")
