@@ -45,3 +45,13 @@ wirevet.check_stream({json.dumps(solve()).encode()!r})
 print(*(name for name, each in built_in().items() if "definition" in vars(each)))
 """
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"solver.complete"]
+
+
+def test_an_override_leaves_the_order_of_detection_alone():
+    overridden = Catalog(overrides={"llm.qwen-code": {"severity": {"invalid_json": "warning"}}})
+    orders = [
+        [each.name for each in catalog.choose(None).detection_order]
+        for catalog in (Catalog(), overridden)
+    ]
+    assert overridden.entry("llm.qwen-code").definition.overridden_in
+    assert orders[0] == orders[1]

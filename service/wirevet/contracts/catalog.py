@@ -45,8 +45,9 @@ class Catalog:
         self._entries = {name: each for name, each in entries.items() if not each.is_abstract}
         if overrides:
             written = {name: each.definition for name, each in self._entries.items()}
-            changed = apply_overrides(written, overrides, origin).items()
-            self._entries |= {name: LazyContract(x) for name, x in changed if x.overridden_in}
+            for name, each in apply_overrides(written, overrides, origin).items():
+                if each.overridden_in:
+                    self._entries[name] = LazyContract(each, entries[name].detection_rank)
 
     def compile_own(self) -> "Catalog":
         """Compile the user's own and overridden contracts now, to report their errors early."""

@@ -15,10 +15,10 @@ from wirevet.model.errors import UnknownContractError
 class LazyContract:
     """A contract that is compiled when it is first needed."""
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: Definition, rank: tuple[bool, int] = (False, 0)) -> None:
         self.definition = definition
         self.name, self.is_abstract = definition.name, definition.abstract
-        self.detection_rank = (False, 0)
+        self.detection_rank = rank
         """A user's contract is tried first, and then those that cost least to load."""
 
     @cached_property
