@@ -91,6 +91,18 @@ def test_a_service_leaves_a_sink_alone_that_another_has_taken_over():
             assert doctor().level == "green"
 
 
+def test_a_writer_keeps_its_lock_when_another_tries_for_it(monkeypatch):
+    first = SinkFiles(PATH)
+    with first.locked():
+        first.write(from_service(), NOW)
+        with pytest.raises(SinkError, match="holds the sink"), SinkFiles(PATH).locked():
+            pass
+        assert first.is_intact()
+        with monkeypatch.context() as patched:
+            patched.setattr(first, "_release", lambda: pytest.fail("the other could get in"))
+            first.write(from_service(), NOW)
+
+
 @pytest.mark.parametrize(("ahead", "level"), [(5, "green"), (3600, "unknown")])
 def test_a_sink_from_the_future_is_not_believed(ahead, level):
     files = SinkFiles(PATH)

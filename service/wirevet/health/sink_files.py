@@ -67,6 +67,7 @@ class SinkFiles:
         self._markdown = path.resolve()  # a link keeps pointing at the file that is replaced
         self._lock_path = _beside(self._markdown, "lock")
         self._lock: BaseFileLock | None = None
+        self._lock_status: os.stat_result
         self._block = b""
         self._rendered: tuple[Health, str] | None = None
         self._stamps: dict[Path, Stamp] = {}
@@ -93,7 +94,7 @@ class SinkFiles:
         self._block = markdown.render(health, str(self.path), *times, indicators)
         record = orjson.dumps(_record(snapshot, now), option=orjson.OPT_INDENT_2) + b"\n"
         with self._updating():
-            if not self._is_unchanged(self._lock_path):  # its folder was removed or replaced
+            if not self._holds_lock():  # its folder was removed or replaced
                 self._acquire(0)
             self._write_block()
             _replace(self.json_path, record)
@@ -101,7 +102,7 @@ class SinkFiles:
 
     def is_intact(self) -> bool:
         """Whether the JSON file and the lock are as the last `write` left them."""
-        return self._is_unchanged(self.json_path) and self._is_unchanged(self._lock_path)
+        return self._is_unchanged(self.json_path) and self._holds_lock()
 
     def restore_block(self) -> bool:
         """Put the block last written back, if another program has overwritten it."""
@@ -169,13 +170,18 @@ class SinkFiles:
                 f"a running service holds the sink {self.path}; "
                 "send to it with --server, or choose another sink"
             ) from None
-        self._lock, self._stamps[self._lock_path] = lock, stamp(self._lock_path)
+        self._lock, self._lock_status = lock, self._lock_path.stat()
 
     def _release(self) -> None:
         if self._lock:
             self._lock.release()
         self._lock = None
-        self._stamps.pop(self._lock_path, None)
+
+    def _holds_lock(self) -> bool:
+        """By the file's identity, since each writer that tries for the lock changes its times."""
+        with suppress(OSError):
+            return bool(self._lock) and os.path.samestat(self._lock_status, self._lock_path.stat())
+        return False
 
     def _is_unchanged(self, path: Path) -> bool:
         return self._stamps.get(path) == stamp(path)
