@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from wirevet._memo import MemoByName
 from wirevet.health.sink_block import BEGIN, END
 from wirevet.health.yaml_text import in_line, to_yaml
 from wirevet.model.health import Health, IndicatorHealth, is_degraded
@@ -18,14 +19,21 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=ww
 _Named = list[tuple[str, IndicatorHealth]]
 
 
+class YamlMemo(MemoByName[tuple[str, IndicatorHealth], str]):
+    """Each indicator's entry: the one part of the block whose cost grows with the sources."""
+
+    def __init__(self) -> None:
+        super().__init__(lambda named: in_line({named[0]: named[1].to_dict()}))
+
+
 def render(
     health: Health,
     destination: str,
     written_at: str | None,
     expires_at: str | None,
-    indicators: str | None = None,
+    memo: YamlMemo | None = None,
 ) -> bytes:
-    """`sink_block.py` must recognise every line. `indicators` is `indicators_yaml(health)`."""
+    """`sink_block.py` must recognise every line."""
     ordered = health.worst_first()
     rows = _with_rows(ordered)
     rest = [list(each) for _, each in groupby(ordered[len(rows) :], lambda each: each[1].level)]
@@ -45,14 +53,11 @@ def render(
         "source": ordered[0][1].source if ordered else None,
     }
     status = {"stream_destination": destination, "result": result, "expires_at": expires_at}
-    document = to_yaml({"status": status}) + (indicators or indicators_yaml(health))
+    entries = (memo or YamlMemo())({each[0]: each for each in ordered})
+    document = to_yaml({"status": status}) + "\n".join(
+        _indicators(rows, ordered[len(rows) :], entries)
+    )
     return "\n".join([*lines, "```yaml", document, "```", END]).encode()
-
-
-def indicators_yaml(health: Health) -> str:
-    """The one part of the block whose cost grows with the number of sources."""
-    rows = _with_rows(ordered := health.worst_first())
-    return "\n".join(_indicators(rows, ordered[len(rows) :]))
 
 
 def _with_rows(ordered: _Named) -> _Named:
@@ -74,14 +79,14 @@ def _listing(group: _Named) -> str:
     return f"- {'Without data' if level == 'unknown' else f'Also {level}'}: {markdown_text(names)}"
 
 
-def _indicators(rows: _Named, rest: _Named) -> Iterator[str]:
+def _indicators(rows: _Named, rest: _Named, entries: dict[str, str]) -> Iterator[str]:
     """One line for each row of the table, one for the others, and one for those without data."""
     lines = [[each] for each in rows]
     lines += [list(each) for _, each in groupby(rest, lambda each: each[1].level == "unknown")]
     yield "indicators: {" if lines else "indicators: {}"
     for number, line in enumerate(lines, 1):
-        entries = in_line({name: each.to_dict() for name, each in line})
-        yield f"  {entries}{'}' if number == len(lines) else ','}"
+        text = ", ".join(entries[name] for name, _ in line)
+        yield f"  {text}{'}' if number == len(lines) else ','}"
 
 
 def markdown_text(text: str) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from wirevet._memo import MemoByName
 from wirevet.health.muting import NO_MUTES, Mutes, precedence
 from wirevet.health.policy import CLOCK_SKEW_SECONDS, Policy, matches
 from wirevet.health.readings import Reading
@@ -12,7 +14,9 @@ from wirevet.model.health import (
     Cause,
     Health,
     IndicatorHealth,
+    Level,
     SourceHealth,
+    Value,
     is_degraded,
     worst_level,
 )
@@ -34,6 +38,11 @@ class SourceReadings(NamedTuple):
         )
 
 
+class IndicatorMemo(MemoByName[tuple[dict[str, Reading], Mutes], IndicatorHealth]):
+    def __init__(self) -> None:
+        super().__init__(lambda each: _indicator(*each))
+
+
 def worst_of(readings: Iterable[Reading]) -> Reading:
     return max(readings, key=lambda reading: reading.badness)
 
@@ -42,14 +51,17 @@ def overview(
     sources: Mapping[str, SourceReadings],
     presence: dict[str, Reading] | None = None,
     mutes: Mutes = NO_MUTES,
+    memo: IndicatorMemo | None = None,
 ) -> Health:
+    """With the same `memo` as before, an indicator that has not changed is the same object."""
     by_indicator: dict[str, dict[str, Reading]] = {}
     for source in sorted(sources):
         for reading in sources[source].readings:
             by_indicator.setdefault(reading.indicator, {})[source] = reading
     if presence:
         by_indicator["source_presence"] = presence
-    indicators = {name: _indicator(by_indicator[name], mutes) for name in sorted(by_indicator)}
+    inputs = {name: (by_indicator[name], mutes) for name in sorted(by_indicator)}
+    indicators = (memo or IndicatorMemo())(inputs)
     times = [
         reading.at for each in by_indicator.values() for reading in each.values() if reading.at
     ]
@@ -100,10 +112,15 @@ def _concern(reading: Reading, is_muted: bool) -> tuple[object, ...]:
 
 def _source(each: Reading, is_muted: bool) -> SourceHealth:
     if not is_degraded(each.level):
-        return SourceHealth(each.value, each.level, muted=is_muted)
+        return _without_explanation(each.value, each.level, is_muted)
     return SourceHealth(
         each.value, each.level, _whole(each.since), each.reason, each.causes, is_muted
     )
+
+
+@lru_cache(maxsize=256, typed=True)  # most sources have one of a few values
+def _without_explanation(value: Value, level: Level, is_muted: bool) -> SourceHealth:
+    return SourceHealth(value, level, muted=is_muted)
 
 
 def _whole(seconds: float | None) -> int | None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from wirevet._memo import MemoByName
 from wirevet._stamps import Stamp, stamp
 from wirevet.health import markdown
 from wirevet.health.overview import SourceReadings
@@ -69,7 +70,8 @@ class SinkFiles:
         self._lock: BaseFileLock | None = None
         self._lock_status: os.stat_result
         self._block = b""
-        self._rendered: tuple[Health, str] | None = None
+        self._yaml_memo = markdown.YamlMemo()
+        self._source_memo = MemoByName(_indented_source)
         self._stamps: dict[Path, Stamp] = {}
         """Each file as this process left it."""
 
@@ -86,13 +88,10 @@ class SinkFiles:
 
     def write(self, snapshot: Snapshot, now: float) -> None:
         """Call it inside `locked`. If it fails, the sink is left saying `unknown`."""
-        expires_at = timestamp(snapshot.expires_at)
-        if not self._rendered or self._rendered[0] is not snapshot.health:
-            self._rendered = snapshot.health, markdown.indicators_yaml(snapshot.health)
-        health, indicators = self._rendered
-        times = timestamp(now), expires_at
-        self._block = markdown.render(health, str(self.path), *times, indicators)
-        record = orjson.dumps(_record(snapshot, now), option=orjson.OPT_INDENT_2) + b"\n"
+        times = timestamp(now), timestamp(snapshot.expires_at)
+        self._block = markdown.render(snapshot.health, str(self.path), *times, self._yaml_memo)
+        sources = self._source_memo(snapshot.sources)
+        record = orjson.dumps(_record(snapshot, sources, now), option=orjson.OPT_INDENT_2) + b"\n"
         with self._updating():
             if not self._holds_lock():  # its folder was removed or replaced
                 self._acquire(0)
@@ -121,8 +120,8 @@ class SinkFiles:
                 _overwrite(self._markdown, span[0], span[1] - len(END), body)
         try:
             if old := self.read():  # its amber and red readings return with the next write
-                sources = {name: each.unconfirmed(reason) for name, each in old.sources.items()}
-                record = orjson.dumps(_record(replace(old, health=health, sources=sources), now))
+                sources = {k: each.unconfirmed(reason)._asdict() for k, each in old.sources.items()}
+                record = orjson.dumps(_record(replace(old, health=health), sources, now))
                 _overwrite(self.json_path, 0, self.json_path.stat().st_size, record)
         except (OSError, SinkError):
             self._release()  # which tells a doctor on this machine, at least
@@ -229,8 +228,13 @@ class SinkFiles:
             raise SinkError(f"cannot write the sink {self.path}: {error.strerror}") from None
 
 
-def _record(snapshot: Snapshot, now: float) -> dict[str, Any]:
-    sources = {name: each._asdict() for name, each in snapshot.sources.items()}
+def _indented_source(source: SourceReadings) -> orjson.Fragment:
+    """One at a time, since orjson holds the GIL. The indentation leaves room for `withdraw`."""
+    text = orjson.dumps(source._asdict(), option=orjson.OPT_INDENT_2)
+    return orjson.Fragment(text.replace(b"\n", b"\n      "))
+
+
+def _record(snapshot: Snapshot, sources: Mapping[str, object], now: float) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "written_at": timestamp(now),

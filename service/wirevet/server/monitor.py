@@ -10,6 +10,7 @@ from typing import NamedTuple
 from wirevet.contracts.catalog import Catalog
 from wirevet.health.muting import Mutes
 from wirevet.health.overview import (
+    IndicatorMemo,
     SourceReadings,
     degraded_readings,
     overview,
@@ -37,9 +38,9 @@ class _Inputs(NamedTuple):
     since: float
 
 
-def _describe(inputs: _Inputs, now: float) -> Snapshot:
+def _describe(inputs: _Inputs, now: float, memo: IndicatorMemo) -> Snapshot:
     every = inputs.sources | {OWN_SOURCE: SourceReadings(now, inputs.own)}
-    health = overview(every, inputs.presence, inputs.mutes)
+    health = overview(every, inputs.presence, inputs.mutes, memo)
     degraded = degraded_readings(every, inputs.presence)
     return Snapshot(health, inputs.sources, inputs.since, degraded=degraded)
 
@@ -59,6 +60,7 @@ class Monitor:
         self._stale = True
         self._timed_inputs: object = None
         self._described: _Inputs | None = None
+        self._memo, self._throttled_memo = IndicatorMemo(), IndicatorMemo()
         self._deadlines: list[float] = []
         self._computing = asyncio.Lock()
         self._changed = asyncio.Event()
@@ -107,7 +109,7 @@ class Monitor:
 
     def describe(self, sources: dict[str, SourceReadings], now: float) -> Snapshot:
         """The health that these readings amount to. Any thread may call it."""
-        return _describe(self._inputs(sources, now), now)
+        return _describe(self._inputs(sources, now), now, self._throttled_memo)
 
     def _inputs(self, sources: dict[str, SourceReadings], now: float) -> _Inputs:
         store = self._recorder.store
@@ -140,7 +142,7 @@ class Monitor:
         self._deadlines = presence_deadlines(sources, self._policy, inputs.since)
         if inputs == self._described:  # as after mere housekeeping
             return self.snapshot
-        snapshot, self._described = _describe(inputs, now), inputs
+        snapshot, self._described = _describe(inputs, now, self._memo), inputs
         if snapshot.health == self.snapshot.health:
             snapshot = replace(snapshot, health=self.snapshot.health)
         return self.snapshot if snapshot == self.snapshot else snapshot

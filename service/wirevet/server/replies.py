@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from wirevet._memo import MemoByName
 from wirevet.model.health import Health
 from wirevet.model.verdicts import Finding, Severity, Verdict
 from wirevet.reports.styling import plural
@@ -95,21 +96,21 @@ class HealthReply:
     def __init__(self) -> None:
         self._health: Health | None = None
         self._encoding: asyncio.Future[bytes]
+        self._memo = MemoByName(wire.indicator)
 
     async def encoded(self, health: Health) -> bytes:
         """As a GetHealthResponse, which a WatchHealthResponse equals on the wire."""
         if health is not self._health:
             self._health = health
-            self._encoding = asyncio.create_task(asyncio.to_thread(_encode, health))
+            self._encoding = asyncio.create_task(asyncio.to_thread(self._encode, health))
         return await asyncio.shield(self._encoding)
+
+    def _encode(self, health: Health) -> bytes:
+        return pb.GetHealthResponse(health=wire.health(health, self._memo)).SerializeToString()
 
 
 def _counts(outcome: Outcome) -> pb.Counts:
     return pb.Counts(**outcome.counts.to_dict())
-
-
-def _encode(health: Health) -> bytes:
-    return pb.GetHealthResponse(health=wire.health(health)).SerializeToString()
 
 
 def _groups(verdicts: list[Verdict], limit: int) -> Iterator[list[pb.Verdict]]:

@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import asdict
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar, get_args
 
 from google.protobuf.json_format import ParseDict
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from wirevet._memo import MemoByName
 from wirevet.contracts.compiled import CompiledContract
 from wirevet.model.ending import STDERR_TAIL_BYTES, Ending
 from wirevet.model.health import RANK, Health, IndicatorHealth, Level, SourceHealth, Value
-from wirevet.model.verdicts import Finding, StreamVerdict, Verdict
+from wirevet.model.verdicts import Finding, Severity, StreamVerdict, Verdict
 from wirevet.reports.json_formats import to_json
 from wirevet.reports.trends import thinned
 from wirevet.server.calls import Request
@@ -22,6 +24,7 @@ from wirevet_client.v1 import validation_pb2 as pb
 _Message = TypeVar("_Message", bound=Message)
 _MOST_POINTS = 1440
 LEVELS = {level: pb.Level.Value(f"LEVEL_{level.upper()}") for level in RANK}
+_SEVERITIES = {each: pb.Severity.Value(f"SEVERITY_{each.upper()}") for each in get_args(Severity)}
 
 
 def request(value: pb.ValidateRequest | pb.StreamStart) -> Request:
@@ -54,15 +57,17 @@ def ending(end: pb.StreamEnd) -> Ending:
 
 
 def verdict(value: Verdict) -> pb.Verdict:
-    return pb.Verdict(
+    result = pb.Verdict(
         line=value.line,
         contract=value.contract or "",
         version=value.version,
         status=pb.Status.Value(f"STATUS_{value.status.upper()}"),
         values_json=to_json(value.values),
-        findings=[finding(each) for each in value.findings],
         converted_json=(value.converted or b"").decode(),
     )
+    for each in value.findings:
+        result.findings.add(**_finding_fields(each))  # in place: a list would be copied
+    return result
 
 
 def stream_verdict(
@@ -78,22 +83,31 @@ def stream_verdict(
 
 
 def finding(value: Finding) -> pb.Finding:
-    severity = pb.Severity.Value(f"SEVERITY_{value.severity.upper()}")
-    return pb.Finding(
-        code=value.code, severity=severity, path=value.path, message=value.message, line=value.line
-    )
+    return pb.Finding(**_finding_fields(value))
 
 
-def health(value: Health) -> pb.Health:
+def _finding_fields(value: Finding) -> dict[str, Any]:
+    return {
+        "code": value.code,
+        "severity": _SEVERITIES[value.severity],
+        "path": value.path,
+        "message": value.message,
+        "line": value.line,
+    }
+
+
+def health(
+    value: Health, memo: MemoByName[IndicatorHealth, pb.Indicator] | None = None
+) -> pb.Health:
     return pb.Health(
         level=LEVELS[value.level],
         updated_at=timestamp(value.updated_at),
-        indicators={name: _indicator(each) for name, each in value.indicators.items()},
+        indicators=(memo or MemoByName(indicator))(value.indicators),
     )
 
 
-def _indicator(value: IndicatorHealth) -> pb.Indicator:
-    return pb.Indicator(
+def indicator(value: IndicatorHealth) -> pb.Indicator:
+    result = pb.Indicator(
         representation=value.representation,
         source=value.source,
         samples=value.samples,
@@ -101,9 +115,17 @@ def _indicator(value: IndicatorHealth) -> pb.Indicator:
         color=value.color,
         checker=value.checker,
         updated_at=timestamp(value.updated_at),
-        sources={name: pb.SourceHealth(**_explained(each)) for name, each in value.sources.items()},
         **_explained(value),
     )
+    sources = result.sources
+    for name, each in value.sources.items():
+        sources[name].MergeFromString(_encoded_source(each))
+    return result
+
+
+@lru_cache(maxsize=256)  # most sources have one of a few values
+def _encoded_source(value: SourceHealth) -> bytes:
+    return pb.SourceHealth(**_explained(value)).SerializeToString()
 
 
 def _explained(value: IndicatorHealth | SourceHealth) -> dict[str, Any]:

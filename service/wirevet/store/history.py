@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from wirevet.model.health import RANK, Health, Level, Value, value_badness
+from wirevet.model.health import RANK, Health, IndicatorHealth, Level, Value, value_badness
 from wirevet.store.database import Database, Row
 from wirevet.store.rows import dump
 
@@ -56,13 +56,14 @@ class HistoryRows:
         self._minute = 0
         self._overall: dict[tuple[str, Level], list[Point]] = {}
         self._by_source: dict[str, dict[str, list[Point]]] = {}
+        self._recorded: dict[str, IndicatorHealth] = {}
         self._unwritten: set[str] = set()
 
     def record(self, health: Health, now: float) -> None:
         """Each level of an indicator has its own row, so a short red is not lost to a green."""
         if (minute := int(now // 60)) != self._minute:
             self.flush()
-            self._minute, self._overall, self._by_source = minute, {}, {}
+            self._minute, self._overall, self._by_source, self._recorded = minute, {}, {}, {}
         rows, has_new_level = [], False
         for name, each in health.indicators.items():
             shown = each.value, value_badness(each.value, each.worst), each.source, each.display
@@ -71,6 +72,9 @@ class HistoryRows:
             self._overall[name, each.level] = points = notable([*held, point])
             body = dump(_body(points))
             rows.append((minute, name, each.level, self._replica, now, each.source, body))
+            if self._recorded.get(name) is each:
+                continue
+            self._recorded[name] = each
             for source, own in each.sources.items():
                 has_new_level |= self._add(source, name, now, own.level, own.value, each.worst)
         self._write(rows, with_sources=has_new_level)
