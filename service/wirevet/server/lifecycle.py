@@ -89,6 +89,8 @@ async def serve(
     gc.freeze()  # full collections need not walk all that was just compiled
     gc.set_threshold(50_000, 1, 100)  # short pauses, even while a large call's findings are held
     sys.setswitchinterval(0.0005)  # or the threads of the store and the sink slow every call
+    # Having freed a block this large, glibc reuses a stream's buffers rather than map each anew.
+    bytes(8 * 1024 * 1024)
 
     sink = settings.sink.files
     with sink.locked():

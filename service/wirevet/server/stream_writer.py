@@ -28,13 +28,17 @@ def estimated_values(data: bytes, start: int = 0, end: int | None = None) -> int
     return _SAMPLING_STEP * data[start:end:_SAMPLING_STEP].count(b",")
 
 
+def _line_ends(data: bytes) -> int:
+    return len(data) - len(data.replace(b"\n", b""))  # several times as fast as `count`
+
+
 def cut(data: bytes, boundary: int = 0) -> Iterator[bytes]:
     """Pieces that are small enough for one commit, of which none spans `boundary`."""
     start = 0
     while start < len(data):
         end = min(start + _PIECE_BYTES, boundary if start < boundary else len(data))
         while (
-            data.count(b"\n", start, end) > _PIECE_LINES
+            _line_ends(data[start:end]) > _PIECE_LINES
             or estimated_values(data, start, end) > _PIECE_VALUES
         ):
             end = (start + end) // 2

@@ -1,10 +1,18 @@
 """What can be known of an expression without running it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from wirevet.contracts.expressions.tree import IN_STREAM, NULL, TEXT, Node, literals_in, walk
+from wirevet.contracts.expressions.tree import (
+    IN_STREAM,
+    NULL,
+    NUMBER,
+    TEXT,
+    Node,
+    literals_in,
+    walk,
+)
 
 _MIN_TAG_TESTS = 6
 _MAX_TAG_VALUES = 16
@@ -115,7 +123,7 @@ def find_tag(trees: Iterable[Node]) -> Tag | None:
     return Tag(read, chosen, {test for test, values in tests[read] if set(values) <= set(chosen)})
 
 
-def shared(trees: Iterable[Node]) -> list[Node]:
+def shared(trees: Sequence[Node]) -> list[Node]:
     """The subexpressions worth evaluating once and early, each after those that it holds."""
     counts: dict[Node, int] = {}
 
@@ -131,4 +139,22 @@ def shared(trees: Iterable[Node]) -> list[Node]:
 
     for tree in trees:
         visit(tree)
-    return [tree for tree, count in counts.items() if count > (1 if tree.is_safe else 2)]
+    certain = {each for tree in trees for each in _always_evaluated(tree)}
+
+    def is_worth_it(tree: Node, count: int) -> bool:
+        if tree.is_safe:
+            return count > 1
+        # Arithmetic is cheap to repeat, and behind a short circuit it may seldom be needed.
+        return count > 2 and (tree in certain or not _is_arithmetic(tree))
+
+    return [tree for tree, count in counts.items() if is_worth_it(tree, count)]
+
+
+def _is_arithmetic(tree: Node) -> bool:
+    return all(each.types <= NUMBER | NULL for each in walk(tree))
+
+
+def _always_evaluated(tree: Node) -> Iterator[Node]:
+    yield tree
+    for each in tree.operands[:1] if tree.op in ("and", "or", "if", "loop") else tree.operands:
+        yield from _always_evaluated(each)
