@@ -86,6 +86,10 @@ class Database(ABC):
     def run_many(self, sql: str, rows: Sequence[Row]) -> None: ...
 
     @abstractmethod
+    def delete_sized(self, table: str, where: str, *parameters: Any) -> tuple[int, int]:
+        """Returns how many rows went, and the sum of their `size`."""
+
+    @abstractmethod
     def try_lock(self, *names: str) -> set[str]:
         """Takes those that no other writer holds, until the transaction ends. It never waits."""
 

@@ -82,6 +82,14 @@ class Postgres(Database):
             values = ", ".join([f"({marks(rows[0])})"] * len(some))
             self.change(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*some))
 
+    def delete_sized(self, table: str, where: str, *parameters: object) -> tuple[int, int]:
+        [(count, size)] = self.run(
+            f"""WITH gone AS (DELETE FROM {table} WHERE {where} RETURNING size)
+                SELECT count(*), sum(size) FROM gone""",
+            *parameters,
+        )
+        return count, int(size or 0)
+
     def try_lock(self, *names: str) -> set[str]:
         by_number = {_lock_number(name): name for name in names}
         taken = self.run(

@@ -134,8 +134,8 @@ def _drop_old(database: Database, table: str, oldest: float, most_rows: int) -> 
             LIMIT ?""",
         *(table, oldest, most_rows),
     ):
-        sql = f"SELECT id, source, size FROM {table} WHERE source = ? AND at < ? LIMIT ?"
-        dropped += _delete(database, table, database.run(sql, source, oldest, most_rows - dropped))
+        ids = f"SELECT id FROM {table} WHERE source = ? AND at < ? ORDER BY at LIMIT ?"
+        dropped += _delete_of(database, table, source, ids, oldest, most_rows - dropped)[0]
         if dropped == most_rows:
             break
     return dropped
@@ -152,19 +152,18 @@ def _drop_excess(database: Database, table: str, room: int, most_rows: int) -> i
     )
     level, dropped = _level([size for _, size in largest], excess), 0
     order = "at" if table == "receipts" else "at, id"
+    oldest_ids = f"""
+        SELECT id FROM (
+            SELECT id, sum(size) OVER (ORDER BY at, id) - size AS size_before
+            FROM (SELECT id, at, size FROM {table} WHERE source = ? ORDER BY {order} LIMIT ?) AS old
+        ) AS summed WHERE size_before < ?"""
     for source, size in largest:
         wanted = min(size - level, excess)
         if wanted <= 0 or dropped == most_rows:
             break
-        rows = []
-        for row in database.run(
-            f"SELECT id, source, size FROM {table} WHERE source = ? ORDER BY {order} LIMIT ?",
-            *(source, min(most_rows - dropped, wanted // _ROW_BYTES + 1)),
-        ):
-            if wanted > 0:
-                rows.append(row)
-                wanted, excess = wanted - row[2], excess - row[2]
-        dropped += _delete(database, table, rows)
+        limit = min(most_rows - dropped, wanted // _ROW_BYTES + 1)
+        count, freed = _delete_of(database, table, source, oldest_ids, limit, wanted)
+        dropped, excess = dropped + count, excess - freed
     return dropped
 
 
@@ -177,6 +176,15 @@ def _level(descending: list[int], excess: int) -> int:
         if count == len(descending) or level >= descending[count]:
             break
     return max(level, 0)
+
+
+def _delete_of(
+    database: Database, table: str, source: str, ids: str, *parameters: Any
+) -> tuple[int, int]:
+    """How many rows went, and their size. `ids` is a query whose first parameter is the source."""
+    count, size = database.delete_sized(table, f"id IN ({ids})", source, *parameters)
+    _add_usage(database, Growth({(table, source): -size} if count else {}))
+    return count, size
 
 
 def _delete(database: Database, table: str, rows: Sequence[Row]) -> int:

@@ -3,18 +3,22 @@
 import sqlite3
 import time
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import ClassVar
 
-from wirevet.store.database import Database, Migrations, Row
+from wirevet.store.database import Database, Migrations, Row, marks
 
 _APPLICATION_ID = int.from_bytes(b"wvet")
 _BUSY_SECONDS = 5
 _MIGRATION_SECONDS = 300
 _WAL_BYTES = 2 * 1024 * 1024
+_ROWS_A_STATEMENT = 16  # a fixed number, since each cached statement holds on to its last rows
 
 
 class Sqlite(Database):
+    """Each row that is fetched, and each statement, waits for the GIL anew, so use few of them."""
+
     TYPES: ClassVar = {
         "int": "INTEGER",
         "float": "REAL",
@@ -36,6 +40,19 @@ class Sqlite(Database):
 
     def change(self, sql: str, *parameters: object) -> int:
         return int(self._connection.execute(sql, parameters).rowcount)
+
+    def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
+        grouped = len(rows) - len(rows) % _ROWS_A_STATEMENT
+        for start in range(0, grouped, _ROWS_A_STATEMENT):
+            some = rows[start : start + _ROWS_A_STATEMENT]
+            values = ", ".join([f"({marks(rows[0])})"] * len(some))
+            self.change(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*some))
+        super().insert(table, rows[grouped:], on_conflict)
+
+    def delete_sized(self, table: str, where: str, *parameters: object) -> tuple[int, int]:
+        sql = f"SELECT sum(size) FROM {table} WHERE {where}"
+        size = self.value(sql, *parameters) or 0
+        return self.change(f"DELETE FROM {table} WHERE {where}", *parameters), size
 
     def try_lock(self, *names: str) -> set[str]:
         return set(names)  # a writer has the whole file to itself

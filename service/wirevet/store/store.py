@@ -27,6 +27,7 @@ from wirevet.store.shares import Shares
 
 _PROBE_BYTES = 1024 * 1024
 _ROWS_A_PRUNING = 2000
+_SHARE_A_PRUNING = 1 / 64  # of a table's room; commits wait while it is deleted
 
 Recorded = Literal["recorded", "duplicate", "undecided", "unstorable"]
 """`undecided`: another writer is committing the same digest, so try again shortly.
@@ -171,7 +172,7 @@ class Store:
         """One commit for all."""
         entries = [self.prepare(each) for each in entries]
         storable = [self.database.can_hold(each.source + each.release) for each in entries]
-        if self._unpruned_rows > _ROWS_A_PRUNING or self._unpruned_share > 1 / 16:
+        if self._unpruned_rows > _ROWS_A_PRUNING or self._unpruned_share > _SHARE_A_PRUNING:
             self._prune(self._clock())
         outcomes: list[Recorded] = []
         with self.changing() as (aggregator, additions):
