@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import structlog
@@ -36,8 +37,11 @@ _LONGEST_WAIT_SECONDS, _ENOUGH_SAMPLES = 4, 64
 _PRUNING_SECONDS = 60
 _CPU_SHARE, _MOST_CPU_SECONDS = 0.03, 0.5
 _ATTEMPTS = 20
+_KEYS_A_COMMIT = 16
 _MOST_LISTED = 1000
 _FAILURE_SHOWN_SECONDS = 15 * 60
+
+_Edit = Callable[[Releases], object]
 
 
 class DriftWatch:
@@ -140,63 +144,77 @@ class DriftWatch:
             earned = (time.monotonic() - self._credited_at) * _CPU_SHARE
             self._credit = min(self._credit + earned, _MOST_CPU_SECONDS)
             self._credited_at = time.monotonic()
-            for key, backlog in list(self._backlogs.items()):
-                is_ripe = abs(time.time() - backlog.samples[0].began) > _LONGEST_WAIT_SECONDS
-                if self._credit > 0 and (at_once or is_ripe or backlog.count >= _ENOUGH_SAMPLES):
-                    await self._observe(key, self._backlogs.pop(key))
+            due = [key for key, each in self._backlogs.items() if at_once or _is_due(each)]
+            while due and self._credit > 0:
+                keys, due = due[:_KEYS_A_COMMIT], due[_KEYS_A_COMMIT:]
+                await self._observe({key: self._backlogs.pop(key) for key in keys})
             read = partial(stored.statuses, known=self._statuses)
             self._statuses = await self._recorder.browse(read)
             self._monitor.show_drift(self._readings(time.time()))
 
-    async def _observe(self, key: Key, backlog: Backlog) -> None:
-        contract, policy = self._catalog.find(key.contract), self._policy.of(key.source)
-        if not contract or key.source not in self._recorder.store.sources:
-            return  # the source is past the limit, or forgotten
-        matters = partial(status.matters, policy)
-        try:
-            if not await self._change(key, lambda each: each.observe(backlog, contract, matters)):
-                backlog.then(self._backlogs.get(key, Backlog()))
-                self._backlogs[key] = backlog
-        except StoreError:
-            raise
-        except Exception:
-            log.exception("drift_failed", **key._asdict())
-            reason = f"the samples of {quote(key.source)} could not be compared; the log says why"
-            self._monitor.own.report("drift_health", "amber", reason, _FAILURE_SHOWN_SECONDS)
+    async def _observe(self, backlogs: dict[Key, Backlog]) -> None:
+        edits: dict[Key, _Edit] = {}
+        for key, backlog in backlogs.items():
+            contract, policy = self._catalog.find(key.contract), self._policy.of(key.source)
+            # The source may be past the limit, or forgotten.
+            if contract and key.source in self._recorder.store.sources:
+                matters = partial(status.matters, policy)
+                edits[key] = methodcaller("observe", backlog, contract, matters)
+        for key, result in (await self._edit(edits)).items():
+            if isinstance(result, Exception):
+                log.error("drift_failed", **key._asdict(), exc_info=result)
+                reason = (
+                    f"the samples of {quote(key.source)} could not be compared; the log says why"
+                )
+                self._monitor.own.report("drift_health", "amber", reason, _FAILURE_SHOWN_SECONDS)
+            elif not result:
+                backlogs[key].then(self._backlogs.get(key, Backlog()))
+                self._backlogs[key] = backlogs[key]
 
     async def _accept(self, key: Key, release: str, changes: set[str]) -> None:
         def accept(releases: Releases) -> None:
             releases.accept(lambda each: each.release == release and each.key in changes)
 
         for _ in range(_ATTEMPTS):
-            if await self._change(key, accept):
+            result = (await self._edit({key: accept}))[key]
+            if isinstance(result, Exception):
+                raise result
+            if result:
                 return
             await asyncio.sleep(0.05)
         raise RefusedError("UNAVAILABLE", "another replica holds the baseline; try again")
 
-    async def _change(self, key: Key, change: Callable[[Releases], object]) -> bool:
-        """False if another replica came between."""
-        before = await self._recorder.browse(partial(stored.load, key=key))
-        saved: list[bool] = []
+    async def _edit(self, edits: dict[Key, _Edit]) -> dict[Key, bool | Exception]:
+        """One commit for all. For each: its failure, or False if another replica came between."""
         store = self._recorder.store
+        before = await self._recorder.browse(lambda db: {k: stored.load(db, k) for k in edits})
+        results: dict[Key, bool | Exception] = {}
+        after: dict[Key, DriftRow] = {}
 
-        def compute() -> DriftRow:
+        def compute() -> None:
             started = time.thread_time()
-            change(releases := before.releases())
-            after = DriftRow.of(key, releases)
+            for key, edit in edits.items():
+                try:
+                    edit(releases := before[key].releases())
+                    if (row := DriftRow.of(key, releases)).at:
+                        after[key] = row
+                    results[key] = key not in after
+                except Exception as error:
+                    results[key] = error
             self._credit -= time.thread_time() - started
-            return after
 
         def save() -> None:
             with store.alone(stored.LOCK) as is_ours:
-                is_saved = is_ours and stored.save(store.database, key, before.revision, after)
-            saved.append(is_saved)
+                saved = {
+                    key: is_ours and stored.save(store.database, key, before[key].revision, row)
+                    for key, row in after.items()
+                }
+            results.update(saved)
 
-        after = await asyncio.to_thread(compute)
-        if not after.at:
-            return True
-        await self._recorder.attempt(save)
-        return any(saved)
+        await asyncio.to_thread(compute)
+        if after:
+            await self._recorder.attempt(save)
+        return results
 
     def _prune(self) -> None:
         store = self._recorder.store
@@ -218,3 +236,8 @@ class DriftWatch:
             changes += status.changes_of(each, self._policy.of(source), now)
             found[source] = changes, max(at, each.seen)
         return {name: x for name, each in found.items() if (x := status.reading(*each))}
+
+
+def _is_due(backlog: Backlog) -> bool:
+    has_waited = abs(time.time() - backlog.samples[0].began) > _LONGEST_WAIT_SECONDS
+    return has_waited or backlog.count >= _ENOUGH_SAMPLES
