@@ -204,4 +204,6 @@ def test_a_flood_pushes_out_only_its_own_rows(open_store, catalog):
             (_, rows, size, oldest), (_, quiet_rows, *_) = store.database.run(held)
             assert (quiet_rows, rows < 1500, oldest > NOW + 1) == (1, True, True)
             assert 0.9 < size / store.retention.room(table) <= 1
+            noted = "SELECT size FROM usage WHERE kind = ? AND source = 'flood'"
+            assert store.database.value(noted, table) == size
     assert store.record([quiet]) == ["duplicate"]

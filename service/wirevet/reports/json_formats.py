@@ -14,6 +14,7 @@ from wirevet.reports.report import Report
 
 _CONTROLS = re.compile("[\x80-\x9f\u202a-\u202e\u2066-\u2069]")
 """JSON allows these as they are, but a terminal acts on them."""
+_PIECE_CHARACTERS = 256 * 1024
 
 
 def to_json(value: Any, *, indent: bool = False) -> str:
@@ -21,7 +22,12 @@ def to_json(value: Any, *, indent: bool = False) -> str:
         text = orjson.dumps(value, option=orjson.OPT_INDENT_2 if indent else None).decode()
     except TypeError:  # an integer beyond 64 bits, or a file name that is not UTF-8
         return json.dumps(value, indent=2 if indent else None)
-    return text if text.isascii() else _CONTROLS.sub(lambda c: f"\\u{ord(c[0]):04x}", text)
+    if text.isascii():
+        return text
+    # In pieces, since a search holds the GIL and a service's reply can be large.
+    size = _PIECE_CHARACTERS
+    pieces = (text[start : start + size] for start in range(0, len(text), size))
+    return "".join(_CONTROLS.sub(lambda c: f"\\u{ord(c[0]):04x}", each) for each in pieces)
 
 
 class JsonLinesReport(Report):

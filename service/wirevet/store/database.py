@@ -101,6 +101,11 @@ class Database(ABC):
     def continue_ids(self, table: str) -> None:
         """After rows were inserted with their own ids into a `{serial}` column."""
 
+    @contextmanager
+    def making_room(self) -> Iterator[None]:
+        """For deleting rows whose space is about to be filled again."""
+        yield
+
     def can_hold(self, text: str) -> bool:
         return True
 

@@ -162,7 +162,8 @@ def _drop_excess(database: Database, table: str, room: int, most_rows: int) -> i
         if wanted <= 0 or dropped == most_rows:
             break
         limit = min(most_rows - dropped, wanted // _ROW_BYTES + 1)
-        count, freed = _delete_of(database, table, source, oldest_ids, limit, wanted)
+        with database.making_room():
+            count, freed = _delete_of(database, table, source, oldest_ids, limit, wanted)
         dropped, excess = dropped + count, excess - freed
     return dropped
 

@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import ClassVar
@@ -53,6 +54,14 @@ class Sqlite(Database):
         sql = f"SELECT sum(size) FROM {table} WHERE {where}"
         size = self.value(sql, *parameters) or 0
         return self.change(f"DELETE FROM {table} WHERE {where}", *parameters), size
+
+    @contextmanager
+    def making_room(self) -> Iterator[None]:
+        """Some builds overwrite what is deleted, which costs as much as writing it did."""
+        usual = ("OFF", "ON", "FAST")[self.value("PRAGMA secure_delete")]
+        self.run("PRAGMA secure_delete = OFF")
+        yield
+        self.run(f"PRAGMA secure_delete = {usual}")  # a failure closes the connection
 
     def try_lock(self, *names: str) -> set[str]:
         return set(names)  # a writer has the whole file to itself
