@@ -147,3 +147,7 @@ def test_a_missing_input_leaves_an_earlier_report_alone(command):
 def test_json_spells_out_what_a_terminal_would_act_on():
     text = to_json("é\x1b\x9b\u202e")
     assert (text, json.loads(text)) == (r'"é\u001b\u009b\u202e"', "é\x1b\x9b\u202e")
+
+
+def test_a_long_text_is_escaped_throughout():
+    assert to_json("é\x9b" * 300_000) == '"' + r"é\u009b" * 300_000 + '"'

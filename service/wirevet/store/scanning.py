@@ -26,7 +26,9 @@ def scan(
     tests = {name: value for name, value in equal.items() if value is not None}
     if any("\0" in str(each) or not database.can_hold(str(each)) for each in tests.values()):
         return
-    where = "".join(f" AND {name} = ?" for name in tests)
+    # SQLite would choose the contract's index, though a source's is the narrower.
+    unindexed = {"contract": "contract || ''"} if "source" in tests else {}
+    where = "".join(f" AND {unindexed.get(name, name)} = ?" for name in tests)
     if newest_first:
         where, order = f"(at, id) < (?, ?) AND at >= ?{where}", "at DESC, id DESC"
         position, end = (span[1], until_id), span[0]
