@@ -4,6 +4,8 @@ import asyncio
 import time
 from random import Random
 
+from structlog.testing import capture_logs
+
 from drift_support import solves
 from support import lines
 from wirevet.contracts.catalog import Catalog
@@ -48,4 +50,6 @@ def test_a_damaged_baseline_shows_and_costs_the_other_sources_nothing(store_loca
         assert '"s03"' in reading.reason
         await recorder.close()
 
-    asyncio.run(scenario())
+    with capture_logs() as logged:
+        asyncio.run(scenario())
+    assert [each["source"] for each in logged if each["event"] == "drift_failed"] == ["s03"]
