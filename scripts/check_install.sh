@@ -6,12 +6,13 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-"$root/.venv/bin/python" -m venv venv
+"${PYTHON:-python3}" -m venv venv
 venv/bin/pip install --quiet --constraint "$root/constraints.txt" "git+file://$root"
 venv/bin/wirevet contract lint --fail-on warning
 
 # Built by way of the source distribution, so that one is proved complete too.
-"$root/.venv/bin/python" -m build --no-isolation --outdir dist "$root" >build.log
+venv/bin/pip install --quiet --constraint "$root/constraints.txt" --target tools build hatchling
+PYTHONPATH=$scratch/tools venv/bin/python -m build --no-isolation --outdir dist "$root" >build.log
 venv/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl
 venv/bin/wirevet demo | tee demo.txt
 grep -q '^Health: AMBER' demo.txt
