@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any, ClassVar
 
 from wirevet.model.errors import WirevetError
@@ -108,6 +109,14 @@ class Database(ABC):
 
     def can_hold(self, text: str) -> bool:
         return True
+
+    def _insert_in_groups(
+        self, table: str, rows: Sequence[Row], on_conflict: str, size: int
+    ) -> None:
+        for start in range(0, len(rows), size):
+            some = rows[start : start + size]
+            values = ", ".join([f"({marks(rows[0])})"] * len(some))
+            self.change(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*some))
 
     def _migrate(self) -> None:
         version = self._known_version()

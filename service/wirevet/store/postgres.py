@@ -3,13 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import Any, ClassVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from wirevet.store.database import Database, Migrations, Row, StoreError, marks
+from wirevet.store.database import Database, Migrations, Row, StoreError
 
 # Writers share it, and a migration takes it alone. Format 1 knows it as its one write lock.
 _FORMAT_LOCK = int.from_bytes(b"wirevet")
@@ -77,10 +76,7 @@ class Postgres(Database):
 
     def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         """Many rows in one statement cost both sides far less than a statement each."""
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
-            values = ", ".join([f"({marks(rows[0])})"] * len(some))
-            self.change(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*some))
+        self._insert_in_groups(table, rows, on_conflict, _ROWS_A_STATEMENT)
 
     def delete_sized(self, table: str, where: str, *parameters: object) -> tuple[int, int]:
         [(count, size)] = self.run(

@@ -4,11 +4,10 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import ClassVar
 
-from wirevet.store.database import Database, Migrations, Row, marks
+from wirevet.store.database import Database, Migrations, Row
 
 _APPLICATION_ID = int.from_bytes(b"wvet")
 _BUSY_SECONDS = 5
@@ -44,10 +43,7 @@ class Sqlite(Database):
 
     def insert(self, table: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         grouped = len(rows) - len(rows) % _ROWS_A_STATEMENT
-        for start in range(0, grouped, _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
-            values = ", ".join([f"({marks(rows[0])})"] * len(some))
-            self.change(f"INSERT INTO {table} VALUES {values} {on_conflict}", *chain(*some))
+        self._insert_in_groups(table, rows[:grouped], on_conflict, _ROWS_A_STATEMENT)
         super().insert(table, rows[grouped:], on_conflict)
 
     def delete_sized(self, table: str, where: str, *parameters: object) -> tuple[int, int]:
