@@ -139,15 +139,12 @@ def shared(trees: Sequence[Node]) -> list[Node]:
 
     for tree in trees:
         visit(tree)
-    certain = {each for tree in trees for each in _always_evaluated(tree)}
-
-    def is_worth_it(tree: Node, count: int) -> bool:
-        if tree.is_safe:
-            return count > 1
-        # Arithmetic is cheap to repeat, and behind a short circuit it may seldom be needed.
-        return count > 2 and (tree in certain or not _is_arithmetic(tree))
-
-    return [tree for tree, count in counts.items() if is_worth_it(tree, count)]
+    repeated = [tree for tree, count in counts.items() if count > (1 if tree.is_safe else 2)]
+    # Arithmetic is cheap to repeat, and behind a short circuit it may seldom be needed.
+    left_inline = {tree for tree in repeated if not tree.is_safe and _is_arithmetic(tree)}
+    if left_inline:
+        left_inline.difference_update(*map(_always_evaluated, trees))
+    return [tree for tree in repeated if tree not in left_inline]
 
 
 def _is_arithmetic(tree: Node) -> bool:
